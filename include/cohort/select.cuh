@@ -1,6 +1,7 @@
 // Selecting some of the data: the best k, or the flagged.
 #pragma once
 
+#include <cohort/detail/transfer.cuh>
 #include <cohort/reduce.cuh>
 #include <cohort/select/radix.cuh>
 #include <cohort/select/rounds.cuh>

@@ -39,7 +39,7 @@ struct sorting_verb : verb_base {
                   "cub::DeviceRadixSort");
     static_assert(radix_key<key> || given<kinds::comparison, Args...>,
                   "cohort: these keys have no order of their own; pass by{less}");
-    static_assert(memory_range<Keys> || n * team_type::max_size <= 65536,
+    static_assert(memory_range<Keys> || n * team_type::max_size <= 1U << position_bits,
                   "cohort: a group sorts at most 65,536 keys; hold fewer a thread, or bound the block with "
                   "max_block_size");
     check_items<Keys>();

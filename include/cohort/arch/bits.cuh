@@ -58,6 +58,7 @@ COHORT_DEVICE float canonical(float value) {
 COHORT_DEVICE float divide_roughly(float a, float b) { return __fdividef(a, b); }
 
 COHORT_DEVICE float magnitude(float value) { return fabsf(value); }
+COHORT_DEVICE double magnitude(double value) { return fabs(value); }
 
 // The same value, even where the build flushes denormals.
 COHORT_DEVICE double widen(float value) {

@@ -59,12 +59,28 @@ inline constexpr int version = 750;
 #endif
 
 inline constexpr bool has_redux = version >= 800;
+inline constexpr bool has_nan_max = version >= 800;
+
+// Binaries for the other targets also run on GPUs that are slow at doubles. A CPU may be set to flush denormal ones.
+#ifdef COHORT_SIMULATOR
+inline constexpr bool has_fast_doubles = false;
+#else
+inline constexpr bool has_fast_doubles = version == 900;
+#endif
 
 // Lets the optimiser rely on a fact that it cannot see.
 COHORT_DEVICE void assume([[maybe_unused]] bool fact) {
 #ifdef __CUDA_ARCH__
   __builtin_assume(fact);
 #endif
+}
+
+// Hides from the optimiser how a value was made, where it would otherwise rework the arithmetic into more instructions.
+COHORT_DEVICE unsigned opaque(unsigned value) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+r"(value));
+#endif
+  return value;
 }
 
 // std::launder, which NVRTC lacks.

@@ -35,6 +35,10 @@ COHORT_DEVICE T atomic_add(T* counter, T amount) {
   }
 }
 
+// Adds 1 and returns the old value, for when few lanes of a warp do so at once. The assembler would surround an
+// addition with a dozen instructions that merge the lanes.
+COHORT_DEVICE unsigned take_ticket(unsigned* counter) { return atomicInc(counter, ~0U - 1); }
+
 COHORT_DEVICE void atomic_or(unsigned* word, unsigned bits) { atomicOr(word, bits); }
 
 // Returns the old value.

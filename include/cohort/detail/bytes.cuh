@@ -39,7 +39,9 @@ COHORT_DEVICE void copy_bytes(void* to, const void* from, size_t bytes) { memcpy
 // The first bytes of `from` as a `To`, padded with zeros.
 template <class To, class From>
 COHORT_DEVICE To from_bytes(const From& from) {
-  alignas(To) unsigned char buffer[sizeof(To)] = {};
+  // Zeroing bytes that are then overwritten can make the compiler move them one at a time.
+  alignas(To) unsigned char buffer[sizeof(To)];
+  if constexpr (sizeof(To) > sizeof(From)) memset(buffer, 0, sizeof(To));
   copy_bytes(buffer, &from, lesser(sizeof(To), sizeof(From)));
   if constexpr (is_same_v<To, bool>) {
     return buffer[0] != 0;  // what is read from outside a group is discarded, but must still be a bool

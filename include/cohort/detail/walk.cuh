@@ -43,10 +43,11 @@ COHORT_DEVICE auto read_elements(const Iterator& first, uint64_t at) {
 
 // Thread `rank` of `size` calls `visit(chunk, position)` for its share of the range, where `chunk` is an array of the
 // elements from `position` on. Each element is visited once, and by the same thread whenever the alignment is the same.
-template <unsigned InFlight = 4, class Iterator, class Visit>
+// `MaxWidth`, a power of two, bounds a chunk's length.
+template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Iterator, class Visit>
 COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& data, Visit visit) {
   using T = element_t<range<Iterator>>;
-  constexpr size_t width = elements_per_vector<Iterator>();
+  constexpr size_t width = lesser(elements_per_vector<Iterator>(), MaxWidth);
   using chunk = cuda::std::array<T, width>;
 
   uint64_t head = 0;
@@ -54,7 +55,7 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
   const uint64_t chunks = (data.count - head) / width;
   const auto read = [&](uint64_t index) {
     if constexpr (width > 1) {
-      return read_cell<chunk>(data.first + head + index * width);
+      return read_cell<chunk>(reinterpret_cast<const cell<sizeof(chunk)>*>(data.first + head) + index);
     } else {
       return chunk{read_element(data.first, index)};
     }
@@ -71,8 +72,18 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
     for (unsigned b = 0; b < batch; ++b) visit(loaded[b], head + (index + b * size) * width);
   }
   if constexpr (batch > 1) {
+    // Less than a batch is left. Its loads are in flight together too, but the code of `visit` is not repeated.
+    auto loaded = blank<cuda::std::array<chunk, batch - 1>>();
+    COHORT_UNROLL
+    for (unsigned b = 0; b < batch - 1; ++b) {
+      if (index + b * size < chunks) loaded[b] = read(index + b * size);
+    }
     COHORT_NO_UNROLL
-    for (; index < chunks; index += size) visit(read(index), head + index * width);
+    for (; index < chunks; index += size) {
+      visit(loaded[0], head + index * width);
+      COHORT_UNROLL
+      for (unsigned b = 1; b < batch - 1; ++b) loaded[b - 1] = loaded[b];
+    }
   }
 
   // The elements before the first vector and after the last.

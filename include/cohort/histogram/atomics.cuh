@@ -10,6 +10,7 @@ inline constexpr size_t small_pool = 4096;
 
 // No private counters.
 struct no_tally {
+  static constexpr bool adds_cheaply = false;
   static constexpr bool conflicts_cost = false;
 
   template <class Counters>
@@ -59,39 +60,69 @@ COHORT_DEVICE bool is_flat(const cuda::std::array<Sample, N>& samples) {
          words[0] >> apart == (words[0] & low_bits(32 - apart));
 }
 
-// Adds this thread's share of the `count` samples of a range from `offset` on.
+// Adds this thread's share of a range of samples that starts at position `offset`.
 template <class Team, class Tally, class Counters, class Iterator, class... Options>
 COHORT_DEVICE void count_range(const Team& team, const Tally& tally, const Counters& counts,
-                               const range<Iterator>& data, uint64_t offset, uint64_t count,
-                               const Options&... options) {
+                               const range<Iterator>& data, uint64_t offset, const Options&... options) {
+  using scalar = typename Counters::scalar;
   const counter_finder<Options...> find(counts.bins(), options...);
+  const auto adds = [&](scalar amount) {
+    return [&, amount](unsigned bin) { tally.add(counts, bin, {Counters::amount_of(one{})[0] * amount}); };
+  };
   const auto visit = [&]<class Sample, size_t N>(const cuda::std::array<Sample, N>& samples, uint64_t position) {
     position += offset;
-    if constexpr (given<kinds::weights, Options...>) {
-      const auto given_weights = read_elements<N>(pick<kinds::weights>(options...).data.first, position);
-      COHORT_UNROLL
-      for (unsigned k = 0; k < N; ++k) {
-        find(samples[k], position, k,
-             [&](unsigned bin) { tally.add(counts, bin, Counters::amount_of(given_weights[k])); });
-      }
+    if constexpr (Tally::adds_cheaply && N > 1) {
+      find.without_branches(samples, position, [&](unsigned bin, int amount) { adds(amount)(bin); });
     } else {
-      auto value = Counters::amount_of(one{});
       if constexpr (Tally::conflicts_cost && N > 1 && !given<kinds::channels, Options...>) {
         // Flat stretches of data are what makes lanes collide; count those a vector at a time.
-        if (is_flat(samples)) {
-          value[0] = N;
-          find(samples[0], position, 0, [&](unsigned bin) { tally.add(counts, bin, value); });
-          return;
-        }
+        if (is_flat(samples)) return find(samples[0], position, 0, adds(N));
       }
       COHORT_UNROLL
-      for (unsigned k = 0; k < N; ++k)
-        find(samples[k], position, k, [&](unsigned bin) { tally.add(counts, bin, value); });
+      for (unsigned k = 0; k < N; ++k) find(samples[k], position, k, adds(1));
     }
   };
-  constexpr unsigned in_flight = is_same_v<Tally, no_tally> ? 1 : 2;
-  const range<Iterator> part{data.first + static_cast<cuda::std::ptrdiff_t>(offset), count};
-  walk<in_flight>(team.thread_rank(), team.size(), part, visit);
+  walk<(is_same_v<Tally, no_tally> ? 1 : 2)>(team.thread_rank(), team.size(), data, visit);
+}
+
+// The same for a whole range with weights.
+template <class Team, class Tally, class Counters, class Iterator, class... Options>
+COHORT_DEVICE void weigh_range(const Team& team, const Tally& tally, const Counters& counts,
+                               const range<Iterator>& data, const Options&... options) {
+  const counter_finder<Options...> find(counts.bins(), options...);
+  const auto first_weight = pick<kinds::weights>(options...).data.first;
+
+  // A floating-point atomic is a loop that lanes of one bin go through in turn, so a run of one bin is added up first.
+  unsigned run_bin = no_bin;
+  typename Counters::amount run_sum{};
+  const auto end_run = [&] {
+    if (run_bin != no_bin) tally.add(counts, run_bin, run_sum);
+  };
+  const auto add = [&](unsigned bin, const typename Counters::amount& value) {
+    if constexpr (!floating<typename Counters::scalar>) {
+      tally.add(counts, bin, value);
+    } else if (bin == run_bin) {
+      COHORT_UNROLL
+      for (unsigned c = 0; c < Counters::width; ++c) run_sum[c] += value[c];
+    } else {
+      end_run();
+      run_bin = bin;
+      run_sum = value;
+    }
+  };
+
+  const auto visit = [&]<class Sample, size_t N>(const cuda::std::array<Sample, N>& samples, uint64_t position) {
+    const auto given_weights = read_elements<N>(first_weight, position);
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      find(samples[k], position, k, [&](unsigned bin) { add(bin, Counters::amount_of(given_weights[k])); });
+    }
+  };
+  // Weights are often wider than samples, and would fill the registers.
+  constexpr size_t width =
+      next_power_of_two(greater(arch::vector_bytes / sizeof(iterated_t<remove_cvref_t<decltype(first_weight)>>), 1));
+  walk<(is_same_v<Tally, no_tally> ? 1 : 2), width>(team.thread_rank(), team.size(), data, visit);
+  end_run();
 }
 
 // Where a call's private counters come from, and how many bytes they may have.
@@ -140,10 +171,13 @@ COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Pl
   const unsigned bins = counts.bins();
 
   const auto count_with = [&](const auto& tally, [[maybe_unused]] uint64_t offset, [[maybe_unused]] uint64_t count) {
-    if constexpr (memory_range<Data>) {
-      count_range(team, tally, counts, data, offset, count, options...);
-    } else {
+    if constexpr (!memory_range<Data>) {
       count_items(tally, counts, data, where, options...);
+    } else if constexpr (weighted) {
+      weigh_range(team, tally, counts, data, options...);
+    } else {
+      count_range(team, tally, counts, Data{data.first + static_cast<cuda::std::ptrdiff_t>(offset), count}, offset,
+                  options...);
     }
   };
   // 32-bit private counters are drained into 64-bit ones before they can wrap.

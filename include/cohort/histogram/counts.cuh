@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/detail/slots.cuh>
-#include <cohort/histogram/binning.cuh>
+#include <cohort/histogram/even_bins.cuh>
 
 namespace cohort {
 
@@ -190,10 +190,47 @@ class counter_finder {
   template <class Sample, class Index, class Count>
   COHORT_DEVICE void operator()(const Sample& sample, Index position, unsigned offset, Count count) const {
     const unsigned bin = binner_(sample);
-    if (bin < bins_) count((static_cast<unsigned>(position % channels) + offset) % channels * bins_ + bin);
+    if (bin < bins_) count(counter_of(bin, position, offset));
+  }
+
+  // For consecutive samples and a `count(counter, amount)` so short that a branch around each call would outweigh it.
+  // Dropped samples are counted in counter 0 and taken off again, so the counters must be private, and wrap.
+  template <size_t N, class Sample, class Count>
+  COHORT_DEVICE void without_branches(const cuda::std::array<Sample, N>& samples, uint64_t position,
+                                      Count count) const {
+    constexpr auto batch = static_cast<unsigned>(lesser(N, 8));
+    const auto batches = from_bytes<cuda::std::array<cuda::std::array<Sample, batch>, N / batch>>(samples);
+    COHORT_UNROLL
+    for (unsigned first = 0; first < N; first += batch) {
+      const auto bins = bins_of(binner_, batches[first / batch]);
+      cuda::std::array<unsigned, batch> found;
+      unsigned highest = 0;
+      COHORT_UNROLL
+      for (unsigned k = 0; k < batch; ++k) {
+        found[k] = counter_of(bins[k], position, first + k);
+        highest = greater(highest, bins[k]);
+      }
+      if (highest >= bins_) [[unlikely]] {
+        int dropped = 0;
+        COHORT_UNROLL
+        for (unsigned k = 0; k < batch; ++k) {
+          if (bins[k] < bins_) continue;
+          found[k] = 0;
+          ++dropped;
+        }
+        count(0, -dropped);
+      }
+      COHORT_UNROLL
+      for (const unsigned counter : found) count(counter, 1);
+    }
   }
 
  private:
+  template <class Index>
+  COHORT_DEVICE unsigned counter_of(unsigned bin, Index position, unsigned offset) const {
+    return (static_cast<unsigned>(position % channels) + offset) % channels * bins_ + bin;
+  }
+
   unsigned bins_;
   binner<picked_t<kinds::bins, Options..., absent>> binner_;
 };

@@ -23,12 +23,14 @@ class copies_tally {
   using scalar = typename Counters::scalar;
   // Shared memory adds only 32-bit integers natively, so a 64-bit one is two words and a carry.
   using word = conditional_t<floating<scalar>, scalar, unsigned>;
+  static constexpr unsigned word_bytes = sizeof(word);
   static constexpr unsigned words = Wide && sizeof(scalar) > sizeof(word) ? 2 : 1;
   static constexpr auto planes = static_cast<unsigned>(Counters::width) * words;
 
   COHORT_CONSTEXPR static size_t slots_for(size_t bins) { return bins <= warp_size ? bins : round_up(bins, warp_size); }
 
  public:
+  static constexpr bool adds_cheaply = true;
   static constexpr bool conflicts_cost = false;
 
   COHORT_CONSTEXPR static size_t bytes_a_copy(size_t bins) { return slots_for(bins) * planes * sizeof(word); }
@@ -49,7 +51,7 @@ class copies_tally {
     for (unsigned copies = 2; copies <= warp_size; copies *= 2) {
       if (bytes_a_copy(bins) <= usable / copies) copies_ = copies;
     }
-    own_ = words_ + (lane & (copies_ - 1));
+    own_ = memory.data + arch::opaque((lane & (copies_ - 1)) * word_bytes);
   }
 
   template <class Local>
@@ -58,7 +60,7 @@ class copies_tally {
   }
 
   COHORT_DEVICE void add(const Counters& /*counts*/, unsigned bin, const typename Counters::amount& value) const {
-    word* counter = own_ + offset_of(bin);
+    auto* counter = reinterpret_cast<word*>(own_ + offset_of(bin) * word_bytes);
     COHORT_UNROLL
     for (unsigned c = 0; c < Counters::width; ++c, counter += words * copies_) {
       const auto low = static_cast<word>(value[c]);
@@ -101,7 +103,7 @@ class copies_tally {
   }
 
   word* words_;
-  word* own_;
+  unsigned char* own_;  // in bytes, a counter's address is one multiply-add
   unsigned bins_;
   unsigned copies_ = 1;
 };
@@ -116,6 +118,7 @@ class packed_tally {
   COHORT_CONSTEXPR static size_t bytes_for(size_t bins) { return round_up(bins, 2 * warp_size) * 2; }
 
  public:
+  static constexpr bool adds_cheaply = false;
   static constexpr bool conflicts_cost = true;
 
   COHORT_CONSTEXPR static bool fits(size_t bins, size_t bytes) { return bytes_for(bins) <= bytes; }
@@ -162,6 +165,7 @@ class cache_tally {
   static constexpr size_t bytes_a_slot = sizeof(unsigned) + slot_tally::bytes_a_copy(1);
 
  public:
+  static constexpr bool adds_cheaply = false;
   static constexpr bool conflicts_cost = true;
 
   COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= 2 * warp_size * bytes_a_slot; }

@@ -17,7 +17,7 @@ COHORT_DEVICE void fold_by_halving(unsigned mask, unsigned lane, const cuda::std
     }
   } else {
     constexpr unsigned half = (N + 1) / 2;
-    const bool upper = (lane & Distance) != 0;
+    const bool upper = arch::opaque(lane & Distance) != 0;
     cuda::std::array<T, half> kept;
     COHORT_UNROLL
     for (unsigned k = 0; k < half; ++k) {

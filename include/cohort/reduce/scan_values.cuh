@@ -54,15 +54,19 @@ COHORT_DEVICE scanned<T> scan_warps(const Team& team, const T& value, const Op& 
   scanned<T> result{{value, false}, value};
   const auto is_earlier = [&](unsigned other) { return Mode::reverse ? other > warp && other < warps : other < warp; };
   if constexpr (has_redux<Op, T> && !floating<T>) {
-    // One total a lane. A short warp may have fewer lanes than there are warps.
+    // One total a lane. A short warp may have fewer lanes than there are warps, but in reverse none is before it.
     const T nothing = identity<T>(op);
     T earlier = nothing;
     T all = nothing;
     if (Mode::total ? lane < warps : is_earlier(lane)) all = posted.get(lane);
     if (!Mode::total || is_earlier(lane)) earlier = all;
-    if (!team.no_warp_is_short()) [[unlikely]] {
+    if ((Mode::total || !Mode::reverse) && !team.no_warp_is_short()) [[unlikely]] {
+      // The bounds are the same in the whole block, so no warp has to reconverge.
+      const unsigned few = Team::shape::block_size() % warp_size;
       COHORT_NO_UNROLL
-      for (unsigned other = lane + own_warp.size(); other < warps; other += own_warp.size()) {
+      for (unsigned first = few; first * warp_size < Team::shape::block_size(); first += few) {
+        const unsigned other = first + lane;
+        if (own_warp.size() != few || other >= warps) continue;
         all = op(all, posted.get(other));
         if (is_earlier(other)) earlier = op(earlier, posted.get(other));
       }

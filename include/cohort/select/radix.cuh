@@ -2,27 +2,22 @@
 // index, narrow the results down to few enough candidates for the first block to sort.
 #pragma once
 
-#include <cohort/detail/transfer.cuh>
-#include <cohort/select/candidates.cuh>
-#include <cohort/sort/sorter.cuh>
+#include <cohort/detail/walk.cuh>
+#include <cohort/select/shortlist.cuh>
 
 namespace cohort::detail {
 
 template <class Team, class Key, bool Smallest>
 class radix_select {
-  using ranking = radix_ranking<Key, Smallest>;
   using bits = ordered_t<Key>;
   using block_type = block_team<Team>;
-  using entry = tagged<Key>;  // a candidate and its index
+  using list = shortlist<block_type, Key, Smallest>;
+  using order = bits_order<Key, 32>;
+  using entry = typename list::entry;
+  using tables = typename list::tables;
 
   static constexpr unsigned digit_bits = 11;
   static constexpr unsigned digits = 1U << digit_bits;
-  // The area holds the histogram, and later the candidates, which are sorted in tiles. A large tile of narrow keys is
-  // its own scratch meanwhile; other tiles have scratch behind the candidates.
-  static constexpr bool narrow_keys = sizeof(Key) <= sizeof(unsigned);
-  static constexpr unsigned sorted_each = narrow_keys ? 4 : 1;
-  static constexpr size_t area_bytes = narrow_keys ? large_pool : (max_top_k + largest_block) * sizeof(entry);
-  using ordering = cuda::std::array<unsigned short, max_top_k>;  // which candidate each result is
 
   // The outcome of a pass.
   struct finding {
@@ -39,11 +34,21 @@ class radix_select {
     unsigned offset;  // of those, in the first block
   };
 
+  // The candidates are the elements up to (last_bits, last_index), and `better` of them are certain to be results.
+  struct cut {
+    bits last_bits;
+    unsigned last_index;
+    unsigned candidates;
+    unsigned better;
+  };
+
  public:
-  COHORT_CONSTEXPR static size_t bytes(unsigned /*threads*/) { return area_bytes; }
+  // The area holds the histogram, and later the shortlist.
+  COHORT_CONSTEXPR static size_t bytes(unsigned /*threads*/) { return list::area_bytes; }
 
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads) {
-    return area_bytes + padded(sizeof(control)) + sizeof(ordering) + fold_size<block_type>(sizeof(unsigned), threads);
+    return list::area_bytes + padded(sizeof(control)) + sizeof(tables) +
+           fold_size<block_type>(sizeof(unsigned), threads);
   }
 
   // There are fewer than 2^32 elements, and at least `k`, which is not 0. Calls `emit(i, value, index)` for result i in
@@ -52,84 +57,35 @@ class radix_select {
   COHORT_DEVICE static void run(const Team& team, const Data& data, const Placement& where, unsigned k, Memory memory,
                                 Emit emit) {
     unsigned char* area = bulk<radix_select>(block_type{}, memory).rest.data;
-    if constexpr (Memory::is_lent) memory.scratch.take(area_bytes);
-    const radix_select select{area, reinterpret_cast<control*>(block_slot<control, control>(memory)),
-                              reinterpret_cast<unsigned short*>(block_slot<ordering, ordering>(memory))};
+    if constexpr (Memory::is_lent) memory.scratch.take(list::area_bytes);
+    auto* side = reinterpret_cast<tables*>(block_slot<tables, tables>(memory));
+    const radix_select select(area, reinterpret_cast<control*>(block_slot<control, control>(memory)));
     const auto visit = [&](auto function) {
       for_each_element(team, data, where, [&](const Key& key, auto position) {
-        function(key, ranking::bits(key), static_cast<unsigned>(position));
+        function(key, radix_ranking<Key, Smallest>::bits(key), static_cast<unsigned>(position));
       });
     };
 
-    select.start();
-
-    // The candidates are those up to (last_bits, last_index), and `better` of them are certain.
-    const unsigned enough = lesser(capacity(), greater(2 * k, 256));
-    auto candidates = static_cast<unsigned>(where.count);
-    unsigned better = 0;
-    bits last_bits = highest_ordered<Key>;
-    unsigned last_index = ~0U;
-    // Settles the highest digit that is open in `last`, whose open bits are all ones. `value_of` gives an element's
-    // value, or one outside the open span.
-    const auto narrow = [&]<class Word>(Word& last, unsigned open, auto value_of) {
-      COHORT_NO_UNROLL
-      while (candidates > enough && open > 0) {
-        const Word span = ~Word{0} >> (8 * sizeof(Word) - open);
-        const Word base = last - span;
-        open -= lesser(open, digit_bits);
-        const finding found = select.find_digit(team, k - better, memory, [&](unsigned* counters) {
-          unsigned seen = 0;
-          visit([&](const Key& /*key*/, bits key_bits, unsigned index) {
-            value_of(key_bits, index, [&](Word value) {
-              if (value - base > span) return;
-              arch::atomic_add(counters + static_cast<unsigned>((value - base) >> open), 1U);
-              seen |= (static_cast<unsigned>(value) & 0xffff) | ~static_cast<unsigned>(value) << 16;
-            });
-          });
-          return seen;
-        });
-        // Open bits that never varied need no pass. This is what ties look like.
-        const bool settled = open <= 16 && (found.seen & found.seen >> 16 & low_bits(open)) == 0;
-        last = base + (Word{found.digit} << open) + (settled ? found.seen & low_bits(open) : (Word{1} << open) - 1);
-        if (settled) open = 0;
-        better += found.better;
-        candidates = better + found.tied;
-      }
-    };
-    narrow(last_bits, 8 * sizeof(Key), [](bits key_bits, unsigned /*index*/, auto count) { count(key_bits); });
-    if (candidates > enough) {
-      last_index = low_bits(32 - arch::leading_zeros(static_cast<unsigned>(where.count) - 1));
-      narrow(last_index, arch::popcount(last_index), [&](bits key_bits, unsigned index, auto count) {
-        if (key_bits == last_bits) count(index);
-      });
-    }
-
-    select.collect(team, [&](auto keep) {
-      visit([&](const Key& key, bits key_bits, unsigned index) {
-        if (key_bits <= last_bits && (key_bits < last_bits || index <= last_index)) keep(key, index);
-      });
-    });
-    const bool sorts = Ordered || candidates > k;
-    const bool merges = sorts && candidates > tile_size();
-    if (is_first_block()) {
-      if (sorts) select.sort_tiles(candidates);
-      if (merges) select.merge_tiles(candidates, k);
-    }
+    const cut found = select.find_cut(visit, static_cast<unsigned>(where.count), k, memory);
+    select.collect(visit, found, list(area, side), list(in_first_block(area), side));
+    if (is_first_block()) list(area, side).template sort<Ordered>(found.candidates, k, memory);
     share_own_writes();
     for (unsigned i = team.thread_rank(); i < k; i += team.size()) {
-      const auto result =
-          read_cell<entry>(in_first_block(select.entries()) + (merges ? in_first_block(select.order)[i] : i));
+      const entry result = list(in_first_block(area), in_first_block(side)).result(i);
       emit(i, result.key(), result.tag);
     }
     share_own_writes();
   }
 
-  unsigned char* area;
-  control* state;
-  unsigned short* order;
-
  private:
-  COHORT_DEVICE cell<sizeof(entry)>* entries() const { return reinterpret_cast<cell<sizeof(entry)>*>(area); }
+  // Each pass leaves the counters zero again.
+  COHORT_DEVICE radix_select(unsigned char* area, control* state)
+      : counters_(reinterpret_cast<unsigned*>(area)), state_(state) {
+    const block_type block{};
+    for (unsigned d = block.thread_rank(); d < digits; d += block.size()) counters_[d] = 0;
+    if (block.is_root()) state_->seen = state_->held = 0;
+    share_own_writes();
+  }
 
   COHORT_DEVICE static bool is_first_block() { return Team::within_block || arch::block_rank_in_cluster() == 0; }
 
@@ -138,162 +94,122 @@ class radix_select {
     return Team::within_block ? own : arch::in_block(own, 0);
   }
 
-  COHORT_DEVICE static unsigned tile_size() { return block_type{}.size() * sorted_each; }
-
-  template <class SortedKey>
-  using tile_sorter = sorter<block_type, SortedKey, sorted_each, absent, true, true, true>;
-
-  COHORT_DEVICE static bool sorts_in_place() {
-    return narrow_keys && tile_sorter<Key>::bytes(block_type{}.size()) <= tile_size() * sizeof(entry);
-  }
-
-  // At least max_top_k.
-  COHORT_DEVICE static unsigned capacity() {
-    return sorts_in_place() ? static_cast<unsigned>(area_bytes / sizeof(entry)) / tile_size() * tile_size() : max_top_k;
-  }
+  COHORT_DEVICE static void share_all_writes() { conditional_t<Team::within_block, block_type, Team>{}.sync_aligned(); }
 
   // A sync that is enough unless a block has written to another's memory.
   COHORT_DEVICE static void share_own_writes() {
     if constexpr (Team::within_block) {
-      block_type{}.sync_aligned();
+      share_all_writes();
     } else {
       arch::sync_cluster_shared();
     }
   }
 
-  COHORT_DEVICE unsigned* counters() const { return reinterpret_cast<unsigned*>(area); }
+  template <class Visit, class Memory>
+  COHORT_DEVICE cut find_cut(Visit visit, unsigned count, unsigned k, const Memory& memory) const {
+    // Sorting a candidate costs about as much as looking at a few dozen elements again.
+    const unsigned enough = lesser(greater(greater(2 * k, 256), count / 32), list::capacity);
+    cut now{highest_ordered<Key>, ~0U, count, 0};
 
-  // Each pass leaves the counters zero again.
-  COHORT_DEVICE void start() const {
-    const block_type block{};
-    for (unsigned d = block.thread_rank(); d < digits; d += block.size()) counters()[d] = 0;
-    if (block.is_root()) state->seen = state->held = 0;
-    share_own_writes();
+    // Settles the highest digit that is open in `last`, whose `open` bits are all ones. `offer(bits, index, count)`
+    // counts an element's value if it may be among the tied.
+    const auto narrow = [&]<class Word>(Word& last, unsigned& open, auto offer) {
+      const Word span = ~Word{0} >> (8 * sizeof(Word) - open);
+      const Word base = last - span;
+      open -= lesser(open, digit_bits);
+      Word ones = 0;
+      Word zeros = 0;
+      visit([&](const Key& /*key*/, bits key_bits, unsigned index) {
+        offer(key_bits, index, [&](Word value) {
+          if (value - base > span) return;
+          arch::atomic_add(counters_ + static_cast<unsigned>((value - base) >> open), 1U);
+          ones |= value;
+          zeros |= ~value;
+        });
+      });
+      // Open bits that never varied need no pass. This is what ties look like.
+      const unsigned seen = open > 16 ? 0 : (static_cast<unsigned>(ones) & 0xffff) | static_cast<unsigned>(zeros) << 16;
+      const finding found = find_digit(k - now.better, seen, memory);
+      const bool settled = open <= 16 && (found.seen & found.seen >> 16 & low_bits(open)) == 0;
+      last = base + (Word{found.digit} << open) + (settled ? found.seen & low_bits(open) : (Word{1} << open) - 1);
+      if (settled) open = 0;
+      now.better += found.better;
+      now.candidates = now.better + found.tied;
+    };
+
+    // The first pass stands alone because its tests then fold away.
+    const auto by_key = [](bits key_bits, unsigned /*index*/, auto tally) { tally(key_bits); };
+    unsigned open = 8 * sizeof(Key);
+    if (now.candidates <= enough) return now;
+    narrow(now.last_bits, open, by_key);
+    COHORT_NO_UNROLL
+    while (now.candidates > enough && open > 0) narrow(now.last_bits, open, by_key);
+    if (now.candidates <= enough) return now;
+
+    open = 32 - arch::leading_zeros(count - 1);
+    now.last_index = low_bits(open);
+    COHORT_NO_UNROLL
+    while (now.candidates > enough && open > 0) {
+      narrow(now.last_index, open, [&](bits key_bits, unsigned index, auto tally) {
+        if (key_bits == now.last_bits) tally(index);
+      });
+    }
+    return now;
   }
 
-  // Finds the digit of the `wanted`-th best among what `count(counters)` counts.
-  template <class Memory, class Count>
-  COHORT_DEVICE finding find_digit(const Team& team, unsigned wanted, const Memory& memory, Count count) const {
+  // Adds up the blocks' counters, and finds the digit of the `wanted`-th best.
+  template <class Memory>
+  COHORT_DEVICE finding find_digit(unsigned wanted, unsigned seen, const Memory& memory) const {
     const block_type block{};
-    const unsigned seen =
-        reduce_lanes<true>(warp_team<block_type>{}, count(counters()), builtin<operation::bit_or>{}, everyone{});
-    if (block.lane() == 0) arch::atomic_or(&state->seen, seen);
+    seen = reduce_lanes<true>(warp_team<block_type>{}, seen, builtin<operation::bit_or>{}, everyone{});
+    if (block.lane() == 0) arch::atomic_or(&state_->seen, seen);
     if (!is_first_block()) {
       block.sync_aligned();
       for (unsigned d = block.thread_rank(); d < digits; d += block.size()) {
-        if (counters()[d] != 0) arch::atomic_add(in_first_block(counters()) + d, counters()[d]);
-        counters()[d] = 0;
+        if (counters_[d] != 0) arch::atomic_add(in_first_block(counters_) + d, counters_[d]);
+        counters_[d] = 0;
       }
       if (block.is_root()) {
-        arch::atomic_or(&in_first_block(state)->seen, state->seen);
-        state->seen = 0;
+        arch::atomic_or(&in_first_block(state_)->seen, state_->seen);
+        state_->seen = 0;
       }
     }
-    team.sync_aligned();
+    share_all_writes();
     if (is_first_block()) {
-      const unsigned share = ceil_div(digits, block.size());
-      const unsigned begin = block.thread_rank() * share;
-      const unsigned end = lesser(begin + share, digits);
-      unsigned own = 0;
-      for (unsigned d = begin; d < end; ++d) own += counters()[d];
-      unsigned before =
-          scan_values<scan_mode<false, false, false>>(block, own, plus_op{}, everyone{}, memory).prefix.value;
-      for (unsigned d = begin; d < end; ++d) {
-        const unsigned here = counters()[d];
-        counters()[d] = 0;
-        if (before < wanted && before + here >= wanted) {
-          state->found = {d, before, here, state->seen};
-          state->seen = 0;
+      scan_counters(block, counters_, digits, memory, [&](unsigned d, unsigned before) {
+        if (before < wanted && before + counters_[d] >= wanted) {
+          state_->found = {d, before, counters_[d], state_->seen};
+          state_->seen = 0;
         }
-        before += here;
-      }
+        counters_[d] = 0;
+      });
     }
     share_own_writes();
-    return read_cell<finding>(&in_first_block(state)->found);
+    return read_cell<finding>(&in_first_block(state_)->found);
   }
 
-  // Gathers in the first block what `offer(keep)` keeps. The others gather their own first, and then append it whole.
-  template <class Offer>
-  COHORT_DEVICE void collect(const Team& team, Offer offer) const {
+  // Gathers the candidates in the first block's list. The others gather their own first, and then append it whole.
+  template <class Visit>
+  COHORT_DEVICE void collect(Visit visit, const cut& found, const list& own, const list& first) const {
     const block_type block{};
-    offer([&](const Key& key, unsigned index) {
-      write_cell(entries() + arch::atomic_add(&state->held, 1U), entry{from_bytes<words_of<Key>>(key), index});
+    visit([&](const Key& key, bits key_bits, unsigned index) {
+      if (order::before(order::make(found.last_bits, found.last_index), order::make(key_bits, index))) return;
+      own.entries().set(arch::take_ticket(&state_->held), {from_bytes<words_of<Key>>(key), index});
     });
     if (!is_first_block()) {
       block.sync_aligned();
-      const unsigned held = state->held;
-      if (block.is_root()) state->offset = arch::atomic_add(&in_first_block(state)->held, held);
+      const unsigned held = state_->held;
+      if (block.is_root()) state_->offset = arch::atomic_add(&in_first_block(state_)->held, held);
       block.sync_aligned();
       for (unsigned i = block.thread_rank(); i < held; i += block.size()) {
-        in_first_block(entries())[state->offset + i] = entries()[i];
+        first.entries().set(state_->offset + i, own.entries().get(i));
       }
     }
-    team.sync_aligned();
+    share_all_writes();
   }
 
-  // Candidates arrive in no order, so they are sorted by index and then, stably, by key.
-  COHORT_DEVICE void sort_tiles(unsigned candidates) const {
-    const block_type block{};
-    for (unsigned begin = 0; begin < candidates; begin += tile_size()) {
-      auto* tile = entries() + begin;
-      const auto where =
-          place_items<sorted_each>(block, valid{lesser(candidates - begin, tile_size())}, striped_by_t<1>{});
-      auto keys = blank<cuda::std::array<Key, sorted_each>>();
-      cuda::std::array<unsigned, sorted_each> indices{};
-      COHORT_UNROLL
-      for (unsigned j = 0; j < sorted_each; ++j) {
-        if (!where.holds(j)) continue;
-        const auto found = read_cell<entry>(tile + where.position(j));
-        keys[j] = found.key();
-        indices[j] = found.tag;
-      }
-      block.sync_aligned();
-      const call_memory<lent> own_place{
-          {area + (sorts_in_place() ? begin : max_top_k) * sizeof(entry), tile_sorter<Key>::bytes(block.size())}, {}};
-      sort_pairs(where, indices, keys, false, own_place);
-      sort_pairs(where, keys, indices, ranking::greatest_first, own_place);
-      COHORT_UNROLL
-      for (unsigned j = 0; j < sorted_each; ++j) {
-        if (where.holds(j)) write_cell(tile + where.position(j), entry{from_bytes<words_of<Key>>(keys[j]), indices[j]});
-      }
-    }
-  }
-
-  // A candidate's rank is its place in its own tile, plus how many precede it in each of the others.
-  COHORT_DEVICE void merge_tiles(unsigned candidates, unsigned k) const {
-    const block_type block{};
-    const auto candidate_at = [&](unsigned i) {
-      const auto found = read_cell<entry>(entries() + i);
-      return indexed<Key>{found.key(), found.tag};
-    };
-    block.sync_aligned();
-    for (unsigned i = block.thread_rank(); i < candidates; i += block.size()) {
-      const auto own = candidate_at(i);
-      unsigned rank = 0;
-      for (unsigned begin = 0; begin < candidates && rank < k; begin += tile_size()) {
-        unsigned low = begin;
-        unsigned high = lesser(begin + tile_size(), candidates);
-        if (i >= low && i < high) low = high = i;
-        while (low < high) {
-          const unsigned middle = (low + high) / 2;
-          if (precedes(ranking{}, candidate_at(middle), own)) {
-            low = middle + 1;
-          } else {
-            high = middle;
-          }
-        }
-        rank += low - begin;
-      }
-      if (rank < k) order[rank] = static_cast<unsigned short>(i);
-    }
-  }
-
-  template <class Placement, class Keys, class Values>
-  COHORT_DEVICE static void sort_pairs(const Placement& where, Keys& keys, Values& values, bool descending,
-                                       const call_memory<lent>& memory) {
-    tile_sorter<element_t<Keys>>::run(block_type{}, keys, where, where, absent{}, descending, memory,
-                                      [&](const auto& /*origins*/, const auto& move) { move(values); });
-  }
+  unsigned* counters_;
+  control* state_;
 };
 
 }  // namespace cohort::detail

@@ -99,10 +99,10 @@ struct bucket_sort {
     constexpr unsigned first_step = 4;
     constexpr unsigned step = floating<Key> ? 2 : 4;
     constexpr auto width = static_cast<unsigned>(sizeof(record));
-    const unsigned length = ((order::tag(own) >> field_bits) + step - 1) & (field_mask + 1 - step);
-    unsigned place = lesser(index - (order::tag(own) & field_mask), capacity - greater(length, first_step));
+    const unsigned tag = order::tag(own);
+    const unsigned length = ((tag >> field_bits) + step - 1) & (field_mask + 1 - step);
+    unsigned place = lesser(index - (tag & field_mask), capacity - greater(length, first_step));
     const unsigned slot = index - place;
-    const unsigned reaches = slot - (order::tag(own) & field_mask) + (order::tag(own) >> field_bits & field_mask);
     const unsigned begin = place * width;
     const auto compare = [&](unsigned offset) {
       place = order::count_if_before(place, read_cell<record>(tile + offset), own);
@@ -110,11 +110,7 @@ struct bucket_sort {
     // The first step leaves out the record itself, or else its last.
     COHORT_UNROLL
     for (unsigned other = 0; other < first_step - 1; ++other) {
-      const unsigned offset = (other < slot ? begin : begin + width) + other * width;
-      // Few integers need the last read, and shared memory is what limits this sort.
-      record seen = own;
-      if (floating<Key> || other + 2 < first_step || reaches >= first_step) seen = read_cell<record>(tile + offset);
-      place = order::count_if_before(place, seen, own);
+      compare((other < slot ? begin : begin + width) + other * width);
     }
     if (length > first_step) {
       if (slot >= first_step) compare(begin + (first_step - 1) * width);

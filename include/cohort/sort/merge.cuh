@@ -29,7 +29,6 @@ COHORT_DEVICE void merge_share(const Order& order, Read read, unsigned begin, un
   for (unsigned k = 0; k < N; ++k) {
     const bool from_right = right < end && (left >= middle || order.before(b, a));
     records[k] = choose(from_right, b, a);
-    if (k + 1 == N) break;
     right += from_right ? 1 : 0;
     left += from_right ? 0 : 1;
     const Record next = read(lesser(from_right ? right : left, end - 1));

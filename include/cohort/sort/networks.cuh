@@ -22,7 +22,7 @@ COHORT_DEVICE void put_in_order([[maybe_unused]] const Order& order, Record& a, 
   if constexpr (is_same_v<Record, unsigned>) {
     a = lesser(a, b);
     b = greater(old_a, b);
-  } else if constexpr (is_same_v<Record, uint64_t>) {
+  } else if constexpr (is_same_v<Record, uint64_t> && !Order::compares_as_double) {
     // A minimum and a maximum would each get a comparison of their own.
     a = lesser(a, b);
     b ^= old_a ^ a;

@@ -22,6 +22,8 @@ struct bits_order {
   using bits = ordered_t<Key>;
   static constexpr unsigned width = 8 * sizeof(Key) + TagBits;
   static constexpr bool packs = width <= 64;
+  // Below 2^62, integers keep their order as doubles: one instruction on an idle pipe, rather than two on a busy one.
+  static constexpr bool compares_as_double = arch::has_fast_doubles && width > 32 && width <= 62;
   using record = conditional_t<width <= 32, unsigned, conditional_t<packs, uint64_t, tagged<bits>>>;
 
   COHORT_DEVICE static record make(bits key, [[maybe_unused]] unsigned tag) {
@@ -51,7 +53,9 @@ struct bits_order {
   }
 
   COHORT_DEVICE static bool before(const record& a, const record& b) {
-    if constexpr (packs) {
+    if constexpr (compares_as_double) {
+      return from_bytes<double>(a) < from_bytes<double>(b);
+    } else if constexpr (packs) {
       return a < b;
     } else {
       return arch::is_less_wide(a.key(), a.tag, b.key(), b.tag);
@@ -67,16 +71,18 @@ struct bits_order {
   }
 };
 
+// Enough for the most keys that a group may sort.
+inline constexpr unsigned position_bits = 16;
+
 // Equal integers cannot be told apart, so without values they need no position.
 template <class Key, bool Positions>
-using radix_order = bits_order<Key, !Positions         ? 0
-                                    : sizeof(Key) <= 2 ? 16
-                                                       : 32>;
+using radix_order = bits_order<Key, Positions ? position_bits : 0>;
 
 // The user's comparison, called once for each pair and never on a key past the valid count.
 template <class Key, class Less, bool Full>
 struct user_order {
   using record = tagged<Key>;
+  static constexpr bool compares_as_double = false;
 
   mutable Less less;
   bool descending;

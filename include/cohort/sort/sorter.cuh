@@ -80,9 +80,14 @@ struct sorter {
   }
 
  private:
+  // All keys do but -0 and NaN.
   COHORT_DEVICE static bool survives_ordering([[maybe_unused]] const Key& key) {
-    using raw = unsigned_of<sizeof(Key)>;
-    return !may_move_keys || from_bytes<raw>(from_ordered<Key>(to_ordered(key))) == from_bytes<raw>(key);
+    if constexpr (may_move_keys) {
+      return from_bytes<unsigned_of<sizeof(Key)>>(key) != float_format<Key>::sign &&
+             to_ordered(key) != highest_ordered<Key>;
+    } else {
+      return true;
+    }
   }
 
   // In a warp only values and a change of layout need scratch.

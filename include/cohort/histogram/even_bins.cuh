@@ -1,0 +1,235 @@
+// Bins of equal width, found exactly and without a division.
+#pragma once
+
+#include <cohort/histogram/binning.cuh>
+
+namespace cohort {
+
+// Equal bins over [low, high). Sample x goes to floor((x - low) * bins / (high - low)): exactly if all three are
+// integers, and otherwise as `double` computes it, clamped to the last bin.
+template <detail::number Low, detail::number High>
+struct even_bins {
+  static constexpr unsigned cohort_option = detail::kinds::bins;
+  Low low;
+  High high;
+};
+
+template <class Low, class High>
+even_bins(Low, High) -> even_bins<Low, High>;
+
+namespace detail {
+
+// floor(offset * bins / width) for offset < width < 2^32. It multiplies by bins / width with 64 bits of fraction,
+// rounded up: the error is below 2^-32, and the exact quotient is at least 1 / width short of the next integer.
+class narrow_scale {
+ public:
+  COHORT_DEVICE narrow_scale(unsigned width, unsigned bins) : whole_(bins / width) {
+    const uint64_t upper = uint64_t{bins % width} << 32;
+    const uint64_t lower = upper % width << 32;
+    fraction_ = (upper / width << 32) + ceil_div(lower, width);
+  }
+
+  COHORT_DEVICE unsigned operator()(unsigned offset) const {
+    const uint64_t low_part = arch::multiply_high(offset, static_cast<unsigned>(fraction_));
+    return offset * whole_ + static_cast<unsigned>((offset * (fraction_ >> 32) + low_part) >> 32);
+  }
+
+ private:
+  unsigned whole_;
+  uint64_t fraction_;
+};
+
+// The same for 64-bit widths: an estimate that is one too low at worst, corrected by comparing 128-bit products.
+class wide_scale {
+ public:
+  COHORT_DEVICE wide_scale(uint64_t width, unsigned bins)
+      : width_(width), bins_(bins), scale_(bins / static_cast<double>(width) * (1 - 0x1p-48)) {}
+
+  COHORT_DEVICE unsigned operator()(uint64_t offset) const {
+    const unsigned estimate = arch::truncate(static_cast<double>(offset) * scale_);
+    const uint64_t next = uint64_t{estimate} + 1;
+    const uint64_t reached = arch::multiply_high(offset, bins_);
+    const uint64_t needed = arch::multiply_high(next, width_);
+    return estimate + (reached > needed || (reached == needed && offset * bins_ >= next * width_) ? 1 : 0);
+  }
+
+ private:
+  uint64_t width_;
+  uint64_t bins_;
+  double scale_;
+};
+
+template <class Low, class High>
+class exact_bins {
+  static constexpr bool narrow = sizeof(Low) <= sizeof(unsigned) && sizeof(High) <= sizeof(unsigned) &&
+                                 cuda::std::is_signed_v<Low> == cuda::std::is_signed_v<High>;
+  using offset = conditional_t<narrow, unsigned, uint64_t>;
+
+ public:
+  COHORT_DEVICE exact_bins(Low low, High high, unsigned bins)
+      : low_(low), high_(high), scale_(greater(static_cast<offset>(high) - static_cast<offset>(low), 1), bins) {
+    COHORT_CHECK(
+        narrow || !is_negative(low) || is_negative(high) || static_cast<offset>(high) < static_cast<offset>(low),
+        "even_bins can span at most 2^64 - 1 values; narrow the bounds");
+  }
+
+  template <class Sample>
+  COHORT_DEVICE unsigned operator()(Sample sample) const {
+    const unsigned bin = scale_(static_cast<offset>(sample) - static_cast<offset>(low_));
+    return !is_less(sample, low_) && is_less(sample, high_) ? bin : no_bin;
+  }
+
+ private:
+  Low low_;
+  High high_;
+  conditional_t<narrow, narrow_scale, wide_scale> scale_;
+};
+
+// Even bins as `double` computes them, without its division: an estimate finds the nearest edge, and a remainder the
+// side of it.
+class double_bins {
+ public:
+  COHORT_DEVICE double_bins(double low, double high, unsigned bins) : low_(low), high_(high), last_(bins - 1) {
+    const double lift = high - low < 0x1p-800 ? 0x1p400 : 1;  // keeps the remainder clear of underflow
+    bins_ = bins * lift;
+    width_ = (high - low) * lift;
+    inverse_ = 1 / width_;
+  }
+
+  COHORT_DEVICE double scale() const { return bins_ * inverse_; }
+
+  COHORT_DEVICE unsigned operator()(double sample) const {
+    // Adding 1.5 * 2^52 rounds to an integer, which is then in the low bits.
+    constexpr double shift = 0x1.8p52;
+    const double scaled = (sample - low_) * bins_;
+    const double shifted = arch::fused_multiply_add(scaled, inverse_, shift);
+    const auto edge = from_bytes<unsigned>(shifted);
+    const double remainder = arch::fused_multiply_add(-arch::add_rounded(shifted, -shift), width_, scaled);
+    const bool reaches = arch::fused_multiply_add(half_gap_below(edge), width_, remainder) >= 0;
+    const unsigned bin = lesser(reaches ? edge : edge - 1, last_);
+    return (sample >= low_) & (sample < high_) ? bin : no_bin;
+  }
+
+ private:
+  // How far short of a whole number a quotient may be and still round up to it. For 0 it is some positive number.
+  COHORT_DEVICE static double half_gap_below(unsigned whole) {
+    constexpr unsigned exponent_of_one = 1023;
+    constexpr int fraction_bits = float_format<double>::fraction_bits;
+    const unsigned exponent = exponent_of_one + arch::highest_bit(whole - 1) - (fraction_bits + 1);
+    return from_bytes<double>(uint64_t{exponent} << fraction_bits);
+  }
+
+  double low_;
+  double high_;
+  unsigned last_;
+  double bins_;
+  double width_;
+  double inverse_;
+};
+
+// The same for floats. Most GPUs are slow at doubles, so a float estimate settles the samples that are not near an
+// edge. Where floats hold every edge exactly, it also settles those that are on one, as whole numbers often are.
+class float_bins {
+ public:
+  COHORT_DEVICE float_bins(double low, double high, unsigned bins) : exactly_(low, high, bins) {
+    // What rounding `low`, flushing denormals and three float roundings can add up to, twice over.
+    const double scale = exactly_.scale();
+    const double error = 2 * ((arch::magnitude(low - static_cast<float>(low)) + 0x1p-124) * scale + bins * 0x3p-24);
+    if (!(error < 0.25 && scale > 0x1p-100 && scale < 0x1p100)) return;
+    low_ = static_cast<float>(low);
+    scale_ = static_cast<float>(scale);
+    margin_ = static_cast<float>(error);
+
+    // Adding `coarse` keeps only bits that a float as large as the bounds would have.
+    const double coarse = (arch::magnitude(low) + arch::magnitude(high)) * 0x1p31;
+    const auto survives = [&](double x) { return arch::add_rounded(arch::add_rounded(x, coarse), -coarse) == x; };
+    const float step = static_cast<float>(high - low) / static_cast<float>(bins);
+    if (survives(low) && survives(high) && survives(step) && double{step} * bins == high - low) step_ = step;
+  }
+
+  // The samples share one branch.
+  template <size_t N>
+  COHORT_DEVICE cuda::std::array<unsigned, N> operator()(const cuda::std::array<float, N>& samples) const {
+    cuda::std::array<unsigned, N> found;
+    bool in_doubt = false;
+    COHORT_UNROLL
+    for (size_t k = 0; k < N; ++k) {
+      // The shift rounds as above. Far outside, or for NaN, the low bits are no bin.
+      constexpr float shift = 0x1.8p23F;
+      const float estimate = (samples[k] - low_) * scale_;
+      const float shifted = arch::add_rounded(estimate, shift);
+      const float edge = arch::add_rounded(shifted, -shift);
+      const float beyond = bits_of(samples[k]) == bits_of(edge * step_ + low_) ? 0.5F : estimate - edge;
+      found[k] = bits_of(shifted) - bits_of(shift) - (bits_of(beyond) >> 31);
+      in_doubt |= arch::magnitude(beyond) <= margin_;
+    }
+    if (in_doubt) [[unlikely]] {
+      COHORT_UNROLL
+      for (size_t k = 0; k < N; ++k) found[k] = exactly_(arch::widen(samples[k]));
+    }
+    return found;
+  }
+
+  COHORT_DEVICE unsigned operator()(double sample) const { return exactly_(sample); }
+
+ private:
+  COHORT_DEVICE static unsigned bits_of(float value) { return from_bytes<unsigned>(value); }
+
+  // The initial values leave every finite sample in doubt.
+  double_bins exactly_;
+  float low_ = 0;
+  float scale_ = 0;
+  float margin_ = 0;
+  float step_ = infinity<float>();
+};
+
+// It prepares for both kinds of sample; the optimiser drops the one that is not used.
+template <class Low, class High>
+class binner<even_bins<Low, High>> {
+  static constexpr bool integer_bounds = integer<Low> && integer<High>;
+
+  struct not_exact {
+    COHORT_DEVICE not_exact(Low /*low*/, High /*high*/, unsigned /*bins*/) {}
+  };
+
+ public:
+  COHORT_DEVICE binner(const even_bins<Low, High>& option, unsigned bins)
+      : exact_(option.low, option.high, bins),
+        rounded_(convert<double>(option.low), convert<double>(option.high), bins) {
+    COHORT_CHECK(is_less(option.low, option.high) &&
+                     (convert<double>(option.high) - convert<double>(option.low)) * bins < infinity<double>(),
+                 "even_bins needs finite bounds with low below high");
+  }
+
+  template <class Sample>
+  static constexpr bool takes_as_float =
+      number<Sample> && !(integer_bounds && integer<Sample>) && (sizeof(Sample) <= 2 || is_same_v<Sample, float>);
+
+  template <class Sample, size_t N>
+    requires takes_as_float<Sample>
+  COHORT_DEVICE cuda::std::array<unsigned, N> together(const cuda::std::array<Sample, N>& samples) const {
+    cuda::std::array<float, N> floats;
+    COHORT_UNROLL
+    for (size_t k = 0; k < N; ++k) floats[k] = convert<float>(samples[k]);
+    return rounded_(floats);
+  }
+
+  template <class Sample>
+  COHORT_DEVICE unsigned operator()(const Sample& sample) const {
+    static_assert(number<Sample>, "cohort: these samples are not numbers; pass bin_by{f} to give each a bin");
+    if constexpr (integer_bounds && integer<Sample>) {
+      return exact_(sample);
+    } else if constexpr (takes_as_float<Sample>) {
+      return together(cuda::std::array<Sample, 1>{sample})[0];
+    } else {
+      return rounded_(convert<double>(sample));
+    }
+  }
+
+ private:
+  conditional_t<integer_bounds, exact_bins<Low, High>, not_exact> exact_;
+  float_bins rounded_;
+};
+
+}  // namespace detail
+}  // namespace cohort
