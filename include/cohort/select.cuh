@@ -39,7 +39,7 @@ struct top_k_verb : verb_base {
     using index = decltype(start_of(indices)[0]);
     constexpr int index_bits =
         integer<remove_cvref_t<index>> ? 8 * sizeof(index) - cuda::std::is_signed_v<remove_cvref_t<index>> : 64;
-    return select<index_bits>(g, data, k, emit, options...);
+    return select<index_bits, false>(g, data, k, emit, options...);
   }
 
   template <group Group, any_data Data, integer K, option... Options>
@@ -50,7 +50,7 @@ struct top_k_verb : verb_base {
                  "without outputs, the k of top_k is from 0 to the group's size; pass values_out and indices_out");
     result own{blank<element_t<Data>>(), 0};
     const auto emit = [&](unsigned /*i*/, const element_t<Data>& value, auto index) { own = {value, index}; };
-    const unsigned found = select<64>(g, data, k, emit, options...);
+    const unsigned found = select<64, true>(g, data, k, emit, options...);
     return g.thread_rank() < found ? cuda::std::optional<result>{own} : cuda::std::optional<result>{};
   }
 
@@ -61,7 +61,7 @@ struct top_k_verb : verb_base {
   // Up to here, rounds over items are quicker than a histogram and a sort.
   static constexpr unsigned few_rounds = 16;
 
-  template <int IndexBits, class Group, class Data, class K, class Emit, class... Options>
+  template <int IndexBits, bool ByRank, class Group, class Data, class K, class Emit, class... Options>
   COHORT_DEVICE static unsigned select(const Group& g, const Data& data, K wanted, const Emit& emit,
                                        const Options&... options) {
     using team_type = team_t<Group>;
@@ -93,9 +93,9 @@ struct top_k_verb : verb_base {
       if constexpr (selects_by_radix<team_type>) {
         // Its indices are 32-bit, so longer ranges take the plain path.
         if (memory_range<Data> ? IndexBits < 32 || where.count <= ~0U : k > few_rounds) {
-          if (k > 0)
-            radix_select<team_type, key, least>::template run<!given<kinds::unordered, Options...>>(team, data, where,
-                                                                                                    k, memory, emit);
+          using radix = radix_select<team_type, key, least>;
+          constexpr bool ordered = !given<kinds::unordered, Options...>;
+          if (k > 0) radix::template run<ordered, ByRank>(team, data, where, k, memory, emit);
           return k;
         }
       }

@@ -89,7 +89,7 @@ struct distribution {
   key_list keys;
 };
 
-inline constexpr unsigned distributions = 15;
+inline constexpr unsigned distributions = 16;
 
 // `count` keys from distribution number `which`.
 inline distribution draw_keys(const key_type& type, unsigned which, std::size_t count) {
@@ -120,6 +120,8 @@ inline distribution draw_keys(const key_type& type, unsigned which, std::size_t 
         case 11: return {"uniform with zeros", i % 29 == 3 ? either_sign(0) : type.at_level(any_level())};
         case 12: return {"tiny", random_bits() % (count + 1)};
         case 13: return {"all bits set", type.mask()};
+        case 15:
+          return {"equal but in the middle", type.at_level(centres[0]) ^ random_bits() % 8 << (4 * type.bytes + 1)};
         default: return {"uniform with edges", i % 61 == 7 ? either_sign(edges[i % 6]) : type.at_level(any_level())};
       }
     }();

@@ -1,151 +1,222 @@
-// The candidates of a top-k in one block's scratch, and the sample sort that finds which of them each result is.
+// The candidates of a top-k in scratch, and the sample sort that finds which of them each result is.
+//
+// The sort only compares, and no two candidates have one index, so ties cost it nothing. It moves their numbers, as
+// there is no room for a second copy of them. A cluster's first block does it all: sharing the work costs about as
+// much in syncs and remote reads as it saves.
 #pragma once
 
-#include <cohort/reduce/scan_values.cuh>
 #include <cohort/select/candidates.cuh>
+#include <cohort/select/counters.cuh>
+#include <cohort/select/key_codes.cuh>
 
 namespace cohort::detail {
 
-// Calls `visit(i, before)` for each of `count` counters, with the sum of those before it. `visit` may change counter i.
-template <class Block, class Memory, class Visit>
-COHORT_DEVICE void scan_counters(const Block& block, const unsigned* counters, unsigned count, const Memory& memory,
-                                 Visit visit) {
-  const unsigned share = ceil_div(count, block.size());
-  const unsigned begin = block.thread_rank() * share;
-  const unsigned end = lesser(begin + share, count);
-  unsigned own = 0;
-  for (unsigned i = begin; i < end; ++i) own += counters[i];
-  unsigned before = scan_values<scan_mode<false, false, false>>(block, own, plus_op{}, everyone{}, memory).prefix.value;
-  for (unsigned i = begin; i < end; ++i) {
-    const unsigned here = counters[i];
-    visit(i, before);
-    before += here;
-  }
-}
-
-// The sort only compares, and no two candidates have one index, so ties cost it nothing. It moves their numbers, as
-// there is no room for a second copy of them.
-template <class Block, class Key, bool Smallest>
+template <class Team, class Key, bool Smallest>
 class shortlist {
+  using block_type = block_team<Team>;
+  using codes = key_codes<Key, Smallest>;
+  using code = typename codes::code;
   using order = bits_order<Key, 32>;
   using record = typename order::record;
+  using entry = tagged<code>;  // a candidate and its index
   using number = unsigned short;
 
   template <class T>
-  using array_at = slots<T, 1, Block, 1, 0>;
+  using array_at = slots<T, 1, block_type, 1, 0>;
 
   static constexpr unsigned most_buckets = 256;
+  static constexpr unsigned quad = 4;
 
  public:
-  using entry = tagged<Key>;  // a candidate and its index
-
   static constexpr size_t area_bytes = large_pool;
-  static constexpr unsigned capacity = area_bytes / (sizeof(entry) + sizeof(number)) / 4 * 4;
+  static constexpr unsigned capacity = area_bytes / (sizeof(entry) + sizeof(number)) / quad * quad;
   static_assert(capacity >= max_top_k);
 
   struct tables {
-    unsigned counters[most_buckets];
-    unsigned char results[max_top_k * sizeof(number)];  // before those, the samples and then each candidate's bucket
+    unsigned char results[max_top_k * sizeof(number)];  // before those, samples and then each candidate's bucket
+    unsigned counters[most_buckets];                    // at last, where each bucket ends
+    unsigned entered;
+    unsigned offset;  // of this block's entries in the first block
   };
 
-  COHORT_DEVICE shortlist(unsigned char* area, tables* side) : area_(area), side_(side) {}
+  // The list is empty after the team's next sync, and the area is not touched before `enter`.
+  COHORT_DEVICE shortlist(unsigned char* area, tables* side) : area_(area), side_(side) {
+    if (block_type{}.is_root()) side_->entered = 0;
+  }
 
-  COHORT_DEVICE array_at<entry> entries() const { return {{}, area_}; }
-  COHORT_DEVICE entry result(unsigned i) const { return entries().get(results().get(i)); }
+  COHORT_DEVICE void enter(const Key& key, unsigned index) const {
+    entries().set(arch::take_ticket(&side_->entered), make_entry(codes::encode(key), index));
+  }
 
-  // Finds the first `k` results among `count` entries. The caller syncs before and after.
+  // Finds the first `k` results among the `count` candidates that the team has entered. It syncs the team first.
   template <bool Ordered, class Memory>
-  COHORT_DEVICE void sort(unsigned count, unsigned k, const Memory& memory) const {
-    const unsigned buckets = lesser(1U << arch::highest_bit(count / 8 + 1), most_buckets);
-    draw_splitters(count, buckets);
-    deal(count, buckets, memory);
-    each(count, [&](unsigned at) {
-      // Each counter is now the end of its bucket.
-      const unsigned bucket = last_of(buckets, [&](unsigned b) { return side_->counters[b - 1] <= at; });
-      const unsigned begin = bucket == 0 ? 0 : side_->counters[bucket - 1];
-      const unsigned end = side_->counters[bucket];
-      if (begin >= k) return;
-      const unsigned rank = Ordered || end > k ? rank_in_bucket(at, begin, end) : at;
-      if (rank < k) results().set(rank, dealt().get(at));
-    });
+  COHORT_DEVICE void sort(unsigned count, unsigned k, const Memory& memory) {
+    if (!is_first_block<Team>()) append_to_first_block();
+    Team{}.sync_aligned();
+    if (is_first_block<Team>()) {
+      buckets_ = lesser(1U << arch::highest_bit(count / 8 + 1), most_buckets);
+      draw_splitters(count);
+      deal(count, memory);
+      each(count, [&](unsigned at) {
+        const unsigned* ends = side_->counters;
+        const unsigned bucket = leading<most_buckets>(buckets_, [&](unsigned b) { return ends[b] <= at; });
+        const unsigned begin = bucket == 0 ? 0 : ends[bucket - 1];
+        if (begin >= k) return;
+        const unsigned rank = Ordered || ends[bucket] > k ? rank_in_bucket(at, begin, ends[bucket]) : at;
+        if (rank < k) results().set(rank, dealt().get(at));
+      });
+    }
+  }
+
+  // `Readers` are the first block or the whole team. They sync before and after.
+  template <class Readers>
+  COHORT_DEVICE indexed<Key> result(unsigned i) const {
+    const entry found = in_first<Readers>(entries()).get(in_first<Readers>(results()).get(i));
+    return {codes::decode(found.key()), found.tag};
   }
 
  private:
+  COHORT_DEVICE array_at<entry> entries() const { return {{}, area_}; }
   COHORT_DEVICE array_at<number> results() const { return {{}, side_->results}; }
 
-  // The candidates' numbers, bucket by bucket. The splitters lie there first.
+  // The candidates' numbers, bucket by bucket. The splitters lie there first, as a search tree stored level by level,
+  // which spreads a search over the banks.
   COHORT_DEVICE array_at<number> dealt() const { return {{}, area_ + capacity * sizeof(entry)}; }
   COHORT_DEVICE array_at<record> splitters() const { return {{}, dealt().base}; }
 
+  template <class Among, class T>
+  COHORT_DEVICE static array_at<T> in_first(const array_at<T>& own) {
+    return {{}, in_first_block<Among>(own.base)};
+  }
+
+  COHORT_DEVICE static entry make_entry(code key, unsigned index) { return {from_bytes<words_of<code>>(key), index}; }
+
   COHORT_DEVICE record record_of(unsigned candidate) const {
     const entry found = entries().get(candidate);
-    return order::make(radix_ranking<Key, Smallest>::bits(found.key()), found.tag);
+    return order::make(codes::equals_of(found.key()).first, found.tag);
   }
 
   template <class Visit>
   COHORT_DEVICE static void each(unsigned count, Visit visit) {
     COHORT_NO_UNROLL
-    for (unsigned i = Block{}.thread_rank(); i < count; i += Block{}.size()) visit(i);
+    for (unsigned i = block_type{}.thread_rank(); i < count; i += block_type{}.size()) visit(i);
   }
 
-  // The last of a power of two of buckets that is `reached`, as bucket 0 always is.
-  template <class Reached>
-  COHORT_DEVICE static unsigned last_of(unsigned buckets, Reached reached) {
-    unsigned bucket = 0;
+  // How many of a power of two of things satisfy `holds`. Those that do come first, and the last is not asked about.
+  template <unsigned Most, class Holds>
+  COHORT_DEVICE static unsigned leading(unsigned things, Holds holds) {
+    unsigned found = 0;
     COHORT_UNROLL
-    for (unsigned step = most_buckets / 2; step > 0; step /= 2) {
-      if (step < buckets && reached(bucket + step)) bucket += step;
+    for (unsigned step = Most / 2; step > 0; step /= 2) {
+      if (step < things && holds(found + step - 1)) found += step;
     }
-    return bucket;
+    return found;
   }
 
-  // Samples each stretch of the entries, at an irregular offset, and sorts the samples by counting.
-  COHORT_DEVICE void draw_splitters(unsigned count, unsigned buckets) const {
-    const array_at<record> samples{{}, side_->results};
-    const unsigned shift = arch::lowest_bit(buckets);
-    each(buckets, [&](unsigned b) {
-      samples.set(b, record_of((b * count >> shift) + arch::multiply_high(b * b * golden_ratio, count >> shift)));
-      side_->counters[b] = 0;
+  COHORT_DEVICE void append_to_first_block() const {
+    const block_type block{};
+    block.sync_aligned();
+    const unsigned own = side_->entered;
+    if (block.is_root()) side_->offset = arch::atomic_add(&in_first_block<Team>(side_)->entered, own);
+    block.sync_aligned();
+    each(own, [&](unsigned i) { in_first<Team>(entries()).set(side_->offset + i, entries().get(i)); });
+  }
+
+  // Samples each stretch of the entries, at an irregular offset. The samples are sorted in short runs by counting, and
+  // then each searches all the runs.
+  COHORT_DEVICE void draw_splitters(unsigned count) const {
+    const array_at<record> in_runs{{}, side_->results};
+    const unsigned shift = arch::lowest_bit(buckets_);
+    each(buckets_, [&](unsigned b) {
+      const unsigned drawn = (b * count >> shift) + arch::multiply_high(b * b * golden_ratio, count >> shift);
+      splitters().set(b, record_of(drawn));
     });
-    Block{}.sync_aligned();
-    each(buckets, [&](unsigned b) {
-      const record own = samples.get(b);
-      unsigned rank = 0;
-      for (unsigned other = 0; other < buckets; ++other) rank = order::count_if_before(rank, samples.get(other), own);
-      splitters().set(rank, own);
+    each(most_buckets, [&](unsigned b) { side_->counters[b] = 0; });
+    block_type{}.sync_aligned();
+    each(buckets_, [&](unsigned b) {
+      const record own = splitters().get(b);
+      const unsigned begin = b / warp_size * warp_size;
+      unsigned place = begin;
+      for (unsigned i = 0; i < lesser(buckets_, warp_size); ++i) {
+        place = order::count_if_before(place, splitters().get(begin + i), own);
+      }
+      in_runs.set(place, own);
     });
-    Block{}.sync_aligned();
+    block_type{}.sync_aligned();
+    each(buckets_, [&](unsigned b) {
+      const record own = in_runs.get(b);
+      const unsigned leaf = buckets_ + (buckets_ > warp_size ? rank_in_runs(in_runs, own) : b);
+      splitters().set(leaf >> (arch::lowest_bit(leaf) + 1), own);
+    });
+    block_type{}.sync_aligned();
+  }
+
+  // With no branch between them, the searches are in flight together.
+  COHORT_DEVICE unsigned rank_in_runs(const array_at<record>& in_runs, const record& own) const {
+    unsigned rank = 0;
+    COHORT_UNROLL
+    for (unsigned begin = 0; begin < most_buckets; begin += warp_size) {
+      const auto precedes_own = [&](unsigned i) {
+        return order::before(in_runs.get((begin & (buckets_ - 1)) + i), own);
+      };
+      const unsigned nearly = leading<warp_size>(warp_size, precedes_own);
+      const unsigned found = nearly + (precedes_own(nearly) ? 1 : 0);
+      rank += begin < buckets_ ? found : 0;
+    }
+    return rank;
   }
 
   template <class Memory>
-  COHORT_DEVICE void deal(unsigned count, unsigned buckets, const Memory& memory) const {
+  COHORT_DEVICE void deal(unsigned count, const Memory& memory) const {
+    const block_type block{};
     unsigned char* bucket_of = side_->results;
     unsigned* counters = side_->counters;
     each(count, [&](unsigned i) {
       const record own = record_of(i);
-      const unsigned bucket = last_of(buckets, [&](unsigned b) { return !order::before(own, splitters().get(b)); });
-      bucket_of[i] = static_cast<unsigned char>(bucket);
-      arch::atomic_add(counters + bucket, 1U);
+      unsigned node = 1;
+      COHORT_UNROLL
+      for (unsigned level = 1; level < most_buckets; level *= 2) {
+        if (level < buckets_) node = order::count_if_before(2 * node, splitters().get(node), own);
+      }
+      bucket_of[i] = static_cast<unsigned char>(node - buckets_);
+      arch::atomic_add(counters + (node - buckets_), 1U);
     });
-    Block{}.sync_aligned();
-    scan_counters(Block{}, counters, buckets, memory, [&](unsigned b, unsigned before) { counters[b] = before; });
-    Block{}.sync_aligned();
-    each(count,
-         [&](unsigned i) { dealt().set(arch::atomic_add(counters + bucket_of[i], 1U), static_cast<number>(i)); });
-    Block{}.sync_aligned();
+    block.sync_aligned();
+    scan_counters<most_buckets>(block, counters, memory,
+                                [&](unsigned b, unsigned before, unsigned /*here*/) { counters[b] = before; });
+    block.sync_aligned();
+    each(count, [&](unsigned i) {
+      const unsigned at = arch::atomic_add(counters + bucket_of[i], 1U);
+      dealt().set(at, static_cast<number>(i));
+    });
+    // The last quad is filled with entries that precede none.
+    each(round_up(count, quad) - count, [&](unsigned i) {
+      entries().set(count + i, make_entry(~code{0}, ~0U));
+      dealt().set(count + i, static_cast<number>(count + i));
+    });
+    block.sync_aligned();
   }
 
+  // Buckets ascend, so any window around the candidate's own gives the right count. This one is whole quads.
   COHORT_DEVICE unsigned rank_in_bucket(unsigned at, unsigned begin, unsigned end) const {
-    const record own = record_of(dealt().get(at));
-    unsigned rank = begin;
-    for (unsigned other = begin; other < end; ++other) {
-      rank = order::count_if_before(rank, record_of(dealt().get(other)), own);
+    const entry own = entries().get(dealt().get(at));
+    const auto equals = codes::equals_of(own.key());
+    unsigned rank = begin / quad * quad;
+    COHORT_NO_UNROLL
+    for (unsigned i = rank; i < end; i += quad) {
+      const auto numbers = read_cell<cuda::std::array<number, quad>>(dealt().address(i));
+      COHORT_UNROLL
+      for (const unsigned candidate : numbers) {
+        const entry other = entries().get(candidate);
+        if ((other.key() < equals.first) | ((other.key() <= equals.last) & (other.tag < own.tag))) ++rank;
+      }
     }
     return rank;
   }
 
   unsigned char* area_;
   tables* side_;
+  unsigned buckets_ = 0;
 };
 
 }  // namespace cohort::detail

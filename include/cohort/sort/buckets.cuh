@@ -125,10 +125,9 @@ struct bucket_sort {
 
   // Sorts `ordered` into the layout of `target` and says where each came from, or returns false having changed nothing.
   // The team is contiguous, and its warps are full.
-  template <class Keys, class Source, class Target>
-  COHORT_DEVICE static bool run(arena<Team, 0> memory, const Keys& keys, bool descending, const Source& source,
-                                const Target& target, cuda::std::array<bits, N>& ordered,
-                                cuda::std::array<unsigned, N>& origins) {
+  template <class Source, class Target>
+  COHORT_DEVICE static bool run(arena<Team, 0> memory, bool descending, const Source& source, const Target& target,
+                                cuda::std::array<bits, N>& ordered, cuda::std::array<unsigned, N>& origins) {
     const Team team = memory.team;
     const auto buckets = static_cast<unsigned>(team.size() * N);
     // With room for two tiles, each step writes where the one before it did not read, which spares two syncs.
@@ -144,7 +143,7 @@ struct bucket_sort {
     const extremes ends = spread::find_extremes(team, warp_slots<extremes>(team, spare), ordered, source);
     cuda::std::array<unsigned, N> bucket{};
     bool by_value = false;
-    if constexpr (floating<Key>) by_value = spread::by_value(keys, ends, descending, buckets, bucket);
+    if constexpr (floating<Key>) by_value = spread::by_value(ordered, ends, descending, buckets, bucket);
     if (!by_value) spread::by_bits(ordered, ends, source, buckets, bucket);
 
     cuda::std::array<unsigned, N> tags{};

@@ -16,14 +16,17 @@ struct tagged {
   COHORT_DEVICE Key key() const { return from_bytes<Key>(words); }
 };
 
+// Enough for the most keys that a group may sort.
+inline constexpr unsigned position_bits = 16;
+
 // Ordered bits above a tag of `TagBits`, in one integer where they fit.
 template <class Key, unsigned TagBits>
 struct bits_order {
   using bits = ordered_t<Key>;
   static constexpr unsigned width = 8 * sizeof(Key) + TagBits;
   static constexpr bool packs = width <= 64;
-  // Below 2^62, integers keep their order as doubles: one instruction on an idle pipe, rather than two on a busy one.
-  static constexpr bool compares_as_double = arch::has_fast_doubles && width > 32 && width <= 62;
+  // 48-bit integers keep their order as doubles: one instruction on an idle pipe, rather than two on a busy one.
+  static constexpr bool compares_as_double = arch::has_fast_doubles && sizeof(Key) == 4 && TagBits == position_bits;
   using record = conditional_t<width <= 32, unsigned, conditional_t<packs, uint64_t, tagged<bits>>>;
 
   COHORT_DEVICE static record make(bits key, [[maybe_unused]] unsigned tag) {
@@ -70,9 +73,6 @@ struct bits_order {
     }
   }
 };
-
-// Enough for the most keys that a group may sort.
-inline constexpr unsigned position_bits = 16;
 
 // Equal integers cannot be told apart, so without values they need no position.
 template <class Key, bool Positions>

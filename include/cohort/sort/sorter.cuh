@@ -17,7 +17,7 @@ struct sorter {
   using buckets = bucket_sort<Team, plain_key, N>;
   using origins = cuda::std::array<unsigned, N>;
 
-  // A float's ordered bits may not give back the key, which is then moved like a value.
+  // The ordered bits of -0 and NaN do not give back the key, so where there is one the keys are moved like values.
   static constexpr bool may_move_keys = floating<plain_key>;
   using full_order = radix_order<plain_key, Origins || may_move_keys>;
 
@@ -44,8 +44,12 @@ struct sorter {
       COHORT_UNROLL
       for (unsigned k = 0; k < N; ++k) {
         const Key key = item(keys, k);
-        ordered[k] = source.holds(k) ? turn<Key>(to_ordered(key), descending) : highest_ordered<Key>;
-        exact = exact && (!source.holds(k) || survives_ordering(key));
+        const ordered_t<Key> bits = to_ordered(key);
+        ordered[k] = source.holds(k) ? turn<Key>(bits, descending) : highest_ordered<Key>;
+        if constexpr (may_move_keys) {
+          const bool is_negative_zero = from_bytes<unsigned_of<sizeof(Key)>>(key) == float_format<Key>::sign;
+          exact &= !(source.holds(k) & (is_negative_zero | (bits == highest_ordered<Key>)));
+        }
       }
       if constexpr (may_move_keys) exact = !any_thread(team, !exact, memory);
     }
@@ -64,7 +68,7 @@ struct sorter {
         } else {
           sort_bits<full_order>(team, area, source, target, ordered, from);
         }
-      } else if (!sorted_in_buckets(area, keys, descending, source, target, ordered, from)) {
+      } else if (!sorted_in_buckets(area, descending, source, target, ordered, from)) {
         sort_bits<full_order>(team, area, source, target, ordered, from);
       }
       if (exact) {
@@ -80,16 +84,6 @@ struct sorter {
   }
 
  private:
-  // All keys do but -0 and NaN.
-  COHORT_DEVICE static bool survives_ordering([[maybe_unused]] const Key& key) {
-    if constexpr (may_move_keys) {
-      return from_bytes<unsigned_of<sizeof(Key)>>(key) != float_format<Key>::sign &&
-             to_ordered(key) != highest_ordered<Key>;
-    } else {
-      return true;
-    }
-  }
-
   // In a warp only values and a change of layout need scratch.
   template <class Target, class Memory>
   COHORT_DEVICE static auto scratch_area([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory) {

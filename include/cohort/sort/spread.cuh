@@ -41,18 +41,18 @@ struct spreader {
   }
 
   // Floats are spread evenly by value, since their bits crowd into a few exponents. False if they are not all finite.
-  template <class Keys>
-  COHORT_DEVICE static bool by_value(const Keys& keys, const extremes& ends, bool descending, unsigned count,
+  COHORT_DEVICE static bool by_value(const all_bits& ordered, const extremes& ends, bool descending, unsigned count,
                                      buckets& bucket) {
     using real = widened_t<Key>;
-    const auto first = convert<real>(from_ordered<Key>(turn<Key>(ends.least, descending)));
-    const auto last = convert<real>(from_ordered<Key>(turn<Key>(ends.greatest, descending)));
+    const auto value_of = [&](bits key) { return convert<real>(from_ordered<Key>(turn<Key>(key, descending))); };
+    const real first = value_of(ends.least);
+    const real last = value_of(ends.greatest);
     const real scale = static_cast<real>(count) / (last - first);
     const real steepness = descending ? -scale : scale;
     if (!(steepness > 0 && steepness < infinity<real>())) return false;
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      bucket[k] = lesser(arch::truncate((convert<real>(item(keys, k)) - first) * scale), count - 1);
+      bucket[k] = lesser(arch::truncate((value_of(ordered[k]) - first) * scale), count - 1);
     }
     return true;
   }

@@ -1,0 +1,48 @@
+// What the radix selection and its sort share: counting in a block, or in the first block of a cluster.
+#pragma once
+
+#include <cohort/reduce/scan_values.cuh>
+
+namespace cohort::detail {
+
+template <class Team>
+COHORT_DEVICE bool is_first_block() {
+  return Team::within_block || arch::block_rank_in_cluster() == 0;
+}
+
+template <class Team, class T>
+COHORT_DEVICE T* in_first_block(T* own) {
+  return Team::within_block ? own : arch::in_block(own, 0);
+}
+
+// A sync of a whole block or cluster that is enough unless a block has written to another's memory.
+template <class Team>
+COHORT_DEVICE void sync_own_writes() {
+  if constexpr (Team::within_block) {
+    arch::sync_block_aligned();
+  } else {
+    arch::sync_cluster_shared();
+  }
+}
+
+// Calls `visit(i, before, here)` for each of `Count` counters: the sum of those before it, and its own value, which
+// `visit` may change.
+template <unsigned Count, class Block, class Memory, class Visit>
+COHORT_DEVICE void scan_counters(const Block& block, const unsigned* counters, const Memory& memory, Visit visit) {
+  const unsigned share = ceil_div(Count, block.size()) | 1;  // odd, so that lanes start in different banks
+  const auto each_own = [&](auto function) {
+    for (unsigned step = 0; step < share; ++step) {
+      const unsigned i = block.thread_rank() * share + step;
+      if (i < Count) function(i, counters[i]);
+    }
+  };
+  unsigned own = 0;
+  each_own([&](unsigned /*i*/, unsigned here) { own += here; });
+  unsigned before = scan_values<scan_mode<false, false, false>>(block, own, plus_op{}, everyone{}, memory).prefix.value;
+  each_own([&](unsigned i, unsigned here) {
+    visit(i, before, here);
+    before += here;
+  });
+}
+
+}  // namespace cohort::detail
