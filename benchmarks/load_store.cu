@@ -38,7 +38,7 @@ void compare(unsigned items, bool striped, void (*kernel)(const float*, float*))
 template <unsigned Items>
 void compare_layouts() {
   compare(Items, false, copy_tiles<Items>);
-  compare(Items, true, copy_tiles<Items, cohort::striped_by_t<1>>);
+  compare(Items, true, copy_tiles<Items, decltype(cohort::striped)>);
 }
 
 void run() {

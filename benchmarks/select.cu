@@ -140,7 +140,7 @@ void compare_compact(unsigned percent) {
   };
   r.check = [&](side /*who*/) { return is_compacted(work); };
   r.ours("blocked", work.launcher(compact_tiles<>));
-  r.ours("striped", work.launcher(compact_tiles<cohort::striped_by_t<1>>));
+  r.ours("striped", work.launcher(compact_tiles<decltype(cohort::striped)>));
   run_peers(r, work);
   r.report();
 }

@@ -5,6 +5,7 @@
 // block, with a map of items, it may be its own column's source.
 #pragma once
 
+#include <cohort/detail/memory_argument.cuh>
 #include <cohort/detail/slots.cuh>
 #include <cohort/detail/transfer.cuh>
 #include <cohort/group.cuh>
@@ -204,7 +205,7 @@ struct column_verb : verb_base {
       constexpr unsigned n = item_count<Map>;
       constexpr size_t run = gcd(n, elements_per_vector<decltype(c.from.first)>());
       const bool stages = c.from.count <= team.size() * n && area.bytes >= team.size() * n * sizeof(T);
-      const auto in_order = place_items<n>(team, valid{stages ? c.from.count : 0}, striped_by_t<run>{});
+      const auto in_order = place_items<n>(team, valid{stages ? c.from.count : 0}, striped_layout<run>{});
       auto values = read_items<n>(c.from.first, in_order);
 
       // The later columns are read meanwhile, as far as registers allow.

@@ -76,7 +76,7 @@ struct exchange_verb : verb_base {
     } else {
       // Alone, to_blocked can only mean that the items are striped.
       constexpr bool from_striped = picked_t<kinds::new_layout, Args...>::run == 0;
-      const auto source = place_items<n>(team, args..., conditional_t<from_striped, striped_by_t<1>, absent>{});
+      const auto source = place_items<n>(team, args..., conditional_t<from_striped, striped_layout<1>, absent>{});
       const auto target = new_placement(source, args...);
       pull(team, bulk_for_pull<need, n>(team, memory), data, source, target,
            [&](unsigned k) { return target.position(k); });

@@ -121,12 +121,11 @@ struct shuffle_verb : verb_base {
       COHORT_CHECK(Move != lane_move::index || is_below(operand, units),
                    "the rank of a shuffle is out of range; it must be below the number of units in the group");
       COHORT_CHECK(!is_negative(operand), "the distance or mask of a shuffle cannot be negative");
-      // A step that leaves the group is no step.
-      const unsigned reach_limit = Move == lane_move::butterfly ? largest_block * largest_block : units;
-      const unsigned step = Move == lane_move::index || is_below(operand, reach_limit) ? operand : 0;
+      // A step that leaves the group is no step. A mask can be past the last unit, and still pair two others.
+      const unsigned longest = Move == lane_move::butterfly && !team_type::lane_tile ? 2 * units : units;
+      const unsigned step = Move == lane_move::index || is_below(operand, longest) ? operand : 0;
       if constexpr (team_type::lane_tile && is_same_v<unit, thread_level>) {
-        return move_lanes<Move>(team.mask(), whole_value(value),
-                                Move == lane_move::butterfly && step >= units ? 0 : step, units);
+        return move_lanes<Move>(team.mask(), whole_value(value), step, units);
       } else {
         const unsigned source = same_thread_of<unit>(team, partner(team.template rank<unit>(), step, units));
         return read_thread(team, whole_value(value), source, memory_for<shuffle_verb, shuffled_t<T>>(team, options...));

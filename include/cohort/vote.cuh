@@ -35,16 +35,8 @@ COHORT_DEVICE bool any_thread([[maybe_unused]] const Team& team, bool flag, [[ma
 }
 
 template <question Question>
-struct vote_verb : verb_base {
+struct vote_verb : counting_verb {
   using verb_base::operator();
-
-  template <class Team, class... Data>
-  COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {
-    return fold_size<Team>(sizeof(typename Team::index_type), threads);
-  }
-
-  template <class... Data>
-  static constexpr size_t published_size = sizeof(uint64_t);
 
   template <group Group, any_data Flags, class... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Flags& flags, const Options&... options) const {

@@ -25,6 +25,24 @@ extern "C" __global__ void warp_sort(unsigned* keys) {
   cohort::store(warp, own, items);
 }
 
+// A record crosses lanes in whole words, and is compared in one instruction.
+// expect: sass 0xff00 == 0
+// expect: sass DSETP >= 100
+// expect: local == 0
+extern "C" __global__ void warp_argsort(unsigned* keys, unsigned* positions) {
+  const auto warp = cohort::tile<32>(block_of_256{});
+  unsigned items[8];
+  unsigned origins[8];
+  cohort::load(warp, cohort::range{keys, 256}, items);
+  cohort::argsort(warp, items, origins);
+  cohort::store(warp, cohort::range{positions, 256}, origins);
+}
+
+// expect: local == 0
+extern "C" __global__ void __launch_bounds__(1024) row_top_k(const float* scores, unsigned size, float* best, int* at) {
+  static_cast<void>(cohort::top_k(cohort::this_block{}, cohort::range{scores, size}, size / 64, best, at));
+}
+
 // expect: local == 0
 extern "C" __global__ void __launch_bounds__(256) tile_sort(float* keys, int* values) {
   const block_of_256 block;

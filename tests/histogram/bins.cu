@@ -62,6 +62,24 @@ void check_bins(const std::vector<Sample>& samples, const std::vector<int64_t>& 
   }
 }
 
+// A range of floats is binned a vector at a time.
+template <class Sample, class Rule>
+__global__ void place_range(const Sample* samples, unsigned size, test::region counts, Rule rule) {
+  alignas(16) __shared__ unsigned char memory[4096];
+  cohort::histogram_add(cohort::this_block{}, cohort::range{samples, size}, counts.as<unsigned>(), rule,
+                        cohort::scratch{memory});
+}
+
+template <class Sample, class Rule>
+void check_range_bins(const std::vector<Sample>& samples, const std::vector<int64_t>& homes, unsigned bins, Rule rule) {
+  std::vector<unsigned> expected(bins);
+  const test::guarded counts{expected};
+  test::tally(expected, homes.data(), homes.size());
+  test::launch({.block = 40}, place_range<Sample, Rule>, test::buffer{samples}.data(), samples.size(), counts.view(),
+               rule);
+  CHECK(counts.to_host() == expected);
+}
+
 template <class Sample, class Model>
 std::vector<int64_t> homes_of(const std::vector<Sample>& samples, Model model) {
   std::vector<int64_t> homes(samples.size());
@@ -182,7 +200,8 @@ TEMPLATE_LIST_TEST_CASE("even bins of integers are exact", "", integer_cases) {
 TEMPLATE_LIST_TEST_CASE("even bins of floating-point numbers are as double computes them", "", floating_cases) {
   using sample = typename TestType::sample;
   using bound_type = typename TestType::low;
-  std::vector<std::pair<double, double>> bounds = {{0, 1}, {0, 1000}, {-3, 256}, {-1000, 0}, {16777216, 16777220}};
+  std::vector<std::pair<double, double>> bounds = {{0, 1},        {0, 1000},     {-3, 256},           {-1000, 0},
+                                                   {-1500, 1500}, {0, 16777000}, {16777216, 16777220}};
   if constexpr (std::is_floating_point_v<bound_type>) {
     bounds.insert(bounds.end(), {{-3.7, 12.9},
                                  {0.1, 0.7},
@@ -214,8 +233,22 @@ TEMPLATE_LIST_TEST_CASE("even bins of floating-point numbers are as double compu
         return std::min<int64_t>(static_cast<int64_t>((x - low) * bins / (high - low)), bins - 1);
       };
       check_bins(samples, homes_of(samples, model), bins, rule);
+      if constexpr (std::is_same_v<bound_type, float> && !std::is_integral_v<sample>) {
+        check_range_bins(samples, homes_of(samples, model), bins, rule);
+      }
     }
   }
+}
+
+TEST_CASE("a quotient that double rounds up to an edge is in the bin above it") {
+  constexpr double high = 0.7;
+  constexpr unsigned bins = 5000;
+  std::vector<double> samples;
+  for (unsigned edge = 1; edge < bins; ++edge) add_neighbours(samples, high * edge / bins);
+  const auto model = [](double x) { return static_cast<int64_t>(x * bins / high); };
+  const auto rounds_up = [&](double x) { return std::fma(static_cast<double>(-model(x)), high, x * bins) < 0; };
+  REQUIRE(std::count_if(samples.begin(), samples.end(), rounds_up) > 100);
+  check_bins(samples, homes_of(samples, model), bins, cohort::even_bins{0.0, high});
 }
 
 TEST_CASE("even bins of narrow integers do not overflow") {

@@ -10,6 +10,7 @@ using block_floats = selection<makers::block, float, in_memory, int>;
 using cluster_floats = selection<makers::cluster, float, in_memory, unsigned>;
 using block_doubles = selection<makers::block, double, in_memory, std::int64_t, with::smallest, with::scratch>;
 using cluster_halves = selection<makers::cluster, __half, in_memory, int, with::unordered, with::scratch>;
+using cluster_ranks = selection<makers::cluster, short, in_memory, to_ranks, with::smallest>;
 using block_bytes = selection<makers::static_block, std::int8_t, in_memory, to_ranks>;
 
 // `above` keys are better than the rest, which all tie.
@@ -31,6 +32,19 @@ __global__ void select_with_limits(const float* keys, unsigned count, int k, cud
     values[warp.thread_rank()] = best->value;
   }
 }
+
+#ifndef COHORT_SIMULATOR
+// Zeros, then 999 ones, then a two: an iterator with no memory behind it.
+struct steps {
+  std::uint64_t count;
+
+  __device__ int operator[](std::ptrdiff_t i) const { return int{count - i <= 1000} + int{count - i == 1}; }
+};
+
+__global__ void __launch_bounds__(1024) select_from_steps(std::uint64_t count, int* values, std::uint64_t* indices) {
+  static_cast<void>(cohort::top_k(cohort::this_block{}, cohort::range{steps{count}, count}, 2, values, indices));
+}
+#endif
 
 }  // namespace
 
@@ -72,6 +86,20 @@ TEMPLATE_TEST_CASE("a cluster of any size selects", "", cluster_floats, cluster_
                      return tied_across_k(type, 5000, 30, 50);
                    }});
 }
+
+TEST_CASE("results reach the ranks in every block of a cluster") {
+  if (!test::has_clusters()) SKIP();
+  cluster_ranks::check_every_distribution({{.grid = 3, .block = 40, .cluster = 3}}, 1500, {120, 41, 40, 7});
+}
+
+#ifndef COHORT_SIMULATOR
+TEST_CASE("top_k finds the last positions of a range of about 2^32 elements", "[large]") {
+  const std::uint64_t count = GENERATE(0xffffffffULL, 0x100000000ULL, 0x100000005ULL);
+  const test::buffer<std::uint64_t> indices(2);
+  test::launch({.block = 1024}, select_from_steps, count, test::buffer<int>(2).data(), indices.data());
+  CHECK(indices.to_host() == std::vector<std::uint64_t>{count - 1, count - 1000});
+}
+#endif
 
 TEST_CASE("the top 2,048 of a vocabulary", "[large]") {
   const unsigned blocks = test::has_clusters() ? 8 : 1;

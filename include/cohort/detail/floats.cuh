@@ -1,6 +1,7 @@
 // Conversions that include the 16-bit floats, and the order of keys as unsigned integers.
 #pragma once
 
+#include <cohort/arch/rounding.cuh>
 #include <cohort/detail/bytes.cuh>
 
 namespace cohort::detail {

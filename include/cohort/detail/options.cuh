@@ -118,18 +118,12 @@ struct valid {
   detail::uint64_t count;
 };
 
-// Items are dealt to the threads in runs of `Run`: item k of thread r is at (k / Run * size + r) * Run + k % Run.
-template <detail::size_t Run>
-  requires(Run > 0)
-struct striped_by_t : detail::flag_option<detail::kinds::layout> {
-  static constexpr detail::size_t run = Run;
-};
-
-template <detail::size_t Run>
-COHORT_CONSTANT striped_by_t<Run> striped_by{};
-COHORT_CONSTANT striped_by_t<1> striped{};
-
 namespace detail {
+
+template <size_t Run>
+struct striped_layout : flag_option<kinds::layout> {
+  static constexpr size_t run = Run;
+};
 
 // A run of 0 stands for all of a thread's items.
 template <size_t Run>
@@ -140,6 +134,12 @@ struct new_layout : flag_option<kinds::new_layout> {
 using blocked = new_layout<0>;
 
 }  // namespace detail
+
+// Items are dealt to the threads in runs of `Run`: item k of thread r is at (k / Run * size + r) * Run + k % Run.
+template <detail::size_t Run>
+  requires(Run > 0)
+COHORT_CONSTANT detail::striped_layout<Run> striped_by{};
+COHORT_CONSTANT detail::striped_layout<1> striped{};
 
 // The layout to leave the items in.
 template <detail::size_t Run>

@@ -1,7 +1,8 @@
 // The memory that a caller may lend to a collective, and how to size it.
 #pragma once
 
-#include <cohort/detail/data.cuh>
+#include <cohort/arch/memory.cuh>
+#include <cohort/detail/options.cuh>
 #include <cohort/group/team.cuh>
 
 namespace cohort {
@@ -54,31 +55,6 @@ namespace detail {
 template <class Verb>
 concept verb = requires { typename remove_cvref_t<Verb>::cohort_verb; };
 
-// A verb is a function object, so that argument-dependent lookup never finds it. It hides these members where it needs
-// memory.
-struct verb_base {
-  using cohort_verb = void;
-
-  // Chosen only to explain a level in the place of a group.
-  template <hierarchy_level Level, class... Args>
-  COHORT_DEVICE int operator()(Level /*level*/, const Args&... /*args*/) const {
-    static_assert(
-        !hierarchy_level<Level>,
-        "cohort: a level such as cohort::block is not a group; pass this_block{}, this_warp{} or another group");
-    return 0;
-  }
-
-  // The scratch that one group needs, with `threads` members in each of its blocks.
-  template <class Team, class... Data>
-  COHORT_CONSTEXPR static size_t scratch_size(unsigned /*threads*/, size_t /*bins*/) {
-    return 0;
-  }
-
-  // The largest value that each block of a grid publishes.
-  template <class... Data>
-  static constexpr size_t published_size = 0;
-};
-
 COHORT_CONSTEXPR size_t padded(size_t bytes) { return round_up(bytes, arch::vector_bytes); }
 
 // A block's slot in a workspace has 64 bits for each 32 of the value, in whole cache lines: blocks that shared a line
@@ -117,79 +93,4 @@ template <auto Verb, class... Data>
   return 3 * blocks * detail::workspace_slot_words(verb::template published_size<Data...>) * sizeof(detail::uint64_t);
 }
 
-namespace detail {
-
-// Scratch that the caller lent. Taking from it moves `data` on.
-struct lent {
-  unsigned char* data;
-  size_t bytes;
-
-  COHORT_DEVICE unsigned char* take(size_t size) {
-    unsigned char* taken = data;
-    data += padded(size);
-    bytes -= padded(size);
-    return taken;
-  }
-};
-
-// What one call may use: `Scratch` is `lent` or `absent`, and `Workspace` is `workspace` or `absent`.
-template <class Scratch, class Workspace = absent>
-struct call_memory {
-  static constexpr bool is_lent = is_same_v<Scratch, lent>;
-
-  Scratch scratch;
-  Workspace workspace;
-};
-
-template <class... Options>
-COHORT_DEVICE auto memory_in(const Options&... options) {
-  const auto global = pick<kinds::workspace>(options..., absent{});
-  if constexpr (given<kinds::scratch, Options...>) {
-    const auto shared = pick<kinds::scratch>(options...);
-    COHORT_CHECK(is_aligned(shared.data, arch::vector_bytes),
-                 "scratch must be aligned to 16 bytes; declare it as scratch_for, or with alignas(16)");
-    return call_memory<lent, remove_cvref_t<decltype(global)>>{{shared.data, shared.bytes}, global};
-  } else {
-    return call_memory<absent, remove_cvref_t<decltype(global)>>{{}, global};
-  }
-}
-
-// The members that a team has in this block, as a team.
-template <class Team>
-using local_team = conditional_t<Team::within_block, Team, block_team<Team>>;
-
-template <class Team>
-COHORT_DEVICE local_team<Team> local_part([[maybe_unused]] const Team& team) {
-  if constexpr (Team::within_block) {
-    return team;
-  } else {
-    return {};
-  }
-}
-
-template <class Team>
-COHORT_DEVICE typename Team::index_type blocks_in([[maybe_unused]] const Team& team) {
-  if constexpr (Team::within_block) {
-    return 1;
-  } else {
-    return team.template count<block_level>();
-  }
-}
-
-// The memory for a call of `Verb` on `Data`, having checked that what the caller lent is enough.
-template <class Verb, class... Data, class Team, class... Options>
-COHORT_DEVICE auto memory_for([[maybe_unused]] const Team& team, const Options&... options) {
-  const auto memory = memory_in(options...);
-  if constexpr (given<kinds::scratch, Options...>) {
-    constexpr unsigned fewest = is_static(Team::static_size) ? Team::max_size : 1;
-    static_assert(
-        picked_t<kinds::scratch, Options...>::static_bytes >= Verb::template scratch_size<Team, Data...>(fewest, 0),
-        "cohort: too little scratch; declare it as scratch_for<verb, Group, Data...>, or size it with scratch_bytes");
-    COHORT_CHECK((memory.scratch.bytes >= Verb::template scratch_size<Team, Data...>(local_part(team).size(), 0)),
-                 "too little scratch; declare it as scratch_for<verb, Group, Data...>, or size it with scratch_bytes");
-  }
-  return memory;
-}
-
-}  // namespace detail
 }  // namespace cohort

@@ -4,12 +4,11 @@
 // Calls that ask for the same pool share it, and stay safe back to back by one of two rules:
 //
 //   own_slots  Before its first sync a member writes only its own slots, and it reads no others after its last.
-//   bulk       Any member may touch any slot between a sync at the start and one at the end. A whole block needs no
-//   sync
-//              at the start, since its pools are used by whole blocks only.
+//   bulk       Any member may touch any slot between a sync at the start and one at the end. A whole block skips the
+//              first, since its pools are used by whole blocks only.
 #pragma once
 
-#include <cohort/detail/scratch.cuh>
+#include <cohort/detail/verb.cuh>
 
 namespace cohort::detail {
 

@@ -1,7 +1,7 @@
 // Reading a range with many threads: coalesced, in 16-byte vectors, with several loads in flight.
 #pragma once
 
-#include <cohort/detail/data.cuh>
+#include <cohort/detail/placement.cuh>
 
 namespace cohort::detail {
 

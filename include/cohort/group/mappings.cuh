@@ -27,8 +27,7 @@ struct basic_part {
 
 using part = basic_part<unsigned>;
 
-// What becomes of the units that are left when the size does not divide.
-struct exhaustive_t {};      // there must be none
+// What becomes of the units that are left when the size does not divide. By default there must be none.
 struct non_exhaustive_t {};  // they are in no group
 struct ragged_t {};          // they are one smaller group
 COHORT_CONSTANT non_exhaustive_t non_exhaustive{};
@@ -36,24 +35,10 @@ COHORT_CONSTANT ragged_t ragged{};
 
 namespace detail {
 
+struct exhaustive_t {};
+
 template <class T>
 concept remainder_rule = is_same_v<T, exhaustive_t> || is_same_v<T, non_exhaustive_t> || is_same_v<T, ragged_t>;
-
-// What the types tell about a mapping of `Units` units, which is nothing for a user's.
-struct no_facts {
-  static constexpr size_t size = dynamic_extent;
-  static constexpr size_t count = dynamic_extent;
-  static constexpr size_t first = dynamic_extent;
-  static constexpr size_t alignment = 1;  // divides `first`; 0 if that is 0
-  static constexpr bool contiguous = false;
-  static constexpr bool equal_sizes = false;
-  static constexpr bool leaves_rest = false;
-  static constexpr bool whole = false;  // the one group is the parent
-  static constexpr bool votes = false;
-};
-
-template <class Mapping, size_t Units>
-struct mapping_facts : no_facts {};
 
 template <class M>
 concept part_function = requires(const M& mapping) {
@@ -70,20 +55,6 @@ template <class Index>
 COHORT_DEVICE basic_part<Index> run_of_units(Index rank, Index first, Index size) {
   return {.rank = rank - first, .size = size, .first = first, .member = rank - first < size};
 }
-
-template <size_t First, size_t Count, size_t Units>
-struct run_facts : no_facts {
-  static_assert(!is_static(Count) || !is_static(Units) || First + Count <= Units,
-                "cohort: take and slice must stay inside the parent; ask for fewer units");
-  static constexpr size_t size = Count;
-  static constexpr size_t count = 1;
-  static constexpr size_t first = First;
-  static constexpr size_t alignment = First;
-  static constexpr bool contiguous = true;
-  static constexpr bool equal_sizes = true;
-  static constexpr bool whole = is_static(Count) && Count == Units;
-  static constexpr bool leaves_rest = !whole;
-};
 
 // A number of units that is either in the type or given at run time.
 template <size_t N>
@@ -131,7 +102,7 @@ struct identity_mapping {
 };
 
 // Consecutive units, N to a group.
-template <detail::size_t N = dynamic_extent, detail::remainder_rule Rest = exhaustive_t>
+template <detail::size_t N = dynamic_extent, detail::remainder_rule Rest = detail::exhaustive_t>
 struct group_by : detail::unit_count<N> {
   group_by() = default;
 
@@ -143,7 +114,7 @@ struct group_by : detail::unit_count<N> {
   COHORT_DEVICE basic_part<Index> operator()(Index rank, Index units) const {
     const auto n = this->template units<Index>();
     basic_part<Index> result{.index = rank / n, .count = units / n, .rank = rank % n, .size = n, .first = rank / n * n};
-    if constexpr (detail::is_same_v<Rest, exhaustive_t>) {
+    if constexpr (detail::is_same_v<Rest, detail::exhaustive_t>) {
       COHORT_CHECK(units % n == 0,
                    "the group size does not divide the parent's; choose one that does, or pass non_exhaustive or "
                    "ragged to group_by");
@@ -157,12 +128,12 @@ struct group_by : detail::unit_count<N> {
   }
 };
 
-template <detail::integer Size, detail::remainder_rule Rest = exhaustive_t>
+template <detail::integer Size, detail::remainder_rule Rest = detail::exhaustive_t>
 group_by(Size, Rest = {}) -> group_by<dynamic_extent, Rest>;
 
 // Consecutive units in groups of the given sizes: group_as{1, 3}, or an array or span of sizes. They must add up to
 // the parent's size unless `non_exhaustive` follows the array.
-template <class Sizes, detail::remainder_rule Rest = exhaustive_t>
+template <class Sizes, detail::remainder_rule Rest = detail::exhaustive_t>
   requires(!detail::integer<Sizes> && !detail::is_same_v<Rest, ragged_t>)
 class group_as {
  public:
@@ -202,7 +173,7 @@ class group_as {
 template <detail::integer... Size>
 group_as(Size...) -> group_as<cuda::std::array<unsigned, sizeof...(Size)>>;
 
-template <detail::integer Size, detail::size_t Count, detail::remainder_rule Rest = exhaustive_t>
+template <detail::integer Size, detail::size_t Count, detail::remainder_rule Rest = detail::exhaustive_t>
 group_as(const Size (&)[Count], Rest = {}) -> group_as<cuda::std::array<unsigned, Count>, Rest>;
 
 // One group: the first N units.
@@ -280,69 +251,6 @@ template <group_mapping First, group_mapping Second>
 COHORT_CONSTEXPR auto operator|(const First& first, const Second& second) {
   return detail::compose(first, second);
 }
-
-template <size_t Units>
-struct mapping_facts<identity_mapping, Units> : run_facts<0, Units, Units> {
-  static constexpr bool whole = true;
-  static constexpr bool leaves_rest = false;
-};
-
-template <size_t N, size_t Units>
-struct mapping_facts<take<N>, Units> : run_facts<0, N, Units> {};
-
-template <size_t First, size_t Count, size_t Units>
-struct mapping_facts<slice<First, Count>, Units> : run_facts<First, Count, Units> {};
-
-template <size_t N, class Rest, size_t Units>
-struct mapping_facts<group_by<N, Rest>, Units> : no_facts {
-  static constexpr bool known = is_static(N) && is_static(Units);
-  static constexpr bool divides = known && Units % N == 0;
-  static_assert(!known || divides || !is_same_v<Rest, exhaustive_t>,
-                "cohort: the group size does not divide the parent's; choose one that does, or pass non_exhaustive or "
-                "ragged to group_by");
-  static constexpr bool equal_sizes = divides || !is_same_v<Rest, ragged_t>;
-  static constexpr size_t size = equal_sizes ? N : dynamic_extent;
-  static constexpr size_t count = !known ? dynamic_extent : equal_sizes ? Units / N : ceil_div(Units, N);
-  static constexpr size_t alignment = is_static(N) ? N : 1;
-  static constexpr bool contiguous = true;
-  static constexpr bool leaves_rest = !divides && is_same_v<Rest, non_exhaustive_t>;
-  static constexpr bool whole = known && N == Units;
-};
-
-template <class Sizes>
-inline constexpr size_t listed_sizes = dynamic_extent;
-
-template <class Size, size_t Count>
-inline constexpr size_t listed_sizes<cuda::std::array<Size, Count>> = Count;
-
-template <class Size, size_t Count>
-inline constexpr size_t listed_sizes<cuda::std::span<Size, Count>> = Count;
-
-template <class Sizes, class Rest, size_t Units>
-struct mapping_facts<group_as<Sizes, Rest>, Units> : no_facts {
-  static constexpr size_t count = listed_sizes<Sizes>;
-  static constexpr bool contiguous = true;
-  static constexpr bool leaves_rest = is_same_v<Rest, non_exhaustive_t>;
-};
-
-template <size_t N, size_t Units>
-struct mapping_facts<stride_by<N>, Units> : no_facts {
-  static constexpr bool known = is_static(N) && is_static(Units);
-  static constexpr bool equal_sizes = known && Units % N == 0;
-  static constexpr size_t size = equal_sizes ? Units / N : dynamic_extent;
-  static constexpr size_t count = known ? lesser(N, Units) : dynamic_extent;
-};
-
-template <class Outer, class Inner, size_t Units>
-struct mapping_facts<composed<Outer, Inner>, Units> : no_facts {
-  using outer = mapping_facts<Outer, Units>;
-  using inner = mapping_facts<Inner, outer::size>;
-  static constexpr size_t size = inner::size;
-  static constexpr size_t count = extent_product(outer::count, inner::count);
-  static constexpr bool leaves_rest = outer::leaves_rest || inner::leaves_rest;
-  static constexpr bool whole = outer::whole && inner::whole;
-  static constexpr bool votes = outer::votes || inner::votes;
-};
 
 }  // namespace detail
 

@@ -44,7 +44,7 @@ struct part_place {
   static constexpr bool in_runs = Facts::contiguous && (Parent::contiguous || Parent::whole_warps);
   static constexpr size_t alignment =
       in_runs && within_block && (of_threads || of_warps)
-          ? gcd(Parent::contiguous ? Parent::alignment : warp_size, Facts::alignment* unit_threads)
+          ? gcd(Parent::contiguous ? Parent::alignment : warp_size, unit_threads* Facts::alignment)
       : of_warps ? warp_size
                  : 1;
   static constexpr bool fits_a_warp =
@@ -122,13 +122,13 @@ struct part_place {
   }
 };
 
-// The number of groups that a mapping makes of `units` units, counting only those that come from its first `limit`
-// outer groups.
+// The number of groups that a mapping makes of `units` units.
 template <class Mapping, class Index>
 COHORT_DEVICE Index count_groups(const Mapping& mapping, Index units) {
   return mapping(Index{0}, units).count;
 }
 
+// The same, counting only those that come from the first `limit` outer groups.
 template <class Outer, class Inner, class Index>
 COHORT_DEVICE Index count_groups(const composed<Outer, Inner>& mapping, Index units, Index limit = ~Index{0}) {
   Index groups = 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/arch/warp.cuh>
-#include <cohort/group/mappings.cuh>
+#include <cohort/group/mapping_facts.cuh>
 
 namespace cohort {
 namespace detail {

@@ -87,6 +87,28 @@ using level_team = team<level_place<Level, Hierarchy>, level_barrier<Level>>;
 template <class Team>
 using block_team = level_team<block_level, typename Team::hierarchy_type>;
 
+// The members that a team has in this block, as a team.
+template <class Team>
+using local_team = conditional_t<Team::within_block, Team, block_team<Team>>;
+
+template <class Team>
+COHORT_DEVICE local_team<Team> local_part([[maybe_unused]] const Team& team) {
+  if constexpr (Team::within_block) {
+    return team;
+  } else {
+    return {};
+  }
+}
+
+template <class Team>
+COHORT_DEVICE typename Team::index_type blocks_in([[maybe_unused]] const Team& team) {
+  if constexpr (Team::within_block) {
+    return 1;
+  } else {
+    return team.template count<block_level>();
+  }
+}
+
 // A warp that is known to have 32 lanes, whatever the hierarchy says.
 template <class Hierarchy>
 struct full_warp_place : level_place<warp_level, Hierarchy> {

@@ -108,7 +108,7 @@ struct run_counter {
     constexpr bool weighted = given<kinds::weights, Options...>;
     constexpr bool ranked = given<kinds::ranks, Options...>;
     const counter_finder<Options...> find(counts.bins(), options...);
-    const striped_by_t<Placement::run> layout;
+    const striped_layout<Placement::run> layout;
     const unsigned dropped = counts.bins();
 
     cuda::std::array<key, N> keys;

@@ -93,6 +93,17 @@ struct folding_verb : verb_base {
   static constexpr size_t published_size = Size<Data...>::value;
 };
 
+// The same for a verb that folds a count or a position.
+struct counting_verb : verb_base {
+  template <class Team, class... Data>
+  COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {
+    return fold_size<Team>(sizeof(typename Team::index_type), threads);
+  }
+
+  template <class... Data>
+  static constexpr size_t published_size = sizeof(uint64_t);
+};
+
 template <class... Data>
 struct accumulator_size : cuda::std::integral_constant<size_t, folded_size<Data...>> {};
 

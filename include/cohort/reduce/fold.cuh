@@ -1,6 +1,7 @@
 // The arguments that reductions and scans share: the operator, `init`, and the type to accumulate in.
 #pragma once
 
+#include <cohort/detail/placement.cuh>
 #include <cohort/reduce/operators.cuh>
 
 namespace cohort {

@@ -24,7 +24,7 @@ struct sorter {
   struct merge_need : each_thread<N * sizeof(conditional_t<by_user, tagged<Key>, typename full_order::record>)> {};
 
   static constexpr bool tries_buckets = !by_user && Team::kind == reach::warps && Team::contiguous && N > 1 &&
-                                        Team::max_size* N <= buckets::most_keys &&
+                                        N* Team::max_size <= buckets::most_keys &&
                                         (Lent || bulk_pool_size<buckets, Team>() <= static_shared_limit);
 
   COHORT_CONSTEXPR static size_t bytes(unsigned threads) {

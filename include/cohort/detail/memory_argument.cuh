@@ -1,0 +1,54 @@
+// Memory given as a pointer, an iterator or a C array, whose length is not checked, or as a span, array or range.
+#pragma once
+
+#include <cohort/detail/data.cuh>
+
+namespace cohort::detail {
+
+template <class Memory, class Plain = cuda::std::remove_cv_t<Memory>>
+struct memory_type {
+  using type = cuda::std::decay_t<Memory>;
+};
+
+template <class Memory, class T, size_t Extent>
+struct memory_type<Memory, cuda::std::span<T, Extent>> {
+  using type = range<T*>;
+};
+
+template <class Memory, class T, size_t N>
+struct memory_type<Memory, cuda::std::array<T, N>> {
+  using type = range<conditional_t<cuda::std::is_const_v<Memory>, const T, T>*>;
+};
+
+template <class Memory>
+using memory_t = typename memory_type<cuda::std::remove_reference_t<Memory>>::type;
+
+template <class Memory>
+COHORT_DEVICE memory_t<Memory> as_memory(Memory&& memory) {
+  if constexpr (memory_range<memory_t<Memory>> && !memory_range<Memory>) {
+    return {memory.data(), memory.size()};
+  } else {
+    return memory;
+  }
+}
+
+template <class Memory>
+COHORT_DEVICE auto start_of(const Memory& memory) {
+  if constexpr (memory_range<Memory>) {
+    return memory.first;
+  } else {
+    return memory;
+  }
+}
+
+// Whether `count` elements are known not to overrun it.
+template <class Memory>
+COHORT_DEVICE bool has_room([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t count) {
+  if constexpr (memory_range<Memory>) {
+    return count <= memory.count;
+  } else {
+    return true;
+  }
+}
+
+}  // namespace cohort::detail
