@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/detail/transfer.cuh>
-#include <cohort/reduce.cuh>
+#include <cohort/group.cuh>
 #include <cohort/select/compact.cuh>
 #include <cohort/select/radix.cuh>
 #include <cohort/select/rounds.cuh>

@@ -107,7 +107,7 @@ class double_bins {
     const double remainder = arch::fused_multiply_add(-arch::add_rounded(shifted, -shift), width_, scaled);
     const bool reaches = arch::fused_multiply_add(half_gap_below(edge), width_, remainder) >= 0;
     const unsigned bin = lesser(reaches ? edge : edge - 1, last_);
-    return (sample >= low_) & (sample < high_) ? bin : no_bin;
+    return sample >= low_ && sample < high_ ? bin : no_bin;
   }
 
  private:

@@ -14,7 +14,7 @@ struct open_bound {
   unsigned open;
 
   COHORT_DEVICE Word span() const { return open == 0 ? 0 : ~Word{0} >> (8 * sizeof(Word) - open); }
-  COHORT_DEVICE Word first() const { return last - span(); }
+  COHORT_DEVICE bool spans(Word value) const { return last - value <= span(); }
 
   // The highest `width` open bits of a value that has the settled ones.
   COHORT_DEVICE unsigned digit_of(Word value, unsigned width) const {
@@ -111,6 +111,7 @@ class radix_select {
     } else if (is_first_block<Team>()) {
       emit_results(block_type{}, candidates, k, emit);
     }
+    if constexpr (!Team::within_block) finish_reading(team, memory);
   }
 
  private:
@@ -140,7 +141,7 @@ class radix_select {
     const unsigned of_index = lesser(digit_bits - of_key, now.index.open);
     bits_seen seen{};
     visit([&](const Key& /*key*/, bits key, unsigned index) {
-      if (!First && (key - now.key.first() > now.key.span()) | (index - now.index.first() > now.index.span())) return;
+      if (!First && !(now.key.spans(key) && now.index.spans(index))) return;
       arch::atomic_add(counters_ + (now.key.digit_of(key, of_key) << of_index | now.index.digit_of(index, of_index)),
                        1U);
       seen.ones |= static_cast<unsigned>(key);

@@ -208,7 +208,9 @@ class shortlist {
       COHORT_UNROLL
       for (const unsigned candidate : numbers) {
         const entry other = entries().get(candidate);
-        if ((other.key() < equals.first) | ((other.key() <= equals.last) & (other.tag < own.tag))) ++rank;
+        const bool is_better = other.key() < equals.first;
+        const bool is_no_worse = other.key() <= equals.last;
+        if (is_better | (is_no_worse & (other.tag < own.tag))) ++rank;
       }
     }
     return rank;
