@@ -104,7 +104,7 @@ struct column_verb : verb_base {
     const auto team = team_with_own_barrier(g);
     const auto where = place_data(team, map, args...);
     constexpr bool may_be_in_place = !memory_range<Map> && team_t<Group>::within_block;
-    if constexpr (checked) (check_column(args, where.count, may_be_in_place, args...), ...);
+    if constexpr (checked) (check_column(team, args, where.count, may_be_in_place, args...), ...);
 
     if constexpr (memory_range<Map>) {
       constexpr unsigned in_flight = 4;
@@ -121,10 +121,12 @@ struct column_verb : verb_base {
   }
 
  private:
-  template <class Column, class... Args>
-  COHORT_DEVICE static void check_column([[maybe_unused]] const Column& c, [[maybe_unused]] uint64_t count,
-                                         [[maybe_unused]] bool may_be_in_place, [[maybe_unused]] const Args&... args) {
+  template <class Team, class Column, class... Args>
+  COHORT_DEVICE static void check_column([[maybe_unused]] const Team& team, [[maybe_unused]] const Column& c,
+                                         [[maybe_unused]] uint64_t count, [[maybe_unused]] bool may_be_in_place,
+                                         [[maybe_unused]] const Args&... args) {
     if constexpr (is_column<Column>) {
+      check_output(team, c.to);
       COHORT_CHECK(Gathers ? has_room(c.to, count) : has_room(c.from, count),
                    "a column is shorter than the map; pass valid{n} with a map of items, or shorten the map's range");
       // Of the side that the map indexes, only a range has a known length.

@@ -1,6 +1,7 @@
 // Moving items between memory and threads, and between threads.
 #pragma once
 
+#include <cohort/detail/memory_argument.cuh>
 #include <cohort/detail/permute.cuh>
 #include <cohort/detail/transfer.cuh>
 #include <cohort/group.cuh>
@@ -43,7 +44,9 @@ struct store_verb : verb_base {
   template <group Group, any_data Range, any_data Items, class... Options>
   COHORT_DEVICE void operator()(const Group& g, const Range& to, const Items& data, const Options&... options) const {
     const auto team = team_with_own_barrier(g);
-    write_all_items(team, to.first, data, place_range<Items>(team, to, options...));
+    const auto where = place_range<Items>(team, to, options...);
+    check_output(team, to);
+    write_all_items(team, to.first, data, where);
   }
 };
 

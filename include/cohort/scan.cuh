@@ -53,7 +53,8 @@ struct scan_verb : folding_verb<accumulator_size> {
     using traits = fold_traits<Data, Args...>;
     using value = typename traits::value;
     static_assert(Inclusive || traits::has_init || traits::is_sum,
-                  "cohort: an exclusive scan that is not a sum needs a first value; pass init{v}");
+                  "cohort: an exclusive scan that is not a sum needs a first value; pass init{v}, or for a sum leave "
+                  "the operator out");
     constexpr bool backwards = given<kinds::reverse, Args...>;
     constexpr bool wants_total = given<kinds::total, Args...>;
 
@@ -90,7 +91,7 @@ struct scan_verb : folding_verb<accumulator_size> {
       }
       report_total();
     } else {
-      const value own = traits::lift(item(data, 0));
+      const value own = traits::lift(copy_of(item(data, 0)));
       const auto found =
           scan_values<scan_mode<Inclusive, backwards, wants_total>>(team, own, op, where.active(), memory);
       const value result = choose(where.holds(0), join(carry, found.prefix, op).value, own);

@@ -29,8 +29,8 @@ struct top_k_verb : verb_base {
   template <group Group, any_data Data, integer K, any_data Values, any_data Indices, class... Options>
   [[nodiscard]] COHORT_DEVICE unsigned operator()(const Group& g, const Data& data, K k, Values&& values_out,
                                                   Indices&& indices_out, const Options&... options) const {
-    const auto values = as_memory(values_out);
-    const auto indices = as_memory(indices_out);
+    const auto values = as_output(g, values_out);
+    const auto indices = as_output(g, indices_out);
     const auto emit = [&](unsigned i, const element_t<Data>& value, auto index) {
       COHORT_CHECK(has_room(values, i + 1) && has_room(indices, i + 1),
                    "an output of top_k is too short; it needs room for k results, or for all the data if that is less");

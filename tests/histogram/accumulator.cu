@@ -78,6 +78,17 @@ __global__ void accumulate_in_turn(unsigned* counts, unsigned* seen) {
   }
 }
 
+__global__ void accumulate_between_temporaries(unsigned* counts) {
+  const cohort::this_block block;
+  cohort::histogram_accumulator listed{block, cuda::std::span{counts, 3}, cohort::edge_bins{{0, 1, 10, 100}}};
+  cohort::histogram_accumulator wrapped{block, cuda::std::span{counts + 3, 2},
+                                        cohort::edge_bins{cuda::std::array{2.5F, 5.0F, 30.0F}}};
+  listed.add(block.thread_rank());
+  wrapped.add(block.thread_rank());
+  listed.flush();
+  wrapped.flush();
+}
+
 // Each thread adds (1, 0.5) to bin 0, then (1, its rank) to the bin of its rank's parity.
 __global__ void accumulate_in_c_arrays(double* out) {
   const cohort::this_block block;
@@ -97,6 +108,12 @@ TEST_CASE("counters and weights may be C arrays, and an accumulator's weight a b
   const test::buffer<double> sums(4);
   test::launch({.block = 40}, accumulate_in_c_arrays, sums.data());
   CHECK(sums.to_host() == std::vector<double>{40 + 20, 20 + 380, 20, 400});
+}
+
+TEST_CASE("an accumulator keeps edges that were temporaries") {
+  const test::buffer<unsigned> counts(5, 0);
+  test::launch({.block = 40}, accumulate_between_temporaries, counts.data());
+  CHECK(counts.to_host() == std::vector<unsigned>{1, 9, 30, 2, 25});
 }
 
 TEST_CASE("an accumulator sums weights with any amount of scratch") {

@@ -70,6 +70,13 @@ __global__ void place_range(const Sample* samples, unsigned size, test::region c
                         cohort::scratch{memory});
 }
 
+// Only the first counter exists.
+template <class Sample>
+__global__ void place_among_billions(const Sample* samples, unsigned* counts) {
+  cohort::histogram_add(cohort::this_thread{}, samples[threadIdx.x], cuda::std::span{counts, 2'000'000'000},
+                        cohort::even_bins{0.0F, 1.0F});
+}
+
 template <class Sample, class Rule>
 void check_range_bins(const std::vector<Sample>& samples, const std::vector<int64_t>& homes, unsigned bins, Rule rule) {
   std::vector<unsigned> expected(bins);
@@ -249,6 +256,13 @@ TEST_CASE("a quotient that double rounds up to an edge is in the bin above it") 
   const auto rounds_up = [&](double x) { return std::fma(static_cast<double>(-model(x)), high, x * bins) < 0; };
   REQUIRE(std::count_if(samples.begin(), samples.end(), rounds_up) > 100);
   check_bins(samples, homes_of(samples, model), bins, cohort::even_bins{0.0, high});
+}
+
+TEST_CASE("NaN and infinity are dropped however many the bins") {
+  const test::buffer<unsigned> counts(1, 0);
+  test::launch({.block = 4}, place_among_billions<float>,
+               test::buffer{std::vector<float>{NAN, INFINITY, 0, -INFINITY}}.data(), counts.data());
+  CHECK(counts.to_host()[0] == 1);
 }
 
 TEST_CASE("even bins of narrow integers do not overflow") {

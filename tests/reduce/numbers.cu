@@ -135,6 +135,12 @@ __global__ void fold_pairs(Pair* values) {
   values[block.thread_rank()] = block.thread_rank() % 2 == 0 ? sum : least;
 }
 
+template <class Pair>
+__global__ void sum_pairs(const Pair* values, unsigned count, Pair* sum) {
+  if (const auto found = cohort::reduce(cohort::this_warp{}, cohort::range{values, count}, cohort::to_root))
+    *sum = *found;
+}
+
 template <class T>
 T rounded(float x) {
   if constexpr (std::is_same_v<T, __half>) {
@@ -216,4 +222,12 @@ TEST_CASE("pairs of 16-bit floats are folded element by element") {
   const test::buffer values{data};
   test::launch({.block = 40}, fold_pairs<__half2>, values.data());
   CHECK(first_difference(values, expected) == nowhere);
+}
+
+TEST_CASE("pairs of 16-bit floats are summed as floats") {
+  constexpr unsigned count = 16384;  // in bfloat16 a sum of ones stops at 256
+  const test::buffer<__nv_bfloat162> values(count, __floats2bfloat162_rn(1, -2));
+  const test::buffer<__nv_bfloat162> sum(1);
+  test::launch({.block = 32}, sum_pairs<__nv_bfloat162>, values.data(), count, sum.data());
+  CHECK(first_difference(sum, std::vector{__floats2bfloat162_rn(count, -2.0F * count)}) == nowhere);
 }

@@ -33,5 +33,8 @@ __global__ void kernel(const int* in, int* out) {
   cohort::scatter(block, items, cohort::column{out, in});
 #elif LOAD_FROM_POINTER           // error: pass range{pointer, count}, then the items
   cohort::load(block, in, items);
+#elif ROWS_OF_TWO_LENGTHS         // error: arrays convert element by element
+  cohort::gather(block, items,
+                 cohort::column{reinterpret_cast<const int (*)[3]>(in), reinterpret_cast<int (*)[2]>(out)});
 #endif
 }

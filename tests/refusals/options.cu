@@ -11,17 +11,21 @@ __global__ void kernel(int* out) {
   out[2] = cohort::broadcast(cohort::this_cluster{}, 1, lent);
 #if AUTOMATIC_SCRATCH  // error: COHORT_EXPLICIT_SCRATCH forbids automatic shared memory
   *out = cohort::shuffle(threads, 1, 0);
-#elif GIVEN_TWICE        // error: an option is given twice
+#elif GIVEN_TWICE           // error: an option is given twice
   *out = cohort::shuffle(threads, 1, 0, lent, lent);
-#elif SHUFFLE_OPTION     // error: the only option of a shuffle is scratch
+#elif SHUFFLE_OPTION        // error: the only option of a shuffle is scratch
   *out = cohort::shuffle(threads, 1, 0, lent, cohort::valid{3});
-#elif BROADCAST_OPTION   // error: the options of broadcast are scratch and workspace
+#elif BROADCAST_OPTION      // error: the options of broadcast are scratch and workspace
   *out = cohort::broadcast(threads, 1, cohort::striped, lent);
-#elif INVOKE_ONE_OPTION  // error: the options of invoke_one are scratch and workspace
+#elif INVOKE_ONE_OPTION     // error: the options of invoke_one are scratch and workspace
   cohort::invoke_one(threads, [] {}, cohort::striped);
-#elif TOO_LITTLE         // error: too little scratch
+#elif TOO_LITTLE            // error: too little scratch
   *out = cohort::shuffle(threads, 1LL, 0, lent);
-#elif BARE_POINTER       // error: scratch needs to know its size
+#elif BARE_POINTER          // error: scratch needs to know its size
   *out = cohort::shuffle(threads, 1, 0, cohort::scratch{out});
+#elif TEMPORARY_POINTER     // error: scratch needs to know its size
+  *out = cohort::shuffle(threads, 1, 0, cohort::scratch{cohort::dynamic_shared()});
+#elif POINTER_AS_WORKSPACE  // error: a workspace needs to know its size
+  *out = cohort::broadcast(cohort::this_grid{}, 1, lent, cohort::workspace{out});
 #endif
 }

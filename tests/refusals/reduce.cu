@@ -40,5 +40,12 @@ __global__ void kernel(double* out) {
   *out = cohort::reduce(cohort::this_block{cohort::block_dims<256>()}, 1, cohort::scratch{scratch});
 #elif BARE_POINTER               // error: a pointer has no length; pass range{pointer, count}
   *out = cohort::reduce(block, out);
+#elif NO_PLUS                    // error: this type has no operator+; pass an operator of your own
+  *out = cohort::reduce(block, float2{1, 2}).x;
+#elif CONST_MEMBER               // error: a fold assigns to its accumulator
+  struct fixed {
+    const int value;
+  };
+  *out = cohort::reduce(block, fixed{1}, [](fixed a, fixed) { return a; }).value;
 #endif
 }

@@ -21,5 +21,7 @@ __global__ void kernel(float* values, int* indices) {
   *indices = cohort::compact(warp, items, true, values);
 #elif COMPACT_WITHOUT_WORKSPACE  // error: pass workspace{span}, sized by workspace_bytes
   *indices = cohort::compact(cohort::this_grid{}, items, items, values);
+#elif NO_INDICES                 // error: an output is memory; pass a pointer
+  *indices = cohort::top_k(warp, items, 8, values, nullptr);
 #endif
 }

@@ -11,6 +11,9 @@ inline constexpr size_t vector_bytes = 16;
 
 COHORT_DEVICE bool is_shared(const void* address) { return __isShared(address) != 0; }
 
+// Whether it is a thread's own variable.
+COHORT_DEVICE bool is_local(const volatile void* address) { return __isLocal(const_cast<const void*>(address)) != 0; }
+
 // One static array for each distinct `Tag` and size, whatever calls ask for it.
 template <class Tag, size_t Bytes>
 COHORT_DEVICE unsigned char* static_shared() {

@@ -21,6 +21,12 @@ concept float16 = is_same_v<T, __half> || is_same_v<T, __nv_bfloat16>;
 template <class T>
 concept float16_pair = is_same_v<T, __half2> || is_same_v<T, __nv_bfloat162>;
 
+template <class T>
+inline constexpr bool is_std_array = false;
+
+template <class T, size_t N>
+inline constexpr bool is_std_array<cuda::std::array<T, N>> = true;
+
 // The pairs of 16-bit floats spell out their copy constructors, so the standard trait rejects them and all that holds
 // them. What matters is that nothing is owned, and an owner has a destructor or cannot be copied.
 template <class T>

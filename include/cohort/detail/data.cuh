@@ -16,6 +16,17 @@ struct range {
     COHORT_CHECK(!detail::is_negative(size), "a range cannot have a negative count; clamp it to 0");
   }
 
+  COHORT_DEVICE range(Iterator begin, Iterator end) : range(begin, end - begin) {}
+
+  template <class T, detail::size_t N>
+  COHORT_DEVICE explicit range(T (&array)[N]) : range(array, N) {}
+
+  template <class T, detail::size_t N>
+  COHORT_DEVICE explicit range(const cuda::std::array<T, N>& array) : range(array.data(), N) {}
+
+  template <class T, detail::size_t N>
+  COHORT_DEVICE explicit range(cuda::std::array<T, N>& array) : range(array.data(), N) {}
+
   template <class T, detail::size_t Extent>
   COHORT_DEVICE explicit range(cuda::std::span<T, Extent> span) : first(span.data()), count(span.size()) {}
 
@@ -25,6 +36,15 @@ struct range {
 
 template <class T, detail::size_t Extent>
 range(cuda::std::span<T, Extent>) -> range<T*>;
+
+template <class T, detail::size_t N>
+range(T (&)[N]) -> range<T*>;
+
+template <class T, detail::size_t N>
+range(cuda::std::array<T, N>&) -> range<T*>;
+
+template <class T, detail::size_t N>
+range(const cuda::std::array<T, N>&) -> range<const T*>;
 
 namespace detail {
 

@@ -12,6 +12,8 @@ concept floating = cuda::std::is_floating_point_v<T> || float16<T>;
 template <class T>
 concept number = cuda::std::is_arithmetic_v<T> || float16<T>;
 
+using float_pair = cuda::std::array<float, 2>;
+
 // A float or double whose type makes a call dependent and leads lookup to the namespace of `Target`.
 template <class Target, class Float>
 struct float_for {
@@ -20,10 +22,26 @@ struct float_for {
 };
 
 // static_cast, by the named functions for 16-bit floats: PyTorch's build flags remove their conversion operators.
+// Arrays convert element by element, and so do a pair of 16-bit floats and its `float_pair`.
 template <class To, class From>
 COHORT_DEVICE To convert(const From& from) {
   if constexpr (is_same_v<To, From>) {
     return from;
+  } else if constexpr (is_std_array<To> && is_std_array<From>) {
+    constexpr size_t length = lesser(cuda::std::tuple_size<To>::value, cuda::std::tuple_size<From>::value);
+    static_assert(cuda::std::tuple_size<To>::value == cuda::std::tuple_size<From>::value,
+                  "cohort: arrays convert element by element, so the source's and the destination's need one length");
+    auto result = blank<To>();
+    COHORT_UNROLL
+    for (size_t k = 0; k < length; ++k) result[k] = convert<typename To::value_type>(from[k]);
+    return result;
+  } else if constexpr (float16_pair<From> && is_same_v<To, float_pair>) {
+    return {convert<float>(from.x), convert<float>(from.y)};
+  } else if constexpr (float16_pair<To> && is_same_v<From, float_pair>) {
+    auto result = blank<To>();
+    result.x = convert<decltype(result.x)>(from[0]);
+    result.y = convert<decltype(result.y)>(from[1]);
+    return result;
   } else if constexpr (is_same_v<From, __half>) {
     return convert<To>(__half2float(from));
   } else if constexpr (is_same_v<From, __nv_bfloat16>) {
@@ -43,7 +61,7 @@ COHORT_DEVICE To convert(const From& from) {
 
 // The type to compute in.
 template <class T>
-using widened_t = conditional_t<float16<T>, float, T>;
+using widened_t = conditional_t<float16<T>, float, conditional_t<float16_pair<T>, float_pair, T>>;
 
 template <floating T>
 struct float_format {

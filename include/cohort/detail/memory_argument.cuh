@@ -51,4 +51,28 @@ COHORT_DEVICE bool has_room([[maybe_unused]] const Memory& memory, [[maybe_unuse
   }
 }
 
+// Any member may write any part of an output. Returning `auto` makes this error come before any that follow.
+template <class Team, class Memory>
+COHORT_DEVICE auto check_output([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory) {
+  static_assert(
+      requires { start_of(memory)[0]; },
+      "cohort: an output is memory; pass a pointer, an iterator, an array, a span or a range");
+  if constexpr (cuda::std::is_pointer_v<decltype(start_of(memory))>) {
+    COHORT_CHECK(team.size() == 1 || !arch::is_local(start_of(memory)),
+                 "an output is written by the whole group, so it cannot be a thread's own variable; pass shared or "
+                 "global memory");
+  }
+}
+
+// Where a verb puts its results from the start on, so that the length of a C array counts too.
+template <class Team, class Memory>
+COHORT_DEVICE auto as_output(const Team& team, Memory& memory) {
+  check_output(team, as_memory(memory));
+  if constexpr (cuda::std::is_bounded_array_v<Memory>) {
+    return range{memory};
+  } else {
+    return as_memory(memory);
+  }
+}
+
 }  // namespace cohort::detail

@@ -6,6 +6,13 @@
 #include <cohort/group/team.cuh>
 
 namespace cohort {
+namespace detail {
+
+// Taken only to explain that it has no size.
+template <class T>
+concept bare_pointer = cuda::std::is_pointer_v<remove_cvref_t<T>>;
+
+}  // namespace detail
 
 // Shared memory for one group, aligned to 16 bytes: an object such as a `scratch_for`, or a span. The call uses no
 // other. It must be free when the call starts, and is free again when it returns. In a cluster it lies at the same
@@ -16,9 +23,12 @@ struct scratch {
   static constexpr detail::size_t static_bytes = Bytes;
 
   template <class T>
-    requires(!cuda::std::is_const_v<T> && !detail::option<T>)
-  COHORT_DEVICE explicit scratch(T& object) : data(reinterpret_cast<unsigned char*>(&object)), bytes(sizeof(T)) {
-    static_assert(!cuda::std::is_pointer_v<T>,
+    requires(!cuda::std::is_const_v<T> && !detail::option<T> && !detail::bare_pointer<T>)
+  COHORT_DEVICE explicit scratch(T& object) : data(reinterpret_cast<unsigned char*>(&object)), bytes(sizeof(T)) {}
+
+  template <detail::bare_pointer Pointer>
+  COHORT_DEVICE explicit scratch(Pointer&& /*pointer*/) : data(nullptr), bytes(0) {
+    static_assert(!detail::bare_pointer<Pointer>,
                   "cohort: scratch needs to know its size; pass the object, or a span of the bytes");
   }
 
@@ -31,8 +41,11 @@ struct scratch {
 };
 
 template <class T>
-  requires(!detail::option<T>)
+  requires(!detail::option<T> && !detail::bare_pointer<T>)
 scratch(T&) -> scratch<sizeof(T)>;
+
+template <detail::bare_pointer Pointer>
+scratch(Pointer&&) -> scratch<dynamic_extent>;
 
 template <class T, detail::size_t Extent>
 scratch(cuda::std::span<T, Extent>) -> scratch<detail::extent_product(Extent, sizeof(T))>;
@@ -45,6 +58,12 @@ struct workspace {
   template <class T, detail::size_t Extent>
   COHORT_DEVICE explicit workspace(cuda::std::span<T, Extent> span)
       : data(reinterpret_cast<unsigned char*>(span.data())), bytes(span.size_bytes()) {}
+
+  template <detail::bare_pointer Pointer>
+  COHORT_DEVICE explicit workspace(Pointer /*pointer*/) : data(nullptr), bytes(0) {
+    static_assert(!detail::bare_pointer<Pointer>,
+                  "cohort: a workspace needs to know its size; pass cuda::std::span{pointer, bytes}");
+  }
 
   unsigned char* data;
   detail::size_t bytes;
@@ -78,6 +97,10 @@ template <auto Verb, group Group, class... Data>
 [[nodiscard]] COHORT_CONSTEXPR detail::size_t scratch_bytes(unsigned threads = detail::team_t<Group>::max_size,
                                                             detail::size_t bins = dynamic_extent) {
   using verb = detail::remove_cvref_t<decltype(Verb)>;
+  static_assert(
+      requires { verb::template scratch_size<detail::team_t<Group>, Data...>(threads, bins); },
+      "cohort: list the type of each of the verb's data arguments, as in "
+      "scratch_for<histogram, Group, int[4], unsigned[256]>");
   return detail::padded(verb::template scratch_size<detail::team_t<Group>, Data...>(threads, bins));
 }
 

@@ -66,7 +66,8 @@ COHORT_DEVICE void write_element(const Iterator& first, uint64_t at, const T& va
   static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<target>>,
                 "cohort: the destination is const; pass memory that can be written");
   if constexpr (cuda::std::is_array_v<cuda::std::remove_reference_t<target>>) {
-    copy_bytes(first + at, &value, sizeof(value));
+    const auto converted = convert<copyable_t<target>>(value);
+    copy_bytes(first + at, &converted, sizeof(converted));
   } else if constexpr (cuda::std::is_reference_v<target>) {
     first[static_cast<cuda::std::ptrdiff_t>(at)] = convert<remove_cvref_t<target>>(value);
   } else {

@@ -42,11 +42,11 @@ COHORT_DEVICE void count_items(const Tally& tally, const Counters& counts, const
       auto& results = pick<kinds::ranks>(options...).items;
       using rank = element_t<decltype(results)>;
       auto before = static_cast<rank>(-1);
-      find(item(data, k), where.position(k), 0,
+      find(copy_of(item(data, k)), where.position(k), 0,
            [&](unsigned bin) { before = static_cast<rank>(counts.add(bin, 0, value[0])); });
       set_item(results, k, before);
     } else {
-      find(item(data, k), where.position(k), 0, [&](unsigned bin) { tally.add(counts, bin, value); });
+      find(copy_of(item(data, k)), where.position(k), 0, [&](unsigned bin) { tally.add(counts, bin, value); });
     }
   }
 }

@@ -1,37 +1,49 @@
 // From samples to bins. A binner returns a bin, or any number that is not one for a sample to drop.
 #pragma once
 
+#include <cohort/detail/memory_argument.cuh>
 #include <cohort/detail/transfer.cuh>
 
 namespace cohort {
 
-// Bin i is [edges[i], edges[i + 1]). The edges are an array, span or range that ascends, one longer than the bins.
-template <class Iterator>
+// Bin i is [edges[i], edges[i + 1]). The edges are an array, span or range that ascends, one longer than the bins. A
+// temporary array is copied; other edges are read where they lie.
+template <class Edges>
 struct edge_bins {
   static constexpr unsigned cohort_option = detail::kinds::bins;
 
-  COHORT_DEVICE explicit edge_bins(range<Iterator> given) : edges(given) {}
-
-  template <class T, detail::size_t Extent>
-  COHORT_DEVICE explicit edge_bins(cuda::std::span<T, Extent> given) : edges(given) {}
-
-  template <class T, detail::size_t N>
-  COHORT_DEVICE explicit edge_bins(const T (&given)[N]) : edges(given, N) {}
+  template <class Given>
+    requires detail::memory_range<Edges> && (!detail::option<Given>)
+  COHORT_DEVICE explicit edge_bins(const Given& given) : edges(given) {}
 
   template <class T, detail::size_t N>
-  COHORT_DEVICE explicit edge_bins(const cuda::std::array<T, N>& given) : edges(given.data(), N) {}
+    requires detail::items<Edges>
+  COHORT_DEVICE explicit edge_bins(const T (&given)[N]) : edges(detail::copy_of(given)) {}
 
-  range<Iterator> edges;
+  COHORT_DEVICE explicit edge_bins(const Edges& given)
+    requires detail::items<Edges>
+      : edges(given) {}
+
+  Edges edges;
 };
 
+template <class Iterator>
+edge_bins(range<Iterator>) -> edge_bins<range<Iterator>>;
+
 template <class T, detail::size_t Extent>
-edge_bins(cuda::std::span<T, Extent>) -> edge_bins<T*>;
+edge_bins(cuda::std::span<T, Extent>) -> edge_bins<range<T*>>;
 
 template <class T, detail::size_t N>
-edge_bins(const T (&)[N]) -> edge_bins<const T*>;
+edge_bins(const T (&)[N]) -> edge_bins<range<const T*>>;
 
 template <class T, detail::size_t N>
-edge_bins(const cuda::std::array<T, N>&) -> edge_bins<const T*>;
+edge_bins(const cuda::std::array<T, N>&) -> edge_bins<range<const T*>>;
+
+template <class T, detail::size_t N>
+edge_bins(T (&&)[N]) -> edge_bins<cuda::std::array<T, N>>;
+
+template <class T, detail::size_t N>
+edge_bins(cuda::std::array<T, N>&&) -> edge_bins<cuda::std::array<T, N>>;
 
 // Sample x goes to bin `function(x)`, and is dropped if that is not a bin.
 template <class Function>
@@ -108,12 +120,12 @@ class binner<bin_by<Function>> {
   binner<absent> own_;
 };
 
-template <class Iterator>
-class binner<edge_bins<Iterator>> {
+template <class Edges>
+class binner<edge_bins<Edges>> {
  public:
-  COHORT_DEVICE binner(const edge_bins<Iterator>& option, unsigned bins) : edges_(option.edges.first), bins_(bins) {
-    COHORT_CHECK(option.edges.count == bins + 1, "edge_bins needs one more edge than there are bins");
-    COHORT_CHECK(!is_less(read_element(edges_, bins), read_element(edges_, 0)), "the edges of edge_bins must ascend");
+  COHORT_DEVICE binner(const edge_bins<Edges>& option, unsigned bins) : edges_(option.edges), bins_(bins) {
+    COHORT_CHECK(edges().count == bins + 1, "edge_bins needs one more edge than there are bins");
+    COHORT_CHECK(!is_less(edge(bins), edge(0)), "the edges of edge_bins must ascend");
   }
 
   // Counts the edges that the sample is not below. A NaN is below none, and so is past the last.
@@ -121,13 +133,16 @@ class binner<edge_bins<Iterator>> {
   COHORT_DEVICE unsigned operator()(const Sample& sample) const {
     unsigned passed = 0;
     for (unsigned step = 1U << arch::highest_bit(bins_ + 1); step > 0; step /= 2) {
-      if (passed + step <= bins_ + 1 && !is_less(sample, read_element(edges_, passed + step - 1))) passed += step;
+      if (passed + step <= bins_ + 1 && !is_less(sample, edge(passed + step - 1))) passed += step;
     }
     return passed - 1;
   }
 
  private:
-  Iterator edges_;
+  COHORT_DEVICE memory_t<const Edges> edges() const { return as_memory(edges_); }
+  COHORT_DEVICE element_t<Edges> edge(unsigned i) const { return read_element(edges().first, i); }
+
+  Edges edges_;
   unsigned bins_;
 };
 

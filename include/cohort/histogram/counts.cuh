@@ -3,6 +3,7 @@
 
 #include <cohort/detail/slots.cuh>
 #include <cohort/histogram/even_bins.cuh>
+#include <cohort/reduce/operators.cuh>
 
 namespace cohort {
 
@@ -74,7 +75,7 @@ struct one {};
 template <class Counts>
 struct counter_traits {
   static_assert(counter_array<Counts>,
-                "cohort: counts need a length; pass an array, or cuda::std::span{pointer, bins}");
+                "cohort: counts need a length, and are not a range; pass an array, or cuda::std::span{pointer, bins}");
   using scalar = typename components<element_t<Counts>>::scalar;
   static constexpr size_t width = components<element_t<Counts>>::count;
   static_assert(cuda::std::is_arithmetic_v<scalar> && (sizeof(scalar) == 4 || sizeof(scalar) == 8),
@@ -85,8 +86,8 @@ struct counter_traits {
   COHORT_DEVICE static amount amount_of([[maybe_unused]] const Weight& weight) {
     amount result{};
     if constexpr (is_same_v<Weight, one>) {
-      static_assert(integer<scalar> && width == 1,
-                    "cohort: floating-point and array counters are for weights; pass weights{w}, or count in integers");
+      static_assert(integer<scalar> && width == 1, "cohort: floating-point and array counters are for weights; pass "
+                                                   "weights{w}, or count in one flat array of integers");
       result[0] = 1;
     } else {
       using given_scalar = typename components<Weight>::scalar;
@@ -127,6 +128,9 @@ class counters : public counter_traits<Counts> {
     COHORT_CHECK(length > 0 && length * width < 1U << 31, "a histogram has from 1 to 2^31 - 1 counters");
     COHORT_CHECK(Team::kind != reach::grid || !arch::is_shared(data_),
                  "a grid's counts must be in global memory, where every block can reach them");
+    COHORT_CHECK(Team::kind == reach::self || !arch::is_local(data_),
+                 "counts are added to by the whole group, so they cannot be a thread's own variable; pass shared or "
+                 "global memory");
     bins_ = static_cast<unsigned>(length);
   }
 
@@ -137,6 +141,14 @@ class counters : public counter_traits<Counts> {
   // Returns the old value.
   COHORT_DEVICE scalar add(unsigned bin, unsigned component, scalar value) const {
     scalar* counter = data_ + (bin * static_cast<unsigned>(width) + component);
+    if constexpr (Team::kind == reach::self) {
+      // A thread's own variables take no atomics.
+      if (arch::is_local(data_)) {
+        const scalar before = *counter;
+        *counter = plus_op{}(before, value);
+        return before;
+      }
+    }
     if (!in_every_block()) return arch::atomic_add(counter, value);
     for (unsigned block = 1; block < Team::shape::cluster_size(); ++block) {
       arch::atomic_add(arch::in_block(counter, block), value);

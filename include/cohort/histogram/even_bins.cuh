@@ -151,7 +151,7 @@ class float_bins {
   template <size_t N>
   COHORT_DEVICE cuda::std::array<unsigned, N> operator()(const cuda::std::array<float, N>& samples) const {
     cuda::std::array<unsigned, N> found;
-    bool in_doubt = false;
+    bool in_doubt = scale_ == 0;
     COHORT_UNROLL
     for (size_t k = 0; k < N; ++k) {
       // The shift rounds as above. Far outside, or for NaN, the low bits are no bin.
@@ -175,7 +175,7 @@ class float_bins {
  private:
   COHORT_DEVICE static unsigned bits_of(float value) { return from_bytes<unsigned>(value); }
 
-  // The initial values leave every finite sample in doubt.
+  // A scale of 0 says that the estimate cannot be trusted.
   double_bins exactly_;
   float low_ = 0;
   float scale_ = 0;
@@ -196,9 +196,10 @@ class binner<even_bins<Low, High>> {
   COHORT_DEVICE binner(const even_bins<Low, High>& option, unsigned bins)
       : exact_(option.low, option.high, bins),
         rounded_(convert<double>(option.low), convert<double>(option.high), bins) {
-    COHORT_CHECK(is_less(option.low, option.high) &&
-                     (convert<double>(option.high) - convert<double>(option.low)) * bins < infinity<double>(),
-                 "even_bins needs finite bounds with low below high");
+    COHORT_CHECK(
+        is_less(option.low, option.high) &&
+            (convert<double>(option.high) - convert<double>(option.low)) * bins < infinity<double>(),
+        "even_bins needs finite bounds with low below high, and (high - low) * bins within the range of double");
   }
 
   template <class Sample>

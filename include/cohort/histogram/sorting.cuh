@@ -66,7 +66,7 @@ struct run_counter {
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
       bins[k] = no_bin;
-      if (where.holds(k)) find(item(data, k), where.position(k), 0, [&](unsigned bin) { bins[k] = bin; });
+      if (where.holds(k)) find(copy_of(item(data, k)), where.position(k), 0, [&](unsigned bin) { bins[k] = bin; });
     }
     sort_lanes(warp, radix_order<unsigned, false>{}, bins);
 
@@ -120,7 +120,7 @@ struct run_counter {
       origins[k] = static_cast<unsigned short>(where.position(k));
       if (!weighted || where.holds(k)) amounts[k] = traits::amount_of(weight_of(k, options...));
       if (where.holds(k))
-        find(item(data, k), where.position(k), 0, [&](unsigned bin) { keys[k] = static_cast<key>(bin); });
+        find(copy_of(item(data, k)), where.position(k), 0, [&](unsigned bin) { keys[k] = static_cast<key>(bin); });
     }
     with_scratch(
         [&](const auto&... lent_scratch) {

@@ -56,8 +56,8 @@ struct accumulated<Element, init<T>> {
   using type = T;
 };
 
-// What is folded, given the types of the data and of the other arguments. With our operators 16-bit floats are folded
-// as float.
+// What is folded, given the types of the data and of the other arguments. With our operators 16-bit floats, alone
+// or in pairs, are folded as float.
 template <class Data, class... Args>
 struct fold_traits {
   static_assert(times_given<kinds::operand, Args...> <= 1,
@@ -72,13 +72,14 @@ struct fold_traits {
   static_assert(holds_all<stated, element>(),
                 "cohort: init sets the accumulator's type, and this one would narrow the data; give init a type that "
                 "holds every value, such as init{0.0} for doubles or init{0U} for unsigned");
+  static_assert(cuda::std::is_copy_assignable_v<stated>,
+                "cohort: a fold assigns to its accumulator; use a type without const or reference members");
   static_assert(!is_sum || !is_same_v<stated, bool>, "cohort: a sum of bools would overflow; use count_if, or init{0}");
   static_assert(!is_bitwise<given_op> || !cuda::std::is_floating_point_v<stated>,
                 "cohort: the bitwise operators do not take float or double; fold their bits as an unsigned integer");
 
-  static constexpr bool widens = float16<stated> && is_builtin<given_op> && !is_bitwise<given_op>;
-  using value = conditional_t<widens, float, stated>;
-  using result = conditional_t<is_sum && !has_init, value, stated>;
+  using value = conditional_t<is_builtin<given_op> && !is_bitwise<given_op>, widened_t<stated>, stated>;
+  using result = conditional_t<is_sum && !has_init && float16<stated>, value, stated>;
 
   static_assert(is_builtin<given_op> || cuda::std::is_invocable_v<given_op&, const value&, const value&>,
                 "cohort: the operator must be callable on two accumulated values; a first value is spelled init{v}");

@@ -11,10 +11,7 @@ namespace detail {
 enum class operation : unsigned char { plus, multiplies, minimum, maximum, bit_and, bit_or, bit_xor };
 
 template <class T>
-inline constexpr bool is_std_array = false;
-
-template <class T, size_t N>
-inline constexpr bool is_std_array<cuda::std::array<T, N>> = true;
+concept addable = requires(const T& a, const T& b) { a + b; };
 
 // Applies an operator to each pair of elements of two arrays.
 template <class Op>
@@ -57,6 +54,9 @@ struct builtin {
       using word = ordered_t<T>;
       return static_cast<T>(apply(static_cast<word>(a), static_cast<word>(b)));
     } else {
+      static_assert(What != operation::plus || addable<T>,
+                    "cohort: this type has no operator+; pass an operator of your own, or hold its parts in a "
+                    "cuda::std::array and pass as_value{parts}");
       return apply(a, b);
     }
   }

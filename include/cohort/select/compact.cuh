@@ -20,7 +20,7 @@ struct compact_verb : counting_verb {
     const auto team = team_with_own_barrier(g);
     const auto where = place_items<item_count<Items>>(team, options...);
     const auto memory = memory_for<compact_verb>(team, options...);
-    const auto out = as_memory(output);
+    const auto out = as_output(team, output);
     const auto kept = [&](unsigned k) { return where.holds(k) && static_cast<bool>(item(flags, k)); };
     constexpr unsigned run = decltype(where)::run;
     // Lanes with several consecutive items would write far apart, so they line them up in scratch first.

@@ -50,8 +50,9 @@ COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const 
   cuda::std::array<typename order::record, n> queue;
   COHORT_UNROLL
   for (unsigned j = 0; j < n; ++j) {
-    queue[j] = choose(where.holds(j), order::make(radix_ranking<key, Smallest>::bits(item(data, j)), where.position(j)),
-                      spent);
+    queue[j] =
+        choose(where.holds(j),
+               order::make(radix_ranking<key, Smallest>::bits(copy_of(item(data, j))), where.position(j)), spent);
   }
   sort_own(order{}, queue);
 
@@ -81,7 +82,7 @@ COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const 
         COHORT_UNROLL
         for (unsigned j = 0; j < n; ++j) {
           // A word at a time, which shares the reductions' scratch.
-          auto offered = from_bytes<words_of<key>>(item(data, j));
+          auto offered = from_bytes<words_of<key>>(copy_of(item(data, j)));
           for (unsigned& word : offered) word = read_thread(team, word, where.rank_at(origin), memory);
           if (where.item_at(origin) == j) value = from_bytes<key>(offered);
         }

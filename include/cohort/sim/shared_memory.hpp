@@ -134,6 +134,10 @@ inline unsigned __isGlobal(const void* address) {
   return cohort::sim::detail::space_of(address) == cohort::sim::detail::memory_space::global;
 }
 
+inline unsigned __isLocal(const void* address) {
+  return cohort::sim::detail::space_of(address) == cohort::sim::detail::memory_space::local;
+}
+
 template <std::copy_constructible T>
 T __ldg(const T* address) {
   return *address;
