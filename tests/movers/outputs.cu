@@ -55,11 +55,9 @@ __global__ void write_to_own(writer chosen, int* global) {
 
 __global__ void work_alone(const int* samples, int* out) {
   const cohort::this_thread self;
-  int counts[3];
   int best[2] = {};
   int indices[2] = {};
-  cohort::histogram(self, cohort::range{samples, 6}, counts);
-  out[0] = static_cast<int>(cohort::top_k(self, counts, 2, best, indices));
+  out[0] = static_cast<int>(cohort::top_k(self, cohort::range{samples, 6}, 2, best, indices));
   cohort::store(self, cohort::range{out + 1, 2}, best);
   cohort::store(self, cohort::range{out + 3, 2}, indices);
 }
@@ -110,7 +108,7 @@ TEST_CASE("a group's output cannot be a thread's own variable, or overrun a C ar
 TEST_CASE("a thread alone may write to its own variables") {
   const test::buffer<int> out(5);
   test::launch({}, work_alone, test::buffer{std::vector{2, 0, 2, 7, 2, 0}}.data(), out.data());
-  CHECK(out.to_host() == std::vector{2, 3, 2, 2, 0});
+  CHECK(out.to_host() == std::vector{2, 7, 2, 3, 0});
 }
 
 TEST_CASE("a value may be volatile") {

@@ -3,7 +3,6 @@
 
 #include <cohort/detail/slots.cuh>
 #include <cohort/histogram/even_bins.cuh>
-#include <cohort/reduce/operators.cuh>
 
 namespace cohort {
 
@@ -128,9 +127,9 @@ class counters : public counter_traits<Counts> {
     COHORT_CHECK(length > 0 && length * width < 1U << 31, "a histogram has from 1 to 2^31 - 1 counters");
     COHORT_CHECK(Team::kind != reach::grid || !arch::is_shared(data_),
                  "a grid's counts must be in global memory, where every block can reach them");
-    COHORT_CHECK(Team::kind == reach::self || !arch::is_local(data_),
-                 "counts are added to by the whole group, so they cannot be a thread's own variable; pass shared or "
-                 "global memory");
+    COHORT_CHECK(
+        !arch::is_local(data_),
+        "counts are added to atomically, so they cannot be a thread's own variable; pass shared or global memory");
     bins_ = static_cast<unsigned>(length);
   }
 
@@ -141,14 +140,6 @@ class counters : public counter_traits<Counts> {
   // Returns the old value.
   COHORT_DEVICE scalar add(unsigned bin, unsigned component, scalar value) const {
     scalar* counter = data_ + (bin * static_cast<unsigned>(width) + component);
-    if constexpr (Team::kind == reach::self) {
-      // A thread's own variables take no atomics.
-      if (arch::is_local(data_)) {
-        const scalar before = *counter;
-        *counter = plus_op{}(before, value);
-        return before;
-      }
-    }
     if (!in_every_block()) return arch::atomic_add(counter, value);
     for (unsigned block = 1; block < Team::shape::cluster_size(); ++block) {
       arch::atomic_add(arch::in_block(counter, block), value);
