@@ -9,6 +9,7 @@ void compare_tiles(const char* title, distribution shape, double floor) {
   compare<Key>(std::string("sort/2048 ") + title, usual_size, usual_tile, shape, true, floor,
                [](row& r, const job<Key>& work) {
                  enter_argsort<256, 8>(r, work);
+                 enter_argsort<256, 8, 4>(r, work);
                  enter_argsort<256, 8, 5>(r, work);
                  enter_argsort<256, 8>(r, work, cohort::striped);
                  enter_argsort<256, 8, 6>(r, work);

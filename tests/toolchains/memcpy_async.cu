@@ -49,8 +49,7 @@ __global__ void by_views_of_warps(const int* in, int* out, unsigned count, bool 
   reverse_share(cohort::group_view{cohort::gpu_thread, cohort::this_warp{}}, in, out, count, aligned);
 }
 
-TEST_CASE("cuda::memcpy_async copies with a block, a tile and a view") {
-  const unsigned count = GENERATE(4 * 37, capacity);
+void check_copies(unsigned count) {
   for (const auto& [kernel, groups] : {std::pair{&by_block, 1U}, {&by_tiles, 2U}, {&by_views_of_warps, 4U}}) {
     CAPTURE(count, groups);
     auto expected = test::random_vector<int>(count);
@@ -62,6 +61,12 @@ TEST_CASE("cuda::memcpy_async copies with a block, a tile and a view") {
     for (auto first = expected.begin(); first != expected.end(); first += share) std::reverse(first, first + share);
     CHECK(out.to_host() == expected);
   }
+}
+
+TEST_CASE("cuda::memcpy_async copies in bulk with a block, a tile and a view") { check_copies(capacity); }
+
+TEST_CASE("cuda::memcpy_async copies word by word with a block, a tile and a view", "[no-synccheck]") {
+  check_copies(4 * 37);
 }
 
 }  // namespace

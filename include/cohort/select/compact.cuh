@@ -47,7 +47,7 @@ struct compact_verb : counting_verb {
       const auto write = [&](index at, const element& value) { write_element(start_of(out), written + at, value); };
       bool staged = false;
       if constexpr (!is_same_v<decltype(area), const absent>) {
-        staged = found.total > team.size() / 8 && area.bytes >= found.total * sizeof(element);
+        staged = found.total > team.size() && area.bytes >= found.total * sizeof(element);
         if (staged) {
           const slots<element, run, team_t<Group>, 1, 0> line{team, area.data};
           place_kept([&](index at, const element& value) { line.set(at, value); });
