@@ -3,6 +3,10 @@ option(COHORT_TEST_CHECKS "Build the GPU tests with run-time checks" ON)
 set(COHORT_SIM_ARCH 900 CACHE STRING "The architecture that the simulator tests run: 750, 800 or 900")
 set(COHORT_TEST_SEED 1 CACHE STRING "The seed of the tests' random data and schedules")
 
+if(NOT COHORT_TEST_CHECKS)
+  set(gpu_cases "~[trap]") # without checks, their mistakes are undefined
+endif()
+
 add_subdirectory(support)
 add_subdirectory(harness)
 add_subdirectory(package)
@@ -10,7 +14,7 @@ add_subdirectory(package)
 function(add_gpu_suite topic)
   cohort_add_gpu_program(gpu_${topic} ${ARGN})
   target_link_libraries(gpu_${topic} PRIVATE support_gpu)
-  cohort_add_test(gpu_${topic} gpu gpu_${topic} --rng-seed ${COHORT_TEST_SEED})
+  cohort_add_test(gpu_${topic} gpu gpu_${topic} --rng-seed ${COHORT_TEST_SEED} ${gpu_cases})
 endfunction()
 
 function(add_sim_suite topic)
