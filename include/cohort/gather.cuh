@@ -86,7 +86,7 @@ COHORT_DEVICE bool may_share_memory(const column<From, To>& c) {
 
 template <bool Gathers>
 struct column_verb : verb_base {
-  using verb_base::operator();
+  COHORT_USAGE("gather(group, map, column{from, to}..., options...), and scatter likewise")
 
   template <class Team, class Map, class... Columns>
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {
@@ -96,6 +96,7 @@ struct column_verb : verb_base {
 
   template <group Group, any_data Map, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const Map& map, const Args&... args) const {
+    check_length<Map>();
     static_assert(only_options<kinds::operand | kinds::valid | kinds::layout | kinds::memory, Args...>(),
                   "cohort: the options of gather and scatter are valid, striped and scratch");
     static_assert(((option<Args> || is_column<Args>) && ...) && given<kinds::operand, Args...>,

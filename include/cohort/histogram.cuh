@@ -14,7 +14,7 @@ namespace detail {
 // With `Whole` the counts are cleared first, and the group syncs at the end.
 template <bool Whole>
 struct histogram_verb : verb_base {
-  using verb_base::operator();
+  COHORT_USAGE("histogram(group, data, counts, options...), and histogram_add likewise")
 
   // As much as helps, up to the size of the automatic pool. Less will do, except for by_sorting.
   template <class Team, class Data, class Counts, class... Extra>
@@ -32,6 +32,7 @@ struct histogram_verb : verb_base {
 
   template <group Group, any_data Data, any_data Counts, class... Options>
   COHORT_DEVICE void operator()(const Group& g, const Data& data, Counts&& counts, const Options&... options) const {
+    check_length<Data>();
     static_assert(only_options<kinds::bins | kinds::channels | kinds::weights | kinds::ranks | kinds::method |
                                    kinds::valid | kinds::layout | kinds::memory,
                                Options...>(),
@@ -89,7 +90,7 @@ struct histogram_verb : verb_base {
 };
 
 struct histogram_clear_verb : verb_base {
-  using verb_base::operator();
+  COHORT_USAGE("histogram_clear(group, counts)")
 
   template <group Group, any_data Counts, class... Options>
   COHORT_DEVICE void operator()(const Group& g, Counts&& counts, const Options&... /*options*/) const {

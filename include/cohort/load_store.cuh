@@ -25,7 +25,7 @@ COHORT_DEVICE auto place_range(const Team& team, const Range& memory, const Opti
 }
 
 struct load_verb : verb_base {
-  using verb_base::operator();
+  COHORT_USAGE("load(group, range, items[, striped])")
 
   template <group Group, any_data Range, any_data Items, class... Options>
   COHORT_DEVICE void operator()(const Group& g, const Range& from, Items&& data, const Options&... options) const {
@@ -39,7 +39,7 @@ struct load_verb : verb_base {
 };
 
 struct store_verb : verb_base {
-  using verb_base::operator();
+  COHORT_USAGE("store(group, range, items[, striped])")
 
   template <group Group, any_data Range, any_data Items, class... Options>
   COHORT_DEVICE void operator()(const Group& g, const Range& to, const Items& data, const Options&... options) const {
@@ -51,7 +51,7 @@ struct store_verb : verb_base {
 };
 
 struct exchange_verb : verb_base {
-  using verb_base::operator();
+  COHORT_USAGE("exchange(group, items, layout or positions, options...)")
 
   template <class Team, class Items, class... Extra>
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {

@@ -34,7 +34,7 @@ COHORT_DEVICE auto team_for_data(const Group& g) {
 }
 
 struct reduce_verb : folding_verb<accumulator_size> {
-  using verb_base::operator();
+  COHORT_USAGE("reduce(group, data[, op], options...)")
 
   template <group Group, any_data Data, class... Args>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Args&... args) const {
@@ -88,7 +88,7 @@ struct many_folds {
 };
 
 struct reduce_each_verb : many_folds_verb {
-  using verb_base::operator();
+  COHORT_USAGE("reduce_each(group, items[, op], options...), where the items are an array")
 
   template <group Group, items Items, class... Args>
   COHORT_DEVICE void operator()(const Group& g, Items&& data, const Args&... args) const {
@@ -105,7 +105,7 @@ struct reduce_each_verb : many_folds_verb {
 };
 
 struct reduce_scatter_verb : many_folds_verb {
-  using verb_base::operator();
+  COHORT_USAGE("reduce_scatter(group, items, f[, op], options...), where the items are an array")
 
   template <group Group, items Items, any_data Receiver, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const Items& data, Receiver&& receive, const Args&... args) const {
@@ -122,10 +122,11 @@ struct reduce_scatter_verb : many_folds_verb {
 
 template <bool Greatest>
 struct arg_extreme_verb : folding_verb<candidate_size> {
-  using verb_base::operator();
+  COHORT_USAGE("arg_max(group, data, options...), and arg_min likewise")
 
   template <group Group, any_data Data, class... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Options&... options) const {
+    check_length<Data>();
     static_assert(only_options<kinds::to_root | kinds::valid | kinds::layout | kinds::memory, Options...>(),
                   "cohort: the options of arg_max and arg_min are to_root, valid, striped, scratch and workspace");
     constexpr bool root_only = given<kinds::to_root, Options...>;

@@ -40,10 +40,11 @@ COHORT_DEVICE void scan_own(Items& data, const Placement& where, unsigned first,
 
 template <bool Inclusive>
 struct scan_verb : folding_verb<accumulator_size> {
-  using verb_base::operator();
+  COHORT_USAGE("inclusive_scan(group, data[, op], options...), and exclusive_scan likewise")
 
   template <group Group, any_data Data, class... Args>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, Data&& data, const Args&... args) const {
+    check_held<Data, ((!option<Args> && !number<Args>) || ...)>();
     static_assert(only_options<kinds::operand | kinds::init | kinds::total | kinds::reverse | kinds::commutative |
                                    kinds::valid | kinds::layout | kinds::memory,
                                Args...>(),

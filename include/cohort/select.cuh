@@ -11,7 +11,8 @@ namespace cohort {
 namespace detail {
 
 struct top_k_verb : verb_base {
-  using verb_base::operator();
+  COHORT_USAGE("top_k(group, data, k, values_out, indices_out, options...) with both outputs, or top_k(group, data, k, "
+               "options...) with neither")
 
   template <class Team, class Data, class... Extra>
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {
@@ -29,6 +30,7 @@ struct top_k_verb : verb_base {
   template <group Group, any_data Data, integer K, any_data Values, any_data Indices, class... Options>
   [[nodiscard]] COHORT_DEVICE unsigned operator()(const Group& g, const Data& data, K k, Values&& values_out,
                                                   Indices&& indices_out, const Options&... options) const {
+    check_length<Data>();
     const auto values = as_output(g, values_out);
     const auto indices = as_output(g, indices_out);
     const auto emit = [&](unsigned i, const element_t<Data>& value, auto index) {

@@ -91,7 +91,7 @@ COHORT_DEVICE shuffled_t<T> whole_value(const T& value) {
 
 template <lane_move Move>
 struct shuffle_verb : verb_base {
-  using verb_base::operator();
+  COHORT_USAGE("shuffle(group, value, integer rank); the other shuffles take a distance or a mask")
 
   template <class Team, class T>
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {
@@ -161,7 +161,7 @@ struct broadcast_base : verb_base {
 };
 
 struct broadcast_verb : broadcast_base {
-  using verb_base::operator();
+  COHORT_USAGE("broadcast(group, value[, integer rank])")
 
   template <group Group, any_data T, integer Rank, class... Options>
   [[nodiscard]] COHORT_DEVICE shuffled_t<T> operator()(const Group& g, const T& value, Rank source,
@@ -183,7 +183,7 @@ struct broadcast_verb : broadcast_base {
 };
 
 struct invoke_one_verb : broadcast_base {
-  using verb_base::operator();
+  COHORT_USAGE("invoke_one(group, f), where f takes no arguments")
 
   template <group Group, class Function, class... Options>
     requires cuda::std::is_invocable_v<Function&>

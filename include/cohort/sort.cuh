@@ -29,6 +29,7 @@ struct sorting_verb : verb_base {
     using team_type = team_t<Group>;
     using key = element_t<Keys>;
     constexpr size_t n = item_count<Keys>;
+    check_held<Keys, given<kinds::comparison, Args...>>();
     static_assert(only_options<Allowed | kinds::direction | kinds::comparison | kinds::layout | kinds::new_layout |
                                    kinds::valid | kinds::memory,
                                Args...>(),
@@ -55,7 +56,7 @@ struct sorting_verb : verb_base {
 };
 
 struct sort_verb : sorting_verb {
-  using verb_base::operator();
+  COHORT_USAGE("sort(group, keys, options...)")
 
   template <group Group, any_data Keys, class... Options>
   COHORT_DEVICE void operator()(const Group& g, Keys&& keys, const Options&... options) const {
@@ -64,7 +65,7 @@ struct sort_verb : sorting_verb {
 };
 
 struct sort_by_key_verb : sorting_verb {
-  using verb_base::operator();
+  COHORT_USAGE("sort_by_key(group, keys, values..., options...)")
 
   template <group Group, any_data Keys, class... Args>
   COHORT_DEVICE void operator()(const Group& g, Keys&& keys, Args&&... args) const {
@@ -88,7 +89,7 @@ struct sort_by_key_verb : sorting_verb {
 };
 
 struct argsort_verb : sorting_verb {
-  using verb_base::operator();
+  COHORT_USAGE("argsort(group, keys, indices, options...)")
 
   template <group Group, any_data Keys, any_data Indices, class... Options>
   COHORT_DEVICE void operator()(const Group& g, Keys&& keys, Indices&& indices, const Options&... options) const {

@@ -36,10 +36,11 @@ COHORT_DEVICE bool any_thread([[maybe_unused]] const Team& team, bool flag, [[ma
 
 template <question Question>
 struct vote_verb : counting_verb {
-  using verb_base::operator();
+  COHORT_USAGE("any_of(group, flags, options...), and the other votes likewise")
 
   template <group Group, any_data Flags, class... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Flags& flags, const Options&... options) const {
+    check_held<Flags, !given<kinds::operand, Options...>>();
     static_assert(only_options<kinds::valid | kinds::layout | kinds::memory, Options...>(),
                   "cohort: the options of a vote are valid, striped, scratch and workspace");
     check_items<Flags, Options...>();
@@ -78,7 +79,7 @@ struct vote_verb : counting_verb {
 };
 
 struct ballot_verb : verb_base {
-  using verb_base::operator();
+  COHORT_USAGE("ballot(group, flag)")
 
   template <group Group, any_data Flag, class... Options>
   [[nodiscard]] COHORT_DEVICE unsigned operator()(const Group& g, const Flag& flag, const Options&... options) const {

@@ -52,5 +52,23 @@ __global__ void kernel(unsigned* out, [[maybe_unused]] float* sums) {
   cohort::histogram(block, 1, cohort::range{out, 8});
 #elif SIZING_WITHOUT_COUNTS          // error: list the type of each of the verb's data arguments
   __shared__ cohort::scratch_for<cohort::histogram, cohort::this_block<>, int[2]> memory;
+#elif NO_COUNTS                      // error: the call is histogram(group, data, counts
+  cohort::histogram(block, items);
+#elif CLEAR_WITHOUT_GROUP            // error: the call is histogram_clear(group, counts)
+  cohort::histogram_clear(counts);
+#elif POINTER_AND_COUNT              // error: a pointer has no length; pass range{pointer, count}
+  cohort::histogram(block, sums, 100, counts);
+#elif RANGE_WITHOUT_COUNT            // error: a pointer has no length; pass range{pointer, count}
+  cohort::histogram(block, cohort::range{sums}, counts);
+#elif POINTER_AS_EDGES               // error: edge_bins takes one argument that knows its length
+  cohort::histogram(block, items, counts, cohort::edge_bins{sums});
+#elif POINTER_AND_COUNT_AS_EDGES     // error: edge_bins takes one argument that knows its length
+  cohort::histogram(block, items, counts, cohort::edge_bins{sums, 9});
+#elif LIST_AS_EDGES                  // error: edge_bins takes one argument that knows its length
+  cohort::histogram(block, items, counts, cohort::edge_bins{0, 1, 2});
+#elif BINS_AMONG_BOUNDS              // error: pass even_bins{low, high}
+  cohort::histogram(block, items, counts, cohort::even_bins{0, 100, 8});
+#elif BINS_FOR_BOUNDS                // error: pass even_bins{low, high}
+  cohort::histogram(block, items, counts, cohort::even_bins{8});
 #endif
 }

@@ -36,5 +36,15 @@ __global__ void kernel(const int* in, int* out) {
 #elif ROWS_OF_TWO_LENGTHS         // error: arrays convert element by element
   cohort::gather(block, items,
                  cohort::column{reinterpret_cast<const int (*)[3]>(in), reinterpret_cast<int (*)[2]>(out)});
+#elif LOAD_WITHOUT_GROUP          // error: the call is load(group, range, items
+  cohort::load(cohort::range{in, 9}, items);
+#elif STORE_WITHOUT_GROUP         // error: the call is store(group, range, items
+  cohort::store(cohort::range{out, 9}, items);
+#elif EXCHANGE_WITHOUT_GROUP      // error: the call is exchange(group, items
+  cohort::exchange(items, cohort::to_striped);
+#elif GATHER_WITHOUT_GROUP        // error: the call is gather(group, map
+  cohort::gather(items, cohort::column{in, out});
+#elif POINTER_AND_COUNT_AS_MAP    // error: a pointer has no length; pass range{pointer, count}
+  cohort::gather(block, in, 9, cohort::column{in, out});
 #endif
 }

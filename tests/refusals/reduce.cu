@@ -47,5 +47,15 @@ __global__ void kernel(double* out) {
     const int value;
   };
   *out = cohort::reduce(block, fixed{1}, [](fixed a, fixed) { return a; }).value;
+#elif NO_GROUP                   // error: the call is reduce(group, data
+  *out = cohort::reduce(items);
+#elif EACH_OF_A_VALUE            // error: the call is reduce_each(group, items
+  cohort::reduce_each(block, *out);
+#elif NO_RECEIVER                // error: the call is reduce_scatter(group, items, f
+  cohort::reduce_scatter(block, items);
+#elif GROUP_LAST                 // error: the call is arg_max(group, data
+  *out = cohort::arg_max(items, block).value;
+#elif POINTER_AND_COUNT          // error: a pointer has no length; pass range{pointer, count}
+  *out = cohort::arg_max(block, out, 100).value;
 #endif
 }

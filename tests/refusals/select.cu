@@ -5,10 +5,11 @@ struct point {
   int y;
 };
 
-__global__ void kernel(float* values, int* indices) {
+__global__ void kernel(float* values, int* indices, float** pointers) {
   const cohort::this_warp warp;
   const float items[2] = {values[0], values[1]};
   *indices = cohort::top_k(warp, items, 8, values, indices);
+  *indices = cohort::compact(warp, values, true, pointers);
 #if DESCENDING  // error: the options of top_k are smallest
   *indices = cohort::top_k(warp, items, 8, values, indices, cohort::descending);
 #elif GRID                       // error: top_k does not work on a grid; use a block or a cluster
@@ -23,5 +24,13 @@ __global__ void kernel(float* values, int* indices) {
   *indices = cohort::compact(cohort::this_grid{}, items, items, values);
 #elif NO_INDICES                 // error: an output is memory; pass a pointer
   *indices = cohort::top_k(warp, items, 8, values, nullptr);
+#elif ONE_OUTPUT                 // error: with both outputs, or top_k(group, data, k, options...)
+  *indices = cohort::top_k(warp, items, 8, values);
+#elif POINTER_AND_COUNT          // error: a pointer has no length; pass range{pointer, count}
+  *indices = cohort::top_k(warp, values, 100, 8, values, indices);
+#elif COMPACT_TO_NOWHERE         // error: the call is compact(group, items, flags, out
+  *indices = cohort::compact(warp, items, items);
+#elif COMPACT_OF_MEMORY          // error: not on memory; load it into items first
+  *indices = cohort::compact(warp, values, indices, values);
 #endif
 }

@@ -10,6 +10,8 @@ __global__ void kernel(int* out) {
   int keys[4] = {out[0]};
   [[maybe_unused]] int values[4] = {};
   cohort::sort(cohort::this_warp{}, keys);
+  int* held = out;
+  cohort::sort(cohort::this_warp{}, held, cohort::by{[](const int* a, const int* b) { return *a < *b; }});
 #if VALUES_GIVEN_TO_SORT  // error: value arrays go to sort_by_key
   cohort::sort(block, keys, values);
 #elif TWO_DIRECTIONS               // error: an option is given twice, or with another that it excludes
@@ -44,6 +46,14 @@ __global__ void kernel(int* out) {
   cohort::sort(cohort::this_block{cohort::block_dims<256>()}, keys, cohort::scratch{scratch});
 #elif RANGE                        // error: load the range into items first
   cohort::sort(block, cohort::range{out, 4});
+#elif NO_GROUP                     // error: the call is sort(group, keys
+  cohort::sort(keys);
+#elif PAIRS_WITHOUT_GROUP          // error: the call is sort_by_key(group, keys, values
+  cohort::sort_by_key(keys, values);
+#elif NO_INDICES                   // error: the call is argsort(group, keys, indices
+  cohort::argsort(block, keys);
+#elif POINTER_AND_COUNT            // error: not on memory; load it into items first
+  cohort::sort(block, out, 100);
 #endif
   *out = keys[0];
 }

@@ -3,6 +3,7 @@
 __global__ void kernel(unsigned* out) {
   const cohort::this_warp warp;
   *out = cohort::ballot(warp, true);
+  *out = cohort::count_if(warp, out);
 #if BALLOT_OF_BLOCK  // error: one flag a thread in a group within a warp; use count_if
   *out = cohort::ballot(cohort::this_block{}, true);
 #elif BALLOT_OF_ITEMS           // error: one flag a thread in a group within a warp; use count_if
@@ -12,5 +13,11 @@ __global__ void kernel(unsigned* out) {
   *out = cohort::count_if(warp, true, cohort::to_root);
 #elif FOREIGN_OPTION_OF_BALLOT  // error: the only option of ballot is valid
   *out = cohort::ballot(warp, true, cohort::striped);
+#elif NO_GROUP                  // error: the call is any_of(group, flags
+  *out = cohort::any_of(true);
+#elif MASK_AS_GROUP             // error: the call is ballot(group, flag)
+  *out = cohort::ballot(~0U, true);
+#elif POINTER_AND_COUNT         // error: not on memory; load it into items first
+  *out = cohort::count_if(warp, out, 100);
 #endif
 }

@@ -30,6 +30,11 @@ struct range {
   template <class T, detail::size_t Extent>
   COHORT_DEVICE explicit range(cuda::std::span<T, Extent> span) : first(span.data()), count(span.size()) {}
 
+  template <detail::bare_pointer Pointer>
+  COHORT_DEVICE explicit range(const Pointer& begin) : first(begin), count(0) {
+    static_assert(!detail::bare_pointer<Pointer>, "cohort: a pointer has no length; pass range{pointer, count}");
+  }
+
   Iterator first;
   detail::uint64_t count;
 };
@@ -45,6 +50,9 @@ range(cuda::std::array<T, N>&) -> range<T*>;
 
 template <class T, detail::size_t N>
 range(const cuda::std::array<T, N>&) -> range<const T*>;
+
+template <detail::bare_pointer Pointer>
+range(const Pointer&) -> range<Pointer>;
 
 namespace detail {
 
@@ -188,6 +196,21 @@ COHORT_CONSTEXPR auto check_data() {
   static_assert(!memory_range<Data> || !given<kinds::valid | kinds::layout, Options...>,
                 "cohort: valid and striped describe items; a range has its own count and order");
   require_plain_bytes<element_t<Data>>();
+}
+
+// For the verbs that take a range. It must come before the errors that a count after the pointer would cause.
+template <class Data>
+COHORT_CONSTEXPR auto check_length() {
+  static_assert(
+      !bare_pointer<Data>,
+      "cohort: a pointer has no length; pass range{pointer, count}, or as_value{pointer} for the address itself");
+}
+
+// For the others, where a pointer may be a thread's value: `Meant` is whether the rest of the call makes sense so.
+template <class Data, bool Meant>
+COHORT_CONSTEXPR auto check_held() {
+  static_assert(!bare_pointer<Data> || Meant,
+                "cohort: this verb works on what the threads hold, not on memory; load it into items first");
 }
 
 // For the verbs that take no range.

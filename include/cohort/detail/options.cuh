@@ -102,6 +102,10 @@ struct picked<Kind, First, Second, Rest...>
 template <unsigned Kind, class... Args>
 using picked_t = typename picked<Kind, Args...>::type;
 
+// Taken only to explain that it has no length.
+template <class T>
+concept bare_pointer = cuda::std::is_pointer_v<remove_cvref_t<T>>;
+
 // The default of an option that has none.
 struct absent {};
 

@@ -6,13 +6,6 @@
 #include <cohort/group/team.cuh>
 
 namespace cohort {
-namespace detail {
-
-// Taken only to explain that it has no size.
-template <class T>
-concept bare_pointer = cuda::std::is_pointer_v<remove_cvref_t<T>>;
-
-}  // namespace detail
 
 // Shared memory for one group, aligned to 16 bytes: an object such as a `scratch_for`, or a span. The call uses no
 // other. It must be free when the call starts, and is free again when it returns. In a cluster it lies at the same

@@ -4,7 +4,22 @@
 #include <cohort/detail/placement.cuh>
 #include <cohort/detail/scratch.cuh>
 
+// Gives a verb the overloads that explain a wrong call. This one is chosen only when no other fits.
+#define COHORT_USAGE(call)                                                                                 \
+  using verb_base::operator();                                                                             \
+  template <class... Args>                                                                                 \
+  COHORT_DEVICE auto operator()(last_resort, const Args&...) const {                                       \
+    static_assert(sizeof...(Args) == ~size_t{0}, "cohort: these arguments do not fit; the call is " call); \
+    return 0;                                                                                              \
+  }
+
 namespace cohort::detail {
+
+// A parameter that takes any argument, and is a worse match than one that is deduced.
+struct last_resort {
+  template <class T>
+  COHORT_DEVICE last_resort(const T& /*argument*/) {}
+};
 
 // A verb is a function object, so that argument-dependent lookup never finds it. It hides these members where it needs
 // memory.

@@ -118,9 +118,7 @@ template <class Data, class Team, class... Options>
 COHORT_DEVICE auto place_data([[maybe_unused]] const Team& team, [[maybe_unused]] const Data& data,
                               [[maybe_unused]] const Options&... options) {
   check_data<Data, Options...>();
-  static_assert(
-      !cuda::std::is_pointer_v<Data>,
-      "cohort: a pointer has no length; pass range{pointer, count}, or as_value{pointer} for the address itself");
+  check_length<Data>();
   if constexpr (memory_range<Data>) {
     struct extent {
       uint64_t count;

@@ -10,6 +10,9 @@ namespace cohort {
 // temporary array is copied; other edges are read where they lie.
 template <class Edges>
 struct edge_bins {
+  static_assert(
+      detail::memory_range<Edges> || detail::items<Edges>,
+      "cohort: edge_bins takes one argument that knows its length; pass an array, or range{pointer, bins + 1}");
   static constexpr unsigned cohort_option = detail::kinds::bins;
 
   template <class Given>
@@ -44,6 +47,11 @@ edge_bins(T (&&)[N]) -> edge_bins<cuda::std::array<T, N>>;
 
 template <class T, detail::size_t N>
 edge_bins(cuda::std::array<T, N>&&) -> edge_bins<cuda::std::array<T, N>>;
+
+// Leads a pointer, or a list of edges, to the message above.
+template <class First, class... Rest>
+  requires detail::bare_pointer<First> || detail::number<First>
+edge_bins(const First&, const Rest&...) -> edge_bins<First>;
 
 // Sample x goes to bin `function(x)`, and is dropped if that is not a bin.
 template <class Function>

@@ -19,6 +19,22 @@ even_bins(Low, High) -> even_bins<Low, High>;
 
 namespace detail {
 
+template <class... Given>
+struct two_bounds {
+  static_assert(sizeof...(Given) == 2,
+                "cohort: pass even_bins{low, high}; the number of bins is the length of the counts");
+  using type = int;
+};
+
+}  // namespace detail
+
+// Leads any other number of arguments to the message above.
+template <detail::number... Given>
+  requires(sizeof...(Given) != 2)
+even_bins(Given...) -> even_bins<typename detail::two_bounds<Given...>::type, int>;
+
+namespace detail {
+
 // floor(offset * bins / width) for offset < width < 2^32. It multiplies by bins / width with 64 bits of fraction,
 // rounded up: the error is below 2^-32, and the exact quotient is at least 1 / width short of the next integer.
 class narrow_scale {

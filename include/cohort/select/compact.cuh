@@ -8,11 +8,12 @@
 namespace cohort::detail {
 
 struct compact_verb : counting_verb {
-  using verb_base::operator();
+  COHORT_USAGE("compact(group, items, flags, out, options...)")
 
   template <group Group, any_data Items, any_data Flags, any_data Output, class... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Items& data, const Flags& flags, Output&& output,
                                                  const Options&... options) const {
+    check_held<Items, requires { start_of(as_memory(output))[0] = data; }>();
     static_assert(only_options<kinds::valid | kinds::layout | kinds::memory, Options...>(),
                   "cohort: the options of compact are valid, striped, scratch and workspace");
     check_items<Items>();
