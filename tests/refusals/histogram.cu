@@ -13,7 +13,7 @@ __global__ void kernel(unsigned* out, [[maybe_unused]] float* sums) {
   const cuda::std::span<unsigned, 8> counts{out, 8};
   [[maybe_unused]] int items[2] = {1, 2};
   cohort::histogram_accumulator{block, counts}.flush();
-#if POINTER_AS_COUNTS  // error: pass an array, or cuda::std::span{pointer, bins}
+#if BARE_COUNTS  // error: counts need a length, and are not a range; pass an array, or cuda::std::span{pointer, bins}
   cohort::histogram(block, 1, out);
 #elif NARROW_COUNTERS                // error: a counter is a 32- or 64-bit integer, a float or a double
   __shared__ unsigned short narrow[8];

@@ -25,11 +25,7 @@ using memory_t = typename memory_type<cuda::std::remove_reference_t<Memory>>::ty
 
 template <class Memory>
 COHORT_DEVICE memory_t<Memory> as_memory(Memory&& memory) {
-  if constexpr (memory_range<memory_t<Memory>> && !memory_range<Memory>) {
-    return {memory.data(), memory.size()};
-  } else {
-    return memory;
-  }
+  return static_cast<memory_t<Memory>>(memory);
 }
 
 template <class Memory>

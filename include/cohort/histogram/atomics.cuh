@@ -60,6 +60,9 @@ COHORT_DEVICE bool is_flat(const cuda::std::array<Sample, N>& samples) {
          words[0] >> apart == (words[0] & low_bits(32 - apart));
 }
 
+template <class Tally>
+inline constexpr unsigned loads_in_flight = is_same_v<Tally, no_tally> ? 1 : 2;
+
 // Adds this thread's share of a range of samples that starts at position `offset`.
 template <class Team, class Tally, class Counters, class Iterator, class... Options>
 COHORT_DEVICE void count_range(const Team& team, const Tally& tally, const Counters& counts,
@@ -82,7 +85,7 @@ COHORT_DEVICE void count_range(const Team& team, const Tally& tally, const Count
       for (unsigned k = 0; k < N; ++k) find(samples[k], position, k, adds(1));
     }
   };
-  walk<(is_same_v<Tally, no_tally> ? 1 : 2)>(team.thread_rank(), team.size(), data, visit);
+  walk<loads_in_flight<Tally>>(team.thread_rank(), team.size(), data, visit);
 }
 
 // The same for a whole range with weights.
@@ -121,7 +124,7 @@ COHORT_DEVICE void weigh_range(const Team& team, const Tally& tally, const Count
   // Weights are often wider than samples, and would fill the registers.
   constexpr size_t width =
       next_power_of_two(greater(arch::vector_bytes / sizeof(iterated_t<remove_cvref_t<decltype(first_weight)>>), 1));
-  walk<(is_same_v<Tally, no_tally> ? 1 : 2), width>(team.thread_rank(), team.size(), data, visit);
+  walk<loads_in_flight<Tally>, width>(team.thread_rank(), team.size(), data, visit);
   end_run();
 }
 

@@ -225,10 +225,7 @@ class binner<even_bins<Low, High>> {
   template <class Sample, size_t N>
     requires takes_as_float<Sample>
   COHORT_DEVICE cuda::std::array<unsigned, N> together(const cuda::std::array<Sample, N>& samples) const {
-    cuda::std::array<float, N> floats;
-    COHORT_UNROLL
-    for (size_t k = 0; k < N; ++k) floats[k] = convert<float>(samples[k]);
-    return rounded_(floats);
+    return rounded_(convert<cuda::std::array<float, N>>(samples));
   }
 
   template <class Sample>

@@ -21,9 +21,7 @@ namespace detail {
 // Keys in the sort's order, as bits of which the lowest are the best.
 template <class Key, bool Smallest>
 struct radix_ranking {
-  static constexpr bool greatest_first = !Smallest;
-
-  COHORT_DEVICE static ordered_t<Key> bits(const Key& key) { return turn<Key>(to_ordered(key), greatest_first); }
+  COHORT_DEVICE static ordered_t<Key> bits(const Key& key) { return turn<Key>(to_ordered(key), !Smallest); }
   COHORT_DEVICE static bool beats(const Key& a, const Key& b) { return bits(a) < bits(b); }
 };
 
