@@ -7,6 +7,10 @@ if(NOT COHORT_TEST_CHECKS)
   set(gpu_cases "~[trap]") # without checks, their mistakes are undefined
 endif()
 
+if(CMAKE_CUDA_FLAGS MATCHES "(^| )-G( |$)")
+  string(APPEND gpu_cases "~[large]") # they would take hours
+endif()
+
 add_subdirectory(support)
 add_subdirectory(harness)
 add_subdirectory(package)

@@ -11,7 +11,8 @@ namespace cohort {
 // global memory. The barriers need no `init`.
 //
 // Every member of the parent makes the group together, which syncs the parent twice. The group cannot be copied: pass
-// a reference or a group_view. When it is destroyed its first thread waits for the others, and the barrier is free.
+// a reference or a group_view. Once it is destroyed another group may take its barrier at once. For any other use the
+// memory is free only after the parent's next sync, as libcu++ may write to it after the last wait has ended.
 template <cuda::thread_scope Scope, detail::size_t Count = dynamic_extent>
 struct barrier_synchronizer {
   COHORT_CONSTEXPR explicit barrier_synchronizer(cuda::std::span<cuda::barrier<Scope>, Count> given)
@@ -78,13 +79,13 @@ struct barrier_maker<barrier_synchronizer<Scope, Count>> : plain_maker {
     owner(const owner&) = delete;
     owner& operator=(const owner&) = delete;
 
-    // A last arrival is the last that a member touches the barrier, so the root may then end its life.
+    // Once all have arrived the root may end the life of the hardware's barrier.
     COHORT_DEVICE ~owner() {
       if (wait_at_.barrier == nullptr) return;
       auto arrival = wait_at_.arrive();
       if (!root_) return;
       wait_at_.wait(static_cast<decltype(arrival)&&>(arrival));
-      arch::invalidate_barrier(wait_at_.barrier);
+      if constexpr (Scope == cuda::thread_scope_block) arch::invalidate_barrier(wait_at_.barrier);
     }
 
    private:

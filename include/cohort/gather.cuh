@@ -49,31 +49,10 @@ COHORT_CONSTEXPR size_t widest_staged() {
   return widest;
 }
 
-// The bytes that a column's side is known to cover. Iterators cover none.
-struct byte_extent {
-  size_t begin = 0;
-  size_t end = 0;
-
-  COHORT_DEVICE bool meets(const byte_extent& other) const {
-    return greater(begin, other.begin) < lesser(end, other.end);
-  }
-};
-
-template <class Memory>
-COHORT_DEVICE byte_extent extent_of([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t at_least) {
-  if constexpr (cuda::std::is_pointer_v<decltype(start_of(memory))>) {
-    if constexpr (memory_range<Memory>) at_least = memory.count;
-    const auto begin = reinterpret_cast<size_t>(start_of(memory));
-    return {begin, begin + at_least * sizeof(*start_of(memory))};
-  } else {
-    return {};
-  }
-}
-
 template <class From, class To>
 COHORT_DEVICE bool is_in_place(const column<From, To>& c) {
-  const byte_extent from = extent_of(start_of(c.from), 1);
-  const byte_extent to = extent_of(start_of(c.to), 1);
+  const byte_extent from = detail::extent_of(detail::start_of(c.from), 1);
+  const byte_extent to = detail::extent_of(detail::start_of(c.to), 1);
   return from.begin != from.end && from.begin == to.begin && from.end == to.end;
 }
 
@@ -81,7 +60,8 @@ COHORT_DEVICE bool is_in_place(const column<From, To>& c) {
 template <class From, class To>
 COHORT_DEVICE bool may_share_memory(const column<From, To>& c) {
   using cuda::std::is_pointer_v;
-  return (!is_pointer_v<decltype(start_of(c.from))> && !is_pointer_v<decltype(start_of(c.to))>) || is_in_place(c);
+  return (!is_pointer_v<decltype(detail::start_of(c.from))> && !is_pointer_v<decltype(detail::start_of(c.to))>) ||
+         detail::is_in_place(c);
 }
 
 template <bool Gathers>
@@ -91,19 +71,19 @@ struct column_verb : verb_base {
   template <class Team, class Map, class... Columns>
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {
     if (!Gathers || memory_range<Map> || !Team::within_block) return 0;
-    return thread_slots_size(item_count<Map> * widest_staged<Columns...>(), threads);
+    return detail::thread_slots_size(item_count<Map> * detail::widest_staged<Columns...>(), threads);
   }
 
   template <group Group, any_data Map, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const Map& map, const Args&... args) const {
-    check_length<Map>();
-    static_assert(only_options<kinds::operand | kinds::valid | kinds::layout | kinds::memory, Args...>(),
+    detail::check_length<Map>();
+    static_assert(detail::only_options<kinds::operand | kinds::valid | kinds::layout | kinds::memory, Args...>(),
                   "cohort: the options of gather and scatter are valid, striped and scratch");
     static_assert(((option<Args> || is_column<Args>) && ...) && given<kinds::operand, Args...>,
                   "cohort: gather and scatter take one or more column{from, to} after the map");
     static_assert(integer<element_t<Map>>, "cohort: the map of a gather or scatter holds integers");
-    const auto team = team_with_own_barrier(g);
-    const auto where = place_data(team, map, args...);
+    const auto team = detail::team_with_own_barrier(g);
+    const auto where = detail::place_data(team, map, args...);
     constexpr bool may_be_in_place = !memory_range<Map> && team_t<Group>::within_block;
     if constexpr (checked) (check_column(team, args, where.count, may_be_in_place, args...), ...);
 
@@ -111,13 +91,14 @@ struct column_verb : verb_base {
       constexpr unsigned in_flight = 4;
       const uint64_t tile = uint64_t{team.size()} * in_flight;
       for (uint64_t offset = 0; offset < map.count; offset += tile) {
-        const auto part = place_items<in_flight>(team, valid{lesser(map.count - offset, tile)}, striped);
-        const auto entries = read_items<in_flight>(map.first + static_cast<cuda::std::ptrdiff_t>(offset), part);
+        const auto part = detail::place_items<in_flight>(team, valid{lesser(map.count - offset, tile)}, striped);
+        const auto entries = detail::read_items<in_flight>(map.first + static_cast<cuda::std::ptrdiff_t>(offset), part);
         (move_directly<false>(team, entries, part, offset, args), ...);
       }
     } else {
-      using staging = each_thread<Gathers ? item_count<Map> * widest_staged<Args...>() : 0>;
-      move_columns(team, map, where, optional_bulk<staging, large_pool>(team, memory_in(args...)), args...);
+      using staging = each_thread<Gathers ? item_count<Map> * detail::widest_staged<Args...>() : 0>;
+      move_columns(team, map, where, detail::optional_bulk<staging, large_pool>(team, detail::memory_in(args...)),
+                   args...);
     }
   }
 
@@ -127,17 +108,19 @@ struct column_verb : verb_base {
                                          [[maybe_unused]] uint64_t count, [[maybe_unused]] bool may_be_in_place,
                                          [[maybe_unused]] const Args&... args) {
     if constexpr (is_column<Column>) {
-      check_output(team, c.to);
-      COHORT_CHECK(Gathers ? has_room(c.to, count) : has_room(c.from, count),
+      detail::check_output(team, c.to);
+      if constexpr (memory_range<decltype(c.from)>) detail::check_reachable(team, c.from);
+      COHORT_CHECK(Gathers ? detail::has_room(c.to, count) : detail::has_room(c.from, count),
                    "a column is shorter than the map; pass valid{n} with a map of items, or shorten the map's range");
       // Of the side that the map indexes, only a range has a known length.
       const uint64_t some = lesser(count, 1);
-      const byte_extent written = extent_of(c.to, Gathers ? count : some);
+      const byte_extent written = detail::extent_of(c.to, Gathers ? count : some);
       const auto clashes = [&]<class Other>([[maybe_unused]] const Other& other) {
         if constexpr (is_column<Other>) {
-          const bool reads_it = written.meets(extent_of(other.from, Gathers ? some : count));
-          if (static_cast<const void*>(&other) == &c) return reads_it && !(may_be_in_place && is_in_place(c));
-          return reads_it || written.meets(extent_of(other.to, Gathers ? count : some));
+          const bool reads_it = written.meets(detail::extent_of(other.from, Gathers ? some : count));
+          if (static_cast<const void*>(__builtin_addressof(other)) == __builtin_addressof(c))
+            return reads_it && !(may_be_in_place && detail::is_in_place(c));
+          return reads_it || written.meets(detail::extent_of(other.to, Gathers ? count : some));
         } else {
           return false;
         }
@@ -152,10 +135,12 @@ struct column_verb : verb_base {
   template <class Map, class Placement, class Column>
   COHORT_DEVICE static bool moves(const Map& map, const Placement& where, [[maybe_unused]] const Column& c,
                                   unsigned k) {
-    const bool wanted = where.holds(k) && !is_negative(item(map, k));
-    [[maybe_unused]] const uint64_t reached = static_cast<uint64_t>(item(map, k)) + 1;
-    COHORT_CHECK(!wanted || (reached != 0 && (Gathers ? has_room(c.from, reached) : has_room(c.to, reached))),
-                 "a map entry is past the end of its column; keep it below the range's count, or negative to skip it");
+    const auto entry = detail::copy_of(detail::item(map, k));
+    const bool wanted = where.holds(k) && !is_negative(entry);
+    [[maybe_unused]] const uint64_t reached = as_count(entry) + 1;
+    COHORT_CHECK(
+        !wanted || (reached != 0 && (Gathers ? detail::has_room(c.from, reached) : detail::has_room(c.to, reached))),
+        "a map entry is past the end of its column; keep it below the range's count, or negative to skip it");
     return wanted;
   }
 
@@ -166,28 +151,28 @@ struct column_verb : verb_base {
                                           [[maybe_unused]] const Column& c) {
     if constexpr (is_column<Column>) {
       constexpr unsigned n = item_count<Map>;
-      const auto from = start_of(c.from);
-      const auto to = start_of(c.to);
+      const auto from = detail::start_of(c.from);
+      const auto to = detail::start_of(c.to);
       const auto wanted = [&](unsigned k) { return moves(map, where, c, k); };
       const auto skipped = static_cast<cuda::std::ptrdiff_t>(offset);
-      auto values = blank<cuda::std::array<iterated_t<remove_cvref_t<decltype(from)>>, n>>();
+      auto values = detail::blank<cuda::std::array<iterated_t<remove_cvref_t<decltype(from)>>, n>>();
       if constexpr (Gathers) {
         COHORT_UNROLL
         for (unsigned k = 0; k < n; ++k) {
-          if (wanted(k)) values[k] = read_element(from, item(map, k));
+          if (wanted(k)) detail::overwrite(values[k], detail::read_element(from, detail::item(map, k)));
         }
       } else {
-        values = read_items<n>(from + skipped, where);
+        detail::overwrite(values, detail::read_items<n>(from + skipped, where));
       }
       if constexpr (MayBeInPlace) {
-        if (may_share_memory(c)) team.sync_aligned();
+        if (detail::may_share_memory(c)) team.sync_aligned();
       }
       if constexpr (Gathers) {
-        write_items(to + skipped, values, where, wanted);
+        detail::write_items(to + skipped, values, where, wanted);
       } else {
         COHORT_UNROLL
         for (unsigned k = 0; k < n; ++k) {
-          if (wanted(k)) write_element(to, item(map, k), values[k]);
+          if (wanted(k)) detail::write_element(to, detail::item(map, k), values[k]);
         }
       }
     }
@@ -206,26 +191,27 @@ struct column_verb : verb_base {
     } else {
       using T = element_t<decltype(c.from)>;
       constexpr unsigned n = item_count<Map>;
-      constexpr size_t run = gcd(n, elements_per_vector<decltype(c.from.first)>());
+      constexpr size_t run = gcd(n, detail::elements_per_vector<decltype(c.from.first)>());
       const bool stages = c.from.count <= team.size() * n && area.bytes >= team.size() * n * sizeof(T);
-      const auto in_order = place_items<n>(team, valid{stages ? c.from.count : 0}, striped_layout<run>{});
-      auto values = read_items<n>(c.from.first, in_order);
+      const auto in_order = detail::place_items<n>(team, valid{stages ? c.from.count : 0}, striped_layout<run>{});
+      auto values = detail::read_items<n>(c.from.first, in_order);
 
       // The later columns are read meanwhile, as far as registers allow.
       constexpr bool overlaps_rest = (0 + ... + staged_size<Rest>)*n <= 96;
       if constexpr (overlaps_rest) move_rest();
       if (stages) {
-        const slots<T, n, Team, 1, 0> tile{team, area.data};
-        const auto runs = from_bytes<cuda::std::array<cuda::std::array<T, run>, n / run>>(values);
+        const slot_array<T, n, Team, 1, 0> tile{team, area.data};
+        const auto runs = detail::from_bytes<cuda::std::array<cuda::std::array<T, run>, n / run>>(values);
         COHORT_UNROLL
-        for (unsigned row = 0; row < n / run; ++row) write_cell(tile.address(in_order.position(row * run)), runs[row]);
+        for (unsigned row = 0; row < n / run; ++row)
+          detail::write_cell(tile.address(in_order.position(row * run)), runs[row]);
         team.sync_aligned();
         const auto wanted = [&](unsigned k) { return moves(map, where, c, k); };
         COHORT_UNROLL
         for (unsigned k = 0; k < n; ++k) {
-          if (wanted(k)) values[k] = tile.get(static_cast<unsigned>(item(map, k)));
+          if (wanted(k)) detail::overwrite(values[k], tile.get(static_cast<unsigned>(detail::item(map, k))));
         }
-        write_items(start_of(c.to), values, where, wanted);
+        detail::write_items(detail::start_of(c.to), values, where, wanted);
         team.sync_aligned();
       } else {
         move_directly<true>(team, map, where, 0, c);

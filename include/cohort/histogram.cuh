@@ -32,10 +32,10 @@ struct histogram_verb : verb_base {
 
   template <group Group, any_data Data, any_data Counts, class... Options>
   COHORT_DEVICE void operator()(const Group& g, const Data& data, Counts&& counts, const Options&... options) const {
-    check_length<Data>();
-    static_assert(only_options<kinds::bins | kinds::channels | kinds::weights | kinds::ranks | kinds::method |
-                                   kinds::valid | kinds::layout | kinds::memory,
-                               Options...>(),
+    detail::check_length<Data>();
+    static_assert(detail::only_options<kinds::bins | kinds::channels | kinds::weights | kinds::ranks | kinds::method |
+                                           kinds::valid | kinds::layout | kinds::memory,
+                                       Options...>(),
                   "cohort: the options of a histogram are even_bins, edge_bins, bin_by, channels, weights, ranks, "
                   "by_atomics, by_sorting, valid, striped and scratch");
     using team_type = team_t<Group>;
@@ -43,10 +43,10 @@ struct histogram_verb : verb_base {
     constexpr bool sorts = (is_same_v<Options, sorting_method> || ...);
     static_assert(!sorts || (!memory_range<Data> && team_type::within_block),
                   "cohort: by_sorting needs items in a group inside a block; load the range, or leave the method out");
-    const auto team = team_with_own_barrier(g);
-    const auto where = place_data(team, data, options...);
+    const auto team = detail::team_with_own_barrier(g);
+    const auto where = detail::place_data(team, data, options...);
     const sink totals(counts);
-    check_companions<sink>(data, options...);
+    check_companions(team, data, totals, options...);
 
     if constexpr (Whole) {
       totals.clear(team);
@@ -54,10 +54,10 @@ struct histogram_verb : verb_base {
       totals.meet_blocks();
     }
     if constexpr (sorts) {
-      memory_for<histogram_verb, Data, remove_cvref_t<Counts>>(team, options...);
+      detail::memory_for<histogram_verb, Data, remove_cvref_t<Counts>>(team, options...);
       run_counter<remove_cvref_t<Counts>, item_count<Data>>::template count<Whole>(g, data, where, totals, options...);
     } else {
-      count_by_atomics(team, data, where, totals, options...);
+      detail::count_by_atomics(team, data, where, totals, options...);
     }
     if constexpr (Whole) {
       team.sync_aligned();
@@ -67,21 +67,29 @@ struct histogram_verb : verb_base {
   }
 
  private:
-  template <class Counters, class Data, class... Options>
-  COHORT_DEVICE static void check_companions([[maybe_unused]] const Data& data,
+  template <class Team, class Data, class Counters, class... Options>
+  COHORT_DEVICE static void check_companions([[maybe_unused]] const Team& team, [[maybe_unused]] const Data& data,
+                                             [[maybe_unused]] const Counters& counts,
                                              [[maybe_unused]] const Options&... options) {
+    if constexpr (checked && given<kinds::bins, Options...>)
+      counter_finder<Options...>(counts.bins(), options...).check(team);
+    if constexpr (memory_range<Data>) {
+      COHORT_CHECK(!detail::extent_of(data, 0).meets(detail::extent_of(counts.data(), counts.bins() * Counters::width)),
+                   "a histogram's counts overlap its samples; count into other memory");
+    }
     if constexpr (given<kinds::weights, Options...>) {
-      [[maybe_unused]] const auto& given_weights = pick<kinds::weights>(options...).data;
+      [[maybe_unused]] const auto& given_weights = detail::pick<kinds::weights>(options...).data;
       static_assert(item_count<decltype(given_weights)> == item_count<Data> &&
                         memory_range<decltype(given_weights)> == memory_range<Data>,
                     "cohort: weights have the shape of the data: as many items, or a range; one array of weights for "
                     "one sample is spelled as_value{w}");
       if constexpr (memory_range<Data>) {
         COHORT_CHECK(given_weights.count == data.count, "a range of weights must be as long as the range of samples");
+        detail::check_reachable(team, given_weights);
       }
     }
     if constexpr (given<kinds::ranks, Options...>) {
-      using results = decltype(pick<kinds::ranks>(options...).items);
+      using results = decltype(detail::pick<kinds::ranks>(options...).items);
       static_assert(!memory_range<Data> && item_count<results> == item_count<Data> && integer<element_t<results>> &&
                         integer<typename Counters::scalar> && Counters::width == 1,
                     "cohort: ranks needs items, integer counters, and one integer for each item");
@@ -94,8 +102,8 @@ struct histogram_clear_verb : verb_base {
 
   template <group Group, any_data Counts, class... Options>
   COHORT_DEVICE void operator()(const Group& g, Counts&& counts, const Options&... /*options*/) const {
-    static_assert(only_options<kinds::memory, Options...>(), "cohort: histogram_clear takes only the counts");
-    counters<team_t<Group>, remove_cvref_t<Counts>>(counts).clear(team_with_own_barrier(g));
+    static_assert(detail::only_options<kinds::memory, Options...>(), "cohort: histogram_clear takes only the counts");
+    counters<team_t<Group>, remove_cvref_t<Counts>>(counts).clear(detail::team_with_own_barrier(g));
   }
 };
 

@@ -27,9 +27,9 @@ COHORT_DEVICE auto deliver_result([[maybe_unused]] const Team& team, Finish fini
 template <class Data, class Group>
 COHORT_DEVICE auto team_for_data(const Group& g) {
   if constexpr (memory_range<Data>) {
-    return team_with_own_barrier(g);
+    return detail::team_with_own_barrier(g);
   } else {
-    return team_of(g);
+    return detail::team_of(g);
   }
 }
 
@@ -39,20 +39,21 @@ struct reduce_verb : folding_verb<accumulator_size> {
   template <group Group, any_data Data, class... Args>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Args&... args) const {
     static_assert(
-        only_options<kinds::operand | kinds::init | kinds::commutative | kinds::to_root | kinds::valid | kinds::layout |
-                         kinds::memory,
-                     Args...>(),
+        detail::only_options<kinds::operand | kinds::init | kinds::commutative | kinds::to_root | kinds::valid |
+                                 kinds::layout | kinds::memory,
+                             Args...>(),
         "cohort: the options of reduce are init, commutative, to_root, valid, striped, scratch and workspace");
     using traits = fold_traits<Data, Args...>;
     constexpr bool root_only = given<kinds::to_root, Args...>;
-    const auto team = team_for_data<Data>(g);
-    const auto where = place_data(team, data, args...);
+    const auto team = detail::team_for_data<Data>(g);
+    const auto where = detail::place_data(team, data, args...);
     const auto op = traits::operator_in(args...);
     COHORT_CHECK(traits::has_init || where.count > 0, "a reduction of no data has no answer; pass init{v}");
-    const auto folded =
-        reduce_data<traits, root_only>(team, data, where, op, memory_for<reduce_verb, Data, Args...>(team, args...));
-    return deliver_result<root_only>(team, [&] {
-      return convert<typename traits::result>(join(initial<traits>(args...), {folded, where.count > 0}, op).value);
+    const auto folded = detail::reduce_data<traits, root_only>(
+        team, data, where, op, detail::memory_for<reduce_verb, Data, Args...>(team, args...));
+    return detail::deliver_result<root_only>(team, [&] {
+      return detail::convert<typename traits::result>(
+          detail::join(detail::initial<traits>(args...), {folded, where.count > 0}, op).value);
     });
   }
 };
@@ -61,29 +62,28 @@ struct reduce_verb : folding_verb<accumulator_size> {
 template <class Team, class Items, class... Args>
 struct many_folds {
   static_assert(
-      only_options<kinds::operand | kinds::init | kinds::commutative | kinds::valid | kinds::memory, Args...>(),
+      detail::only_options<kinds::operand | kinds::init | kinds::commutative | kinds::valid | kinds::memory, Args...>(),
       "cohort: the options of reduce_each and reduce_scatter are init, commutative, valid, scratch and "
       "workspace");
   using traits = fold_traits<Items, Args...>;
   using value = typename traits::value;
 
   COHORT_DEVICE static auto lifted(const Items& data) {
-    check_data<Items>();
-    auto own = blank<cuda::std::array<value, item_count<Items>>>();
-    COHORT_UNROLL
-    for (unsigned k = 0; k < item_count<Items>; ++k) own[k] = traits::lift(copy_of(data[k]));
-    return own;
+    detail::check_data<Items>();
+    return detail::generate<item_count<Items>>([&](unsigned k) { return traits::lift(detail::copy_of(data[k])); });
   }
 
   COHORT_DEVICE static auto active(const Team& team, const Args&... args) {
-    const auto where = place_items<1>(team, args...);
+    const auto where = detail::place_items<1>(team, args...);
     COHORT_CHECK(traits::has_init || where.count > 0, "a reduction of no data has no answer; pass init{v}");
     return where.active();
   }
 
   template <class Active>
   COHORT_DEVICE static value finished(const value& folded, Active threads, const Args&... args) {
-    return join(initial<traits>(args...), {folded, is_among(0U, threads)}, traits::operator_in(args...)).value;
+    return detail::join(detail::initial<traits>(args...), {folded, detail::is_among(0U, threads)},
+                        traits::operator_in(args...))
+        .value;
   }
 };
 
@@ -93,13 +93,13 @@ struct reduce_each_verb : many_folds_verb {
   template <group Group, items Items, class... Args>
   COHORT_DEVICE void operator()(const Group& g, Items&& data, const Args&... args) const {
     using steps = many_folds<team_t<Group>, remove_cvref_t<Items>, Args...>;
-    const auto team = team_of(g);
+    const auto team = detail::team_of(g);
     const auto active = steps::active(team, args...);
-    const auto results = reduce_many(team, steps::lifted(data), steps::traits::operator_in(args...), active,
-                                     memory_for<reduce_each_verb, Items, Args...>(team, args...));
+    const auto results = detail::reduce_many(team, steps::lifted(data), steps::traits::operator_in(args...), active,
+                                             detail::memory_for<reduce_each_verb, Items, Args...>(team, args...));
     COHORT_UNROLL
     for (unsigned k = 0; k < item_count<Items>; ++k) {
-      set_item(data, k, convert<element_t<Items>>(steps::finished(results[k], active, args...)));
+      detail::set_item(data, k, detail::convert<element_t<Items>>(steps::finished(results[k], active, args...)));
     }
   }
 };
@@ -110,13 +110,14 @@ struct reduce_scatter_verb : many_folds_verb {
   template <group Group, items Items, any_data Receiver, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const Items& data, Receiver&& receive, const Args&... args) const {
     using steps = many_folds<team_t<Group>, Items, Args...>;
-    const auto team = team_of(g);
+    const auto team = detail::team_of(g);
     const auto active = steps::active(team, args...);
-    scatter_many(team, steps::lifted(data), steps::traits::operator_in(args...), active,
-                 memory_for<reduce_scatter_verb, Items, Args...>(team, args...),
-                 [&](unsigned k, const typename steps::value& folded) {
-                   receive(k, convert<typename steps::traits::result>(steps::finished(folded, active, args...)));
-                 });
+    detail::scatter_many(
+        team, steps::lifted(data), steps::traits::operator_in(args...), active,
+        detail::memory_for<reduce_scatter_verb, Items, Args...>(team, args...),
+        [&](unsigned k, const typename steps::value& folded) {
+          receive(k, detail::convert<typename steps::traits::result>(steps::finished(folded, active, args...)));
+        });
   }
 };
 
@@ -126,32 +127,32 @@ struct arg_extreme_verb : folding_verb<candidate_size> {
 
   template <group Group, any_data Data, class... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Options&... options) const {
-    check_length<Data>();
-    static_assert(only_options<kinds::to_root | kinds::valid | kinds::layout | kinds::memory, Options...>(),
+    detail::check_length<Data>();
+    static_assert(detail::only_options<kinds::to_root | kinds::valid | kinds::layout | kinds::memory, Options...>(),
                   "cohort: the options of arg_max and arg_min are to_root, valid, striped, scratch and workspace");
     constexpr bool root_only = given<kinds::to_root, Options...>;
-    const auto team = team_for_data<Data>(g);
-    const auto where = place_data(team, data, options...);
+    const auto team = detail::team_for_data<Data>(g);
+    const auto where = detail::place_data(team, data, options...);
     COHORT_CHECK(where.count > 0, "arg_max and arg_min of no data have no answer; test for that case first");
-    const auto best =
-        find_extreme<Greatest, root_only>(team, data, where, memory_for<arg_extreme_verb, Data>(team, options...));
-    return deliver_result<root_only>(team, [&] { return best; });
+    const auto best = detail::find_extreme<Greatest, root_only>(
+        team, data, where, detail::memory_for<arg_extreme_verb, Data>(team, options...));
+    return detail::deliver_result<root_only>(team, [&] { return best; });
   }
 };
 
 }  // namespace detail
 
 // reduce(g, data[, op], options...): the fold of a value a thread, items or a range, in position order. The result has
-// the type of `init`, or else of the data; a sum of 16-bit floats is a float.
-COHORT_CONSTANT detail::reduce_verb reduce{};
+// the type of `init`, or else of the data; a sum of 8- or 16-bit floats is a float.
+COHORT_CONSTANT detail::warns_of_padding<detail::reduce_verb> reduce{};
 
 // reduce_each(g, items[, op], options...): replaces item k, in every member, with the fold of all members' item k.
 // Here `valid{n}` counts threads.
-COHORT_CONSTANT detail::reduce_each_verb reduce_each{};
+COHORT_CONSTANT detail::warns_of_padding<detail::reduce_each_verb> reduce_each{};
 
 // reduce_scatter(g, items, f[, op], options...): the same folds, each given to one member as `f(k, result)`. `f` must
 // not sync or call a collective.
-COHORT_CONSTANT detail::reduce_scatter_verb reduce_scatter{};
+COHORT_CONSTANT detail::warns_of_padding<detail::reduce_scatter_verb> reduce_scatter{};
 
 // arg_max(g, data, options...), arg_min: `{value, index}` of the greatest or least element by `<`. The lowest index
 // wins a tie, and the first NaN beats everything.

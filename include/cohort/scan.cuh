@@ -32,9 +32,9 @@ COHORT_DEVICE void scan_own(Items& data, const Placement& where, unsigned first,
   for (unsigned step = 0; step < Placement::run; ++step) {
     const unsigned k = first + (Reverse ? Placement::run - 1 - step : step);
     if (!where.holds(k)) continue;
-    const auto through = join(before, {Traits::lift(copy_of(item(data, k))), true}, op);
-    set_item(data, k, convert<typename Traits::element>(Inclusive ? through.value : before.value));
-    before = through;
+    const auto through = detail::join(before, {Traits::lift(detail::copy_of(detail::item(data, k))), true}, op);
+    detail::set_item(data, k, detail::convert<typename Traits::element>(Inclusive ? through.value : before.value));
+    detail::overwrite(before, through);
   }
 }
 
@@ -44,13 +44,13 @@ struct scan_verb : folding_verb<accumulator_size> {
 
   template <group Group, any_data Data, class... Args>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, Data&& data, const Args&... args) const {
-    check_held<Data, ((!option<Args> && !number<Args>) || ...)>();
-    static_assert(only_options<kinds::operand | kinds::init | kinds::total | kinds::reverse | kinds::commutative |
-                                   kinds::valid | kinds::layout | kinds::memory,
-                               Args...>(),
+    detail::check_held<Data, ((!option<Args> && !number<Args>) || ...)>();
+    static_assert(detail::only_options<kinds::operand | kinds::init | kinds::total | kinds::reverse |
+                                           kinds::commutative | kinds::valid | kinds::layout | kinds::memory,
+                                       Args...>(),
                   "cohort: the options of a scan are init, total, reverse, commutative, valid, striped, scratch and "
                   "workspace");
-    check_items<Data, Args...>();
+    detail::check_items<Data, Args...>();
     using traits = fold_traits<Data, Args...>;
     using value = typename traits::value;
     static_assert(Inclusive || traits::has_init || traits::is_sum,
@@ -59,21 +59,26 @@ struct scan_verb : folding_verb<accumulator_size> {
     constexpr bool backwards = given<kinds::reverse, Args...>;
     constexpr bool wants_total = given<kinds::total, Args...>;
 
-    const auto team = team_of(g);
-    const auto memory = memory_for<scan_verb, Data, Args...>(team, args...);
-    const auto where = place_items<item_count<Data>>(team, args...);
+    const auto team = detail::team_of(g);
+    const auto memory = detail::memory_for<scan_verb, Data, Args...>(team, args...);
+    const auto where = detail::place_items<item_count<Data>>(team, args...);
     const auto op = traits::operator_in(args...);
-    partial<value> carry = initial<traits>(args...);
-    if constexpr (!Inclusive && !traits::has_init) carry = {value{}, true};
+    partial<value> carry = detail::initial<traits>(args...);
+    if constexpr (!Inclusive && !traits::has_init) detail::overwrite(carry, {value{}, true});
     COHORT_CHECK(!wants_total || traits::is_sum || carry.any || where.count > 0,
                  "a scan of no data has no total; pass init{v}");
     const auto report_total = [&] {
       if constexpr (wants_total) {
-        auto& target = pick<kinds::total>(args...).target;
+        auto& target = detail::pick<kinds::total>(args...).target;
         using stated = remove_cvref_t<decltype(target)>;
-        static_assert(holds_all<stated, typename traits::stated>(),
+        static_assert(detail::holds_all<stated, typename traits::stated>(),
                       "cohort: total would narrow the result; give it the accumulator's type");
-        target = convert<stated>(choose(carry.any, carry.value, blank<value>()));
+        const auto folded = detail::convert<stated>(detail::choose(carry.any, carry.value, detail::blank<value>()));
+        if (carry.any) {
+          target = folded;
+        } else {
+          detail::overwrite(target, folded);
+        }
       }
     };
 
@@ -83,22 +88,24 @@ struct scan_verb : folding_verb<accumulator_size> {
       COHORT_UNROLL
       for (unsigned step = 0; step < rows; ++step) {
         const unsigned row = backwards ? rows - 1 - step : step;
-        const value own = fold_own<traits, backwards>(data, where, row * run, run, op);
+        const value own = detail::fold_own<traits, backwards>(data, where, row * run, run, op);
         const auto active = where.active(row);
         const auto found =
-            scan_values<scan_mode<false, backwards, (wants_total || rows > 1)>>(team, own, op, active, memory);
-        scan_own<traits, Inclusive, backwards>(data, where, row * run, join(carry, found.prefix, op), op);
-        if constexpr (wants_total || rows > 1) carry = join(carry, {found.total, is_among(0U, active)}, op);
+            detail::scan_values<scan_mode<false, backwards, (wants_total || rows > 1)>>(team, own, op, active, memory);
+        detail::scan_own<traits, Inclusive, backwards>(data, where, row * run, detail::join(carry, found.prefix, op),
+                                                       op);
+        if constexpr (wants_total || rows > 1)
+          detail::overwrite(carry, detail::join(carry, {found.total, detail::is_among(0U, active)}, op));
       }
       report_total();
     } else {
-      const value own = traits::lift(copy_of(item(data, 0)));
+      const value own = traits::lift(detail::copy_of(detail::item(data, 0)));
       const auto found =
-          scan_values<scan_mode<Inclusive, backwards, wants_total>>(team, own, op, where.active(), memory);
-      const value result = choose(where.holds(0), join(carry, found.prefix, op).value, own);
-      if constexpr (wants_total) carry = join(carry, {found.total, where.count > 0}, op);
+          detail::scan_values<scan_mode<Inclusive, backwards, wants_total>>(team, own, op, where.active(), memory);
+      const value result = detail::choose(where.holds(0), detail::join(carry, found.prefix, op).value, own);
+      if constexpr (wants_total) detail::overwrite(carry, detail::join(carry, {found.total, where.count > 0}, op));
       report_total();
-      return convert<typename traits::result>(result);
+      return detail::convert<typename traits::result>(result);
     }
   }
 };
@@ -106,10 +113,10 @@ struct scan_verb : folding_verb<accumulator_size> {
 }  // namespace detail
 
 // inclusive_scan(g, data[, op], options...): each position gets the fold of `init`, those before it, and itself.
-COHORT_CONSTANT detail::scan_verb<true> inclusive_scan{};
+COHORT_CONSTANT detail::warns_of_padding<detail::scan_verb<true>> inclusive_scan{};
 
 // exclusive_scan(g, data[, op], options...): each position gets the fold of `init` and those before it. Only a sum may
 // leave `init` out.
-COHORT_CONSTANT detail::scan_verb<false> exclusive_scan{};
+COHORT_CONSTANT detail::warns_of_padding<detail::scan_verb<false>> exclusive_scan{};
 
 }  // namespace cohort

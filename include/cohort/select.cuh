@@ -17,9 +17,10 @@ struct top_k_verb : verb_base {
   template <class Team, class Data, class... Extra>
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {
     using key = element_t<Data>;
-    const size_t in_rounds = greater(greater(fold_size<Team>(sizeof(indexed<key, position_t<Team, Data>>), threads),
-                                             fold_size<Team>(sizeof(ordered_t<key>), threads)),
-                                     shuffle_verb<lane_move::index>::scratch_size<Team, unsigned>(threads, 0));
+    const size_t in_rounds =
+        greater(greater(detail::fold_size<Team>(sizeof(indexed<key, position_t<Team, Data>>), threads),
+                        detail::fold_size<Team>(sizeof(ordered_t<key>), threads)),
+                shuffle_verb<lane_move::index>::scratch_size<Team, unsigned>(threads, 0));
     if constexpr (radix_key<key> && selects_by_radix<Team>) {
       return greater(in_rounds, radix_select<Team, key, false>::scratch_size(threads));
     } else {
@@ -30,19 +31,21 @@ struct top_k_verb : verb_base {
   template <group Group, any_data Data, integer K, any_data Values, any_data Indices, class... Options>
   [[nodiscard]] COHORT_DEVICE unsigned operator()(const Group& g, const Data& data, K k, Values&& values_out,
                                                   Indices&& indices_out, const Options&... options) const {
-    check_length<Data>();
-    const auto values = as_output(g, values_out);
-    const auto indices = as_output(g, indices_out);
-    const auto emit = [&](unsigned i, const element_t<Data>& value, auto index) {
-      COHORT_CHECK(has_room(values, i + 1) && has_room(indices, i + 1),
+    detail::check_length<Data>();
+    const auto values = detail::as_output(g, values_out);
+    const auto indices = detail::as_output(g, indices_out);
+    const auto deliver = [&](unsigned i, const element_t<Data>& value, auto index) {
+      COHORT_CHECK(detail::has_room(values, i + 1) && detail::has_room(indices, i + 1),
                    "an output of top_k is too short; it needs room for k results, or for all the data if that is less");
-      write_element(start_of(values), i, value);
-      write_element(start_of(indices), i, index);
+      detail::write_element(detail::start_of(values), i, value);
+      detail::write_element(detail::start_of(indices), i, index);
     };
-    using index = decltype(start_of(indices)[0]);
+    if constexpr (checked)
+      check_overlap(g, data, as_count(k), detail::start_of(values), detail::start_of(indices), options...);
+    using index = decltype(detail::start_of(indices)[0]);
     constexpr int index_bits =
         integer<remove_cvref_t<index>> ? 8 * sizeof(index) - cuda::std::is_signed_v<remove_cvref_t<index>> : 64;
-    return select<index_bits, false>(g, data, k, emit, options...);
+    return select<index_bits, false>(g, data, k, deliver, options...);
   }
 
   template <group Group, any_data Data, integer K, option... Options>
@@ -51,9 +54,11 @@ struct top_k_verb : verb_base {
     using result = indexed<element_t<Data>, position_t<team_t<Group>, Data>>;
     COHORT_CHECK(is_below(k, uint64_t{g.size()} + 1),
                  "without outputs, the k of top_k is from 0 to the group's size; pass values_out and indices_out");
-    result own{blank<element_t<Data>>(), 0};
-    const auto emit = [&](unsigned /*i*/, const element_t<Data>& value, auto index) { own = {value, index}; };
-    const unsigned found = select<64, true>(g, data, k, emit, options...);
+    result own{detail::blank<element_t<Data>>(), 0};
+    const auto deliver = [&](unsigned /*i*/, const element_t<Data>& value, auto index) {
+      detail::overwrite(own, {value, index});
+    };
+    const unsigned found = select<64, true>(g, data, k, deliver, options...);
     return g.thread_rank() < found ? cuda::std::optional<result>{own} : cuda::std::optional<result>{};
   }
 
@@ -64,48 +69,70 @@ struct top_k_verb : verb_base {
   // Up to here, rounds over items are quicker than a histogram and a sort.
   static constexpr unsigned few_rounds = 16;
 
-  template <int IndexBits, bool ByRank, class Group, class Data, class K, class Emit, class... Options>
-  COHORT_DEVICE static unsigned select(const Group& g, const Data& data, K wanted, const Emit& emit,
+  // Radix selection has 32-bit indices, so longer ranges take the plain path.
+  template <class Team, class Key, class... Options>
+  COHORT_DEVICE static bool walks_by_radix(uint64_t count) {
+    return selects_by_radix<Team> && radix_key<Key> && !given<kinds::comparison, Options...> && count <= ~0U;
+  }
+
+  template <class Group, class Data, class Values, class Indices, class... Options>
+  COHORT_DEVICE static void check_overlap([[maybe_unused]] const Group& g, [[maybe_unused]] const Data& data,
+                                          [[maybe_unused]] uint64_t k, [[maybe_unused]] const Values& values,
+                                          [[maybe_unused]] const Indices& indices, const Options&... /*options*/) {
+    if constexpr (memory_range<Data>) {
+      k = lesser(k, data.count);
+      const byte_extent read = detail::extent_of(data, 0);
+      COHORT_CHECK(
+          (k <= g.size() || walks_by_radix<team_t<Group>, element_t<Data>, Options...>(data.count) ||
+           !(read.meets(detail::extent_of(values, k)) || read.meets(detail::extent_of(indices, k)))),
+          "this top_k reads its range again after writing results, as k is above the group's size; pass outputs "
+          "that do not overlap the range");
+    }
+  }
+
+  template <int IndexBits, bool ByRank, class Group, class Data, class K, class Deliver, class... Options>
+  COHORT_DEVICE static unsigned select(const Group& g, const Data& data, K wanted, const Deliver& deliver,
                                        const Options&... options) {
     using team_type = team_t<Group>;
     using key = element_t<Data>;
-    static_assert(only_options<kinds::smallest | kinds::unordered | kinds::comparison | kinds::valid | kinds::layout |
-                                   kinds::memory,
-                               Options...>(),
+    static_assert(detail::only_options<kinds::smallest | kinds::unordered | kinds::comparison | kinds::valid |
+                                           kinds::layout | kinds::memory,
+                                       Options...>(),
                   "cohort: the options of top_k are smallest, unordered, by{less}, valid, striped and scratch");
     static_assert(team_type::kind != reach::grid,
                   "cohort: top_k does not work on a grid; use a block or a cluster, or select in each block and then "
                   "among the blocks' results");
-    constexpr bool by_user = given<kinds::comparison, Options...>;
-    static_assert(radix_key<key> || by_user, "cohort: these keys have no order of their own; pass by{less}");
+    static_assert(ordered_key<key> || given<kinds::comparison, Options...>,
+                  "cohort: these keys have no order of their own; pass by{less}");
     constexpr bool least = given<kinds::smallest, Options...>;
-    const auto team = team_with_own_barrier(g);
-    const auto where = place_data(team, data, options...);
-    const auto memory = memory_for<top_k_verb, Data>(team, options...);
+    const auto team = detail::team_with_own_barrier(g);
+    const auto where = detail::place_data(team, data, options...);
+    const auto memory = detail::memory_for<top_k_verb, Data>(team, options...);
     COHORT_CHECK(!is_negative(wanted), "the k of top_k cannot be negative");
-    COHORT_CHECK(where.count == 0 || (where.count - 1) >> lesser(IndexBits, 8 * sizeof(where.count) - 1) == 0,
-                 "the indices of top_k are too narrow for the positions; use a wider integer");
-    const uint64_t available = lesser<uint64_t>(where.count, static_cast<uint64_t>(wanted));
+    detail::check_same(team, as_count(wanted));
+    COHORT_REQUIRE(where.count == 0 || (where.count - 1) >> lesser(IndexBits, 8 * sizeof(where.count) - 1) == 0,
+                   "the indices of top_k are too narrow for the positions; use a wider integer");
+    const uint64_t available = lesser<uint64_t>(where.count, as_count(wanted));
     COHORT_REQUIRE(available <= max_top_k, "top_k returns at most max_top_k (2,048) results; for more, sort");
     const auto k = static_cast<unsigned>(available);
 
-    if constexpr (by_user) {
-      const auto less = pick<kinds::comparison>(options...).less;
-      select_by_scanning(team, data, where, k, user_ranking<remove_cvref_t<decltype(less)>, least>{less}, memory, emit);
+    if constexpr (given<kinds::comparison, Options...> || !radix_key<key>) {
+      const auto less = detail::pick<kinds::comparison>(options..., by<wide_less>{}).less;
+      detail::select_by_scanning(team, data, where, k, user_ranking<remove_cvref_t<decltype(less)>, least>{less},
+                                 memory, deliver);
     } else {
       if constexpr (selects_by_radix<team_type>) {
-        // Its indices are 32-bit, so longer ranges take the plain path.
-        if (memory_range<Data> ? IndexBits < 32 || where.count <= ~0U : k > few_rounds) {
+        if (memory_range<Data> ? IndexBits <= 32 || walks_by_radix<team_type, key>(where.count) : k > few_rounds) {
           using radix = radix_select<team_type, key, least>;
           constexpr bool ordered = !given<kinds::unordered, Options...>;
-          if (k > 0) radix::template run<ordered, ByRank>(team, data, where, k, memory, emit);
+          if (k > 0) radix::template run<ordered, ByRank>(team, data, where, k, memory, deliver);
           return k;
         }
       }
       if constexpr (memory_range<Data>) {
-        select_by_scanning(team, data, where, k, radix_ranking<key, least>{}, memory, emit);
+        detail::select_by_scanning(team, data, where, k, radix_ranking<key, least>{}, memory, deliver);
       } else {
-        select_by_popping<least>(team, data, where, k, memory, emit);
+        detail::select_by_popping<least>(team, data, where, k, memory, deliver);
       }
     }
     return k;

@@ -18,22 +18,23 @@ COHORT_CONSTEXPR size_t words_per_round(size_t bytes) { return bytes <= sizeof(u
 template <class Team, class T, class Memory>
 COHORT_DEVICE T read_thread(const Team& team, const T& value, unsigned source, [[maybe_unused]] Memory memory) {
   if constexpr (Team::within_warp) {
-    return read_lane(team, value, source);
+    return detail::read_lane(team, value, source);
   } else {
     using piece = cuda::std::array<unsigned, words_per_round(sizeof(T))>;
     constexpr size_t rounds = ceil_div(sizeof(T), sizeof(piece));
-    auto pieces = from_bytes<cuda::std::array<piece, rounds>>(value);
-    const auto local = local_part(team);
-    const auto posted = thread_slots<piece>(local, memory);
+    auto pieces = detail::from_bytes<cuda::std::array<piece, rounds>>(value);
+    const auto local = detail::local_part(team);
+    const auto posted = detail::thread_slots<piece>(local, memory);
     const unsigned char* wanted = posted.address(Team::within_block ? source : source % local.size());
     COHORT_UNROLL
     for (size_t round = 0; round < rounds; ++round) {
       posted.set(local.thread_rank(), pieces[round]);
       team.sync_aligned();
-      pieces[round] = read_cell<piece>(Team::within_block ? wanted : arch::in_block(wanted, source / local.size()));
+      pieces[round] =
+          detail::read_cell<piece>(Team::within_block ? wanted : arch::in_block(wanted, source / local.size()));
       team.sync_aligned();
     }
-    return from_bytes<T>(pieces);
+    return detail::from_bytes<T>(pieces);
   }
 }
 
@@ -41,20 +42,20 @@ COHORT_DEVICE T read_thread(const Team& team, const T& value, unsigned source, [
 template <class Team, class T, class Memory>
 COHORT_DEVICE T read_one_thread(const Team& team, const T& value, typename Team::index_type source, Memory memory) {
   if constexpr (Team::kind == reach::warps) {
-    const auto posted = warp_slots<T>(team, memory);
+    const auto posted = detail::warp_slots<T>(team, memory);
     if (team.thread_rank() == source) posted.set(source / warp_size, value);
     team.sync_aligned();
     const T result = posted.get(source / warp_size);
     team.sync_aligned();
     return result;
   } else if constexpr (Team::within_block) {
-    return read_thread(team, value, source, memory);
+    return detail::read_thread(team, value, source, memory);
   } else {
     const board<T, Team> posted(memory);
     const auto thread = static_cast<unsigned>(source);
     const unsigned size = Team::shape::block_size();
-    return exchange_across_blocks<T>(
-        posted, read_one_thread(block_team<Team>{}, value, thread % size, memory), memory, false,
+    return detail::exchange_across_blocks<T>(
+        posted, detail::read_one_thread(block_team<Team>{}, value, thread % size, memory), memory, false,
         [&] { return posted.template read<1>(1, [&](unsigned /*i*/) { return thread / size; })[0]; });
   }
 }
@@ -85,7 +86,7 @@ COHORT_DEVICE shuffled_t<T> whole_value(const T& value) {
   if constexpr (is_as_value<T>) {
     return value.value;
   } else {
-    return copy_of(value);
+    return detail::copy_of(value);
   }
 }
 
@@ -101,9 +102,9 @@ struct shuffle_verb : verb_base {
   template <group Group, any_data T, integer Operand, class... Options>
   [[nodiscard]] COHORT_DEVICE shuffled_t<T> operator()(const Group& g, const T& value, Operand operand,
                                                        const Options&... options) const {
-    static_assert(only_options<kinds::memory, Options...>(), "cohort: the only option of a shuffle is scratch");
+    static_assert(detail::only_options<kinds::memory, Options...>(), "cohort: the only option of a shuffle is scratch");
     using unit = unit_t<Group>;
-    const auto team = team_of(g);
+    const auto team = detail::team_of(g);
     using team_type = team_t<Group>;
     if constexpr (single_unit_group<Group>) {
       static_assert(Move == lane_move::index || is_same_v<unit, thread_level>,
@@ -112,7 +113,7 @@ struct shuffle_verb : verb_base {
       COHORT_REQUIRE(Move != lane_move::index || operand == 0,
                      "a this_* group has one unit, so only rank 0 exists; to shuffle among its threads, pass "
                      "group_view{gpu_thread, group}");
-      return whole_value(value);
+      return detail::whole_value(value);
     } else if constexpr (team_type::kind == reach::grid) {
       static_assert(team_type::kind != reach::grid,
                     "cohort: a grid cannot shuffle; use broadcast, or write to global memory and sync the grid");
@@ -125,10 +126,12 @@ struct shuffle_verb : verb_base {
       const unsigned longest = Move == lane_move::butterfly && !team_type::lane_tile ? 2 * units : units;
       const unsigned step = Move == lane_move::index || is_below(operand, longest) ? operand : 0;
       if constexpr (team_type::lane_tile && is_same_v<unit, thread_level>) {
-        return move_lanes<Move>(team.mask(), whole_value(value), step, units);
+        detail::check_all_call(team);
+        return detail::move_lanes<Move>(team.mask(), detail::whole_value(value), step, units);
       } else {
-        const unsigned source = same_thread_of<unit>(team, partner(team.template rank<unit>(), step, units));
-        return read_thread(team, whole_value(value), source, memory_for<shuffle_verb, shuffled_t<T>>(team, options...));
+        const unsigned source = detail::same_thread_of<unit>(team, partner(team.template rank<unit>(), step, units));
+        return detail::read_thread(team, detail::whole_value(value), source,
+                                   detail::memory_for<shuffle_verb, shuffled_t<T>>(team, options...));
       }
     }
   }
@@ -148,7 +151,7 @@ struct broadcast_base : verb_base {
   template <class Team, class T>
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t bins) {
     if constexpr (!Team::within_block) {
-      return padded(sizeof(T)) + greater(scratch_size<block_team<Team>, T>(threads, bins), padded(sizeof(T)));
+      return detail::exchange_size<Team>(sizeof(T), sizeof(T), scratch_size<block_team<Team>, T>(threads, bins));
     } else if constexpr (Team::kind == reach::warps) {
       return warp_slots_size(sizeof(T), threads);
     } else {
@@ -166,19 +169,41 @@ struct broadcast_verb : broadcast_base {
   template <group Group, any_data T, integer Rank, class... Options>
   [[nodiscard]] COHORT_DEVICE shuffled_t<T> operator()(const Group& g, const T& value, Rank source,
                                                        const Options&... options) const {
-    static_assert(only_options<kinds::memory, Options...>(),
-                  "cohort: the options of broadcast are scratch and workspace");
-    const auto team = team_of(g);
+    check_options<Options...>();
+    const auto team = detail::team_of(g);
     COHORT_CHECK(is_below(source, team.size()),
                  "the rank of a broadcast is out of range; it must be below the group's size in threads");
-    return read_one_thread(team, whole_value(value), static_cast<typename team_t<Group>::index_type>(source),
-                           memory_for<broadcast_verb, shuffled_t<T>>(team, options...));
+    const auto memory = detail::memory_for<broadcast_verb, shuffled_t<T>>(team, options...);
+    if constexpr (checked) check_one_source<sizeof(shuffled_t<T>)>(team, static_cast<unsigned>(source), memory);
+    return detail::read_one_thread(team, detail::whole_value(value),
+                                   static_cast<typename team_t<Group>::index_type>(source), memory);
   }
 
   template <group Group, any_data T, option... Options>
   [[nodiscard]] COHORT_DEVICE shuffled_t<T> operator()(const Group& g, const T& value,
                                                        const Options&... options) const {
-    return (*this)(g, value, 0, options...);
+    check_options<Options...>();
+    const auto team = detail::team_of(g);
+    return detail::read_one_thread(team, detail::whole_value(value), 0,
+                                   detail::memory_for<broadcast_verb, shuffled_t<T>>(team, options...));
+  }
+
+ private:
+  template <class... Options>
+  COHORT_CONSTEXPR static auto check_options() {
+    static_assert(detail::only_options<kinds::memory, Options...>(),
+                  "cohort: the options of broadcast are scratch and workspace");
+  }
+
+  // The first member broadcasts its rank, in pieces that fit the value's scratch.
+  template <size_t Bytes, class Team, class Memory>
+  COHORT_DEVICE static void check_one_source(const Team& team, unsigned source, const Memory& memory) {
+    for (size_t shift = 0; shift < 32; shift += 8 * Bytes) {
+      const auto own = detail::from_bytes<cell<Bytes>>(source >> shift);
+      const auto first = detail::read_one_thread(team, own, 0, memory);
+      COHORT_CHECK(detail::from_bytes<unsigned>(first) == detail::from_bytes<unsigned>(own),
+                   "the rank of a broadcast must be the same in every member; for ranks that differ, use shuffle");
+    }
   }
 };
 
@@ -188,14 +213,14 @@ struct invoke_one_verb : broadcast_base {
   template <group Group, class Function, class... Options>
     requires cuda::std::is_invocable_v<Function&>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, Function&& function, const Options&... options) const {
-    static_assert(only_options<kinds::memory, Options...>(),
+    static_assert(detail::only_options<kinds::memory, Options...>(),
                   "cohort: the options of invoke_one are scratch and workspace");
     using result = remove_cvref_t<decltype(function())>;
-    const bool chosen = team_of(g).is_root();
+    const bool chosen = detail::team_of(g).is_root();
     if constexpr (cuda::std::is_void_v<result>) {
       if (chosen) function();
     } else {
-      return broadcast_verb{}(g, chosen ? result{function()} : blank<result>(), options...);
+      return broadcast_verb{}(g, chosen ? result{function()} : detail::blank<result>(), options...);
     }
   }
 };

@@ -5,6 +5,10 @@
 // The simulator stands in for the hardware only. It models neither speed, PTX nor weak memory ordering.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "cohort needs C++20; compile with -std=c++20"
+#else
+
 #include <cohort/sim/keywords.hpp>
 
 #include <cohort/sim/atomics.hpp>
@@ -21,3 +25,5 @@
 
 // Last, so that its macros reach libcu++ but not the simulator.
 #include <cohort/sim/libcudacxx_hooks.hpp>
+
+#endif

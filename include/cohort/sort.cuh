@@ -16,10 +16,10 @@ struct sorting_verb : verb_base {
   template <class Team, class Keys, class... Extra>
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {
     using key = element_t<Keys>;
-    using comparison = conditional_t<radix_key<key>, absent, by<absent>>;
+    using comparison = default_comparison<key>;
     const size_t tuned = sorter<Team, key, item_count<Keys>, comparison, true, true, true>::bytes(threads);
     const size_t plain = sorter<Team, key, item_count<Keys>, by<absent>, true, true, true>::bytes(threads);
-    return greater(greater(tuned, plain), fold_size<Team>(sizeof(bool), threads));
+    return greater(greater(tuned, plain), detail::fold_size<Team>(sizeof(bool), threads));
   }
 
  protected:
@@ -29,28 +29,29 @@ struct sorting_verb : verb_base {
     using team_type = team_t<Group>;
     using key = element_t<Keys>;
     constexpr size_t n = item_count<Keys>;
-    check_held<Keys, given<kinds::comparison, Args...>>();
-    static_assert(only_options<Allowed | kinds::direction | kinds::comparison | kinds::layout | kinds::new_layout |
-                                   kinds::valid | kinds::memory,
-                               Args...>(),
+    detail::check_held<Keys, given<kinds::comparison, Args...>>();
+    static_assert(detail::only_options<Allowed | kinds::direction | kinds::comparison | kinds::layout |
+                                           kinds::new_layout | kinds::valid | kinds::memory,
+                                       Args...>(),
                   "cohort: the options of a sort are descending, descending_if, by{less}, striped, to_striped, "
                   "to_blocked, valid and scratch; value arrays go to sort_by_key");
     static_assert(team_type::within_block,
                   "cohort: a sort works inside a block; sort each block's tile, or a whole array with "
                   "cub::DeviceRadixSort");
-    static_assert(radix_key<key> || given<kinds::comparison, Args...>,
+    static_assert(ordered_key<key> || given<kinds::comparison, Args...>,
                   "cohort: these keys have no order of their own; pass by{less}");
     static_assert(memory_range<Keys> || n * team_type::max_size <= 1U << position_bits,
                   "cohort: a group sorts at most 65,536 keys; hold fewer a thread, or bound the block with "
                   "max_block_size");
-    check_items<Keys>();
-    const auto team = team_with_own_barrier(g);
-    const auto memory = memory_for<sorting_verb, Keys>(team, args...);
-    const auto source = place_items<n>(team, args...);
-    const auto target = new_placement(source, args...);
-    using comparison = picked_t<kinds::comparison, Args..., absent>;
-    sorter<team_type, key, n, comparison, Origins, Moves, decltype(memory)::is_lent>::run(
-        team, keys, source, target, pick<kinds::comparison>(args..., absent{}), is_descending(args...), memory,
+    detail::check_items<Keys>();
+    const auto team = detail::team_with_own_barrier(g);
+    const auto memory = detail::memory_for<sorting_verb, Keys>(team, args...);
+    const auto source = detail::place_items<n>(team, args...);
+    const auto target = detail::new_placement(source, args...);
+    const auto comparison = detail::pick<kinds::comparison>(args..., default_comparison<key>{});
+    detail::check_same(team, detail::is_descending(args...));
+    sorter<team_type, key, n, remove_cvref_t<decltype(comparison)>, Origins, Moves, decltype(memory)::is_lent>::run(
+        team, keys, source, target, comparison, detail::is_descending(args...), memory,
         [&](const auto& origins, const auto& move) { carry(target, origins, move); });
   }
 };
@@ -60,7 +61,8 @@ struct sort_verb : sorting_verb {
 
   template <group Group, any_data Keys, class... Options>
   COHORT_DEVICE void operator()(const Group& g, Keys&& keys, const Options&... options) const {
-    run<0, false, false>(g, keys, [](const auto&... /*order*/) {}, options...);
+    const auto carry = [&](const auto& /*target*/, const auto& /*origins*/, const auto& /*move*/) {};
+    run<0, false, false>(g, keys, carry, options...);
   }
 };
 
@@ -82,7 +84,7 @@ struct sort_by_key_verb : sorting_verb {
   template <class Arg, class Move>
   COHORT_DEVICE static void move_operand([[maybe_unused]] Arg& arg, [[maybe_unused]] const Move& move) {
     if constexpr (!option<Arg>) {
-      check_items<Arg>();
+      detail::check_items<Arg>();
       move(arg);
     }
   }
@@ -97,11 +99,12 @@ struct argsort_verb : sorting_verb {
     static_assert(item_count<Indices> == item_count<Keys> && integer<index>,
                   "cohort: argsort needs one integer index for each key");
     const auto carry = [&](const auto& target, const auto& origins, const auto& /*move*/) {
-      COHORT_CHECK(target.count == 0 || is_below(target.count - 1, uint64_t{1} << lesser(value_bits<index>(), 32)),
-                   "the indices of argsort are too narrow for the positions; use a wider integer");
+      COHORT_REQUIRE(
+          target.count == 0 || is_below(target.count - 1, uint64_t{1} << lesser(detail::value_bits<index>(), 32)),
+          "the indices of argsort are too narrow for the positions; use a wider integer");
       COHORT_UNROLL
       for (unsigned k = 0; k < item_count<Keys>; ++k) {
-        if (target.holds(k)) set_item(indices, k, static_cast<index>(origins[k]));
+        if (target.holds(k)) detail::set_item(indices, k, static_cast<index>(origins[k]));
       }
     };
     run<0, true, false>(g, keys, carry, options...);

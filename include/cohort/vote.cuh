@@ -26,11 +26,12 @@ inline constexpr bool votes_at_barrier = Team::whole_block && !Team::shares_barr
 template <class Team, class Memory>
 COHORT_DEVICE bool any_thread([[maybe_unused]] const Team& team, bool flag, [[maybe_unused]] const Memory& memory) {
   if constexpr (Team::within_warp) {
-    return flagged_lanes(team, flag) != 0;
+    return detail::flagged_lanes(team, flag) != 0;
   } else if constexpr (votes_at_barrier<Team>) {
+    if constexpr (checked) team.sync_aligned();
     return arch::sync_block_any(flag);
   } else {
-    return reduce_values(team, flag, maximum_op{}, everyone{}, memory);
+    return detail::reduce_values(team, flag, maximum_op{}, everyone{}, memory);
   }
 }
 
@@ -40,40 +41,41 @@ struct vote_verb : counting_verb {
 
   template <group Group, any_data Flags, class... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Flags& flags, const Options&... options) const {
-    check_held<Flags, !given<kinds::operand, Options...>>();
-    static_assert(only_options<kinds::valid | kinds::layout | kinds::memory, Options...>(),
+    detail::check_held<Flags, !given<kinds::operand, Options...>>();
+    static_assert(detail::only_options<kinds::valid | kinds::layout | kinds::memory, Options...>(),
                   "cohort: the options of a vote are valid, striped, scratch and workspace");
-    check_items<Flags, Options...>();
+    detail::check_items<Flags, Options...>();
     using team_type = team_t<Group>;
     using index = typename team_type::index_type;
     constexpr unsigned n = item_count<Flags>;
     constexpr index nowhere = ~index{0};
-    const auto team = team_of(g);
-    const auto memory = memory_for<vote_verb>(team, options...);
-    const auto where = place_items<n>(team, options...);
+    const auto team = detail::team_of(g);
+    const auto memory = detail::memory_for<vote_verb>(team, options...);
+    const auto where = detail::place_items<n>(team, options...);
 
     // `all` looks for a flag that is not set; the others for one that is.
     index count = 0;
     index first = nowhere;
     COHORT_UNROLL
     for (unsigned k = n; k-- > 0;) {
-      if (where.holds(k) && static_cast<bool>(item(flags, k)) != (Question == question::all)) {
+      if (where.holds(k) && detail::is_set(detail::item(flags, k)) != (Question == question::all)) {
         ++count;
         first = where.position(k);
       }
     }
 
     if constexpr (Question == question::first) {
-      first = reduce_values(team, first, minimum_op{}, everyone{}, memory);
+      first = detail::reduce_values(team, first, minimum_op{}, everyone{}, memory);
       return first == nowhere ? cuda::std::optional<index>{} : cuda::std::optional<index>{first};
     } else if constexpr (Question != question::count) {
-      return any_thread(team, count != 0, memory) == (Question == question::any);
+      return detail::any_thread(team, count != 0, memory) == (Question == question::any);
     } else if constexpr (n == 1 && team_type::within_warp) {
-      return arch::popcount(flagged_lanes(team, count != 0));
+      return arch::popcount(detail::flagged_lanes(team, count != 0));
     } else if constexpr (n == 1 && votes_at_barrier<team_type>) {
+      if constexpr (checked) team.sync_aligned();
       return arch::sync_block_count(count != 0);
     } else {
-      return reduce_values(team, count, plus_op{}, everyone{}, memory);
+      return detail::reduce_values(team, count, plus_op{}, everyone{}, memory);
     }
   }
 };
@@ -83,17 +85,19 @@ struct ballot_verb : verb_base {
 
   template <group Group, any_data Flag, class... Options>
   [[nodiscard]] COHORT_DEVICE unsigned operator()(const Group& g, const Flag& flag, const Options&... options) const {
-    static_assert(only_options<kinds::valid | kinds::memory, Options...>(),
+    static_assert(detail::only_options<kinds::valid | kinds::memory, Options...>(),
                   "cohort: the only option of ballot is valid");
     static_assert(within_warp<Group> && !items<Flag>,
                   "cohort: a ballot is 32 bits, so it takes one flag a thread in a group within a warp; use count_if, "
                   "any_of or find_first");
-    const auto team = team_of(g);
-    const bool set = place_items<1>(team, options...).holds(0) && static_cast<bool>(flag);
+    const auto team = detail::team_of(g);
+    detail::check_all_call(team);
+    const bool set = detail::place_items<1>(team, options...).holds(0) && detail::is_set(flag);
     if constexpr (team_t<Group>::contiguous) {
-      return flagged_lanes(team, set) >> (team.thread_at(0) % warp_size);
+      return detail::flagged_lanes(team, set) >> (team.thread_at(0) % warp_size);
     } else {
-      return reduce_lanes(team, (set ? 1U : 0U) << team.thread_rank(), builtin<operation::bit_or>{}, everyone{});
+      return detail::reduce_lanes(team, (set ? 1U : 0U) << team.thread_rank(), builtin<operation::bit_or>{},
+                                  everyone{});
     }
   }
 };

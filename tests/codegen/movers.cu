@@ -1,6 +1,8 @@
 // Aligned runs of items move in 128-bit accesses, and the items stay in registers.
 #include <cuda_fp16.h>
 
+#include <cuda_fp8.h>
+
 #include <cohort/gather.cuh>
 #include <cohort/load_store.cuh>
 
@@ -54,4 +56,14 @@ extern "C" __global__ void staged_gather(const int* map, float* floats, int* int
   cohort::load(block, cohort::range{map, 512}, entries);
   cohort::gather(block, entries, cohort::column{cohort::range{floats, 512}, floats},
                  cohort::column{cohort::range{integers, 512}, integers});
+}
+
+// expect: ptx cvt.*e4m3x2 <= 12
+// expect: ptx st\.global\.v2 == 1
+// expect: local == 0
+extern "C" __global__ void store_8_bit_floats(const float* in, __nv_fp8_e4m3* out) {
+  const auto warp = cohort::tile<32>(cohort::this_block{cohort::block_dims<32>()});
+  float items[8];
+  cohort::load(warp, cohort::range{in, 256}, items);
+  cohort::store(warp, cohort::range{out, 256}, items);
 }

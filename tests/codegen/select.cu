@@ -62,3 +62,13 @@ extern "C" __global__ void tile_compact(const int* in, int* out, unsigned* kept)
   cohort::load(block, cohort::range{in, 2048}, items);
   kept[threadIdx.x] = cohort::compact(block, items, items, out);
 }
+
+// Calls share their scratch, whatever the key and the direction.
+// expect: shared <= 43008
+extern "C" __global__ void four_top_ks(const float* scores, const int* counts, float* best, int* at) {
+  const block_of_256 block;
+  *at += cohort::top_k(block, cohort::range{scores, 9999}, 9, best, at);
+  *at += cohort::top_k(block, cohort::range{scores, 9999}, 9, best, at, cohort::smallest);
+  *at += cohort::top_k(block, cohort::range{counts, 9999}, 9, best, at);
+  *at += cohort::top_k(block, cohort::range{reinterpret_cast<const double*>(scores), 9999}, 9, best, at);
+}

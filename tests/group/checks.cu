@@ -105,7 +105,7 @@ TEST_CASE("a grid syncs only in a cooperative launch", "[trap]") {
 }
 
 TEST_CASE("a mapping must fit its parent", "[trap]") {
-  check(mistake::tile_size, 48, 0, "the group size does not divide the parent's");
+  check(mistake::tile_size, 48, 0, "a tile's size must divide its parent's");
   check(mistake::group_size, 32, -4, "pass a positive size");
   check(mistake::take_size, 32, 33, "take and slice must stay inside the parent");
   check(mistake::slice_size, 23, 0, "take and slice must stay inside the parent");

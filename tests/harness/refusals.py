@@ -1,6 +1,7 @@
 """Checks that a file compiles as it is, and that with each case switched on its first error is the expected one.
 
     #if CASE_NAME  // error: text of the message || another compiler's text
+    #if CASE_NAME  // one error: the same, and no other error follows && text that is anywhere in the output
 """
 import re
 from pathlib import Path
@@ -16,15 +17,20 @@ def compile_after(preamble):
 
 
 def problem_with(line):
-    case = re.fullmatch(r"\s*#\s*(?:if|elif|ifdef) (\w+)\s+// error: (\S.*)", line)
+    case = re.fullmatch(r"\s*#\s*(?:if|elif|ifdef) (\w+)\s+// (one )?error: (\S.*?)(?: && (.*))?", line)
     if not case:
         return "write a case as `#if NAME  // error: TEXT`"
-    result = compile_after(f"#define {case[1]} 1")
+    name, alone, texts, elsewhere = case.groups("")
+    result = compile_after(f"#define {name} 1")
     if result.returncode == 0:
-        return f"{case[1]} compiles"
-    first = re.search(r"\berror(?: #[\w-]+)? ?: (.*)", result.stdout)
-    if not first or not any(expected.strip() in first[1] for expected in case[2].split(" || ")):
-        return f'the first error of {case[1]} lacks "{case[2]}"\n{result.stdout}'
+        return f"{name} compiles"
+    errors = re.findall(r"^\S.*?\berror(?: #[\w-]+)? ?: (.*)", result.stdout, re.MULTILINE)
+    if not errors or not any(expected.strip() in errors[0] for expected in texts.split(" || ")):
+        return f'the first error of {name} lacks "{texts}"\n{result.stdout}'
+    if alone and len(errors) > 1:
+        return f"{name} gives {len(errors)} errors\n{result.stdout}"
+    if elsewhere not in result.stdout:
+        return f'the output of {name} lacks "{elsewhere}"\n{result.stdout}'
     return None
 
 
@@ -32,6 +38,6 @@ plain = compile_after("")
 if plain.returncode:
     finish(1, [f"{path}: does not compile with no case selected\n{plain.stdout}"])
 
-cases = [(number, line) for number, line in enumerate(text.splitlines(), 1) if "// error:" in line]
+cases = [(number, line) for number, line in enumerate(text.splitlines(), 1) if re.search("// (one )?error:", line)]
 failures = [f"{path}:{number}: {problem}" for number, line in cases if (problem := problem_with(line))]
 finish(len(cases), failures if cases else [f"{path}: has no cases"])

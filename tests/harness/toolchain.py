@@ -20,6 +20,11 @@ flags = ["-std=c++20", *each("-I", tools["includes"]), *each("-isystem", tools["
 cxx = [*tools["cxx"], *flags, "-pthread", *each("-I", tools["cccl_includes"])]
 nvcc = [*tools["nvcc"], *flags, *each("-I", tools["cccl_includes"])]
 
+CLANG_FLAGS = [*flags, *each("-isystem", tools["cccl_includes"]), "-DCOHORT_CHECKS=1", "-Wall", "-Wextra"]
+CLANG_CUDA = ["-x", "cuda", f"--cuda-path={tools['cuda_root'][0]}", "--cuda-device-only", "--cuda-gpu-arch=sm_90",
+              "-Wno-unknown-cuda-version"]
+CLANG_SIMULATOR = ["-DCOHORT_SIM_ARCH=900", "-include", "cohort/sim.hpp"]
+
 
 def run(*command):
     """The exit status, and stdout and stderr together."""

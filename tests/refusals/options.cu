@@ -23,7 +23,7 @@ __global__ void kernel(int* out) {
   *out = cohort::shuffle(threads, 1LL, 0, lent);
 #elif BARE_POINTER          // error: scratch needs to know its size
   *out = cohort::shuffle(threads, 1, 0, cohort::scratch{out});
-#elif TEMPORARY_POINTER     // error: scratch needs to know its size
+#elif TEMPORARY_POINTER     // one error: a span such as cuda::std::span{dynamic_shared(), bytes}
   *out = cohort::shuffle(threads, 1, 0, cohort::scratch{cohort::dynamic_shared()});
 #elif POINTER_AS_WORKSPACE  // error: a workspace needs to know its size
   *out = cohort::broadcast(cohort::this_grid{}, 1, lent, cohort::workspace{out});

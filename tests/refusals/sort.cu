@@ -35,7 +35,7 @@ __global__ void kernel(int* out) {
 #elif FLOAT_INDICES                // error: argsort needs one integer index for each key
   float indices[4];
   cohort::argsort(block, keys, indices);
-#elif TOO_LARGE_FOR_SHARED_MEMORY  // error: max_block_size or block_dims, hold fewer items a thread, or pass scratch
+#elif TOO_LARGE_FOR_SHARED_MEMORY  // one error: hold fewer items a thread, or pass scratch && 65536
   int many[16] = {};
   cohort::sort(block, many);
 #elif TOO_MANY_KEYS                // error: a group sorts at most 65,536 keys

@@ -132,7 +132,7 @@ __global__ void overlap(unsigned* out) {
   out[threadIdx.x] = value;
 }
 
-// racecheck reports false races when barriers of different sizes are pending at once, also for bare bar.sync.
+// racecheck reports false races here, as it does for tests/toolchains/named_barriers.cu.
 // The simulator's ThreadSanitizer build checks this case.
 TEST_CASE("tiles of 64 and 128 and the block share scratch in turn", "[no-racecheck]") {
   const unsigned threads = GENERATE(256, 384, 512);

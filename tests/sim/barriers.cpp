@@ -35,6 +35,12 @@ TEST_CASE("exited threads count as arrived at __syncthreads") {
         table(100, [](unsigned i) { return i < 40 ? 1040 : 0; }));
 }
 
+TEST_CASE("threads cannot meet in different kinds of __syncthreads") {
+  const unsigned voters = GENERATE(5u, 32u);
+  const auto kernel = [voters] { threadIdx.x < voters ? static_cast<void>(__syncthreads_count(1)) : __syncthreads(); };
+  CHECK_THAT(failure({.block = 64}, kernel), ContainsSubstring("different kinds of __syncthreads"));
+}
+
 TEST_CASE("named barriers are independent, and a partial warp counts as 32") {
   const auto kernel = [] {
     __shared__ unsigned rounds[2];

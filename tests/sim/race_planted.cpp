@@ -2,6 +2,8 @@
 // nothing in correct kernels is checked by running all the other tests in the same build.
 #include "support.hpp"
 
+#include <cohort/reduce.cuh>
+
 #include "child.hpp"
 
 using namespace sim_test;
@@ -113,6 +115,20 @@ TEST_CASE("planted: dropped cluster sync before exit", "[.]") {
     sync_cluster();
     if (blockIdx.x == 1) read(*remote);
   });
+}
+
+TEST_CASE("planted: cluster reduction as a barrier", "[.]") {
+  int global = 0;
+  sim::launch({.grid = 2, .block = 64, .cluster = 2}, [&] {
+    if (blockIdx.x == 0 && threadIdx.x == 0) write(global);
+    static_cast<void>(cohort::reduce(cohort::this_cluster{}, 1));
+    if (blockIdx.x == 1 && threadIdx.x == 0) read(global);
+  });
+}
+
+TEST_CASE("a cluster's reduction does not order global memory") {
+  CHECK_THAT(child_output("planted: cluster reduction as a barrier"),
+             ContainsSubstring("data race") && names_line(write_line) && names_line(read_line));
 }
 
 TEST_CASE("an access that is not ordered before its block's exit is a race, whichever comes first") {

@@ -55,8 +55,6 @@ std::string output_of_child() {
 }  // namespace
 
 std::string run_to_failure(const config& shape, const kernel_call& call) {
-  if (!COHORT_CHECKS) SKIP("this build has no run-time checks");
-
   const std::string answer_variable = "COHORT_TEST_FAILURE_" + std::to_string(current_case.failures++);
   if (std::getenv(child_variable) != nullptr) {
     if (const char* answer = std::getenv(answer_variable.c_str())) return answer;

@@ -60,7 +60,7 @@ void launch(const config& shape, void (*kernel)(Parameters...), std::type_identi
 }
 
 // Runs a kernel that should fail a run-time check, and returns the message: empty if nothing failed. The kernel's
-// writes are unspecified. Tag the test case [trap].
+// writes are unspecified. Tag the test case [trap], or [always-traps] if it needs no run-time checks.
 template <class... Parameters>
 [[nodiscard]] std::string failure_of(const config& shape, void (*kernel)(Parameters...),
                                      std::type_identity_t<Parameters>... arguments) {

@@ -1,6 +1,12 @@
 # Programs that need flags or libraries of their own.
-add_gpu_suite(toolchains cuda_launch.cu fast_math.cu memcpy_async.cu)
+add_gpu_suite(toolchains cuda_launch.cu fast_math.cu memcpy_async.cu named_barriers.cu)
 set_source_files_properties(fast_math.cu PROPERTIES COMPILE_OPTIONS --use_fast_math)
+
+add_gpu_suite(split_warp split_warp.cu)
+set_source_files_properties(split_warp.cu PROPERTIES COMPILE_OPTIONS -G)
+
+add_gpu_suite(old_target old_target.cu)
+set_target_properties(gpu_old_target PROPERTIES CUDA_ARCHITECTURES 75-virtual)
 
 add_gpu_suite(separate_compilation separate_caller.cu separate_callee.cu)
 set_target_properties(gpu_separate_compilation PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
@@ -35,7 +41,8 @@ add_nvcc_test(13_0 sm_80 -G)
 add_nvcc_test(12_9 sm_75 --use_fast_math)
 add_nvcc_test(12_9 sm_100 -DCOHORT_CHECKS=1)
 add_nvcc_test(13_2 sm_120 ${pytorch_flags})
-add_nvrtc_test(12_9 sm_80 -default-device) # NVRTC 12.9 and 13.0 otherwise take a generic lambda for host code
+add_nvrtc_test(12_9 sm_80)
+add_nvrtc_test(13_0 sm_75 -DCOHORT_CHECKS=1)
 add_nvrtc_test(13_2 sm_90 -ftz=true -DCOHORT_CHECKS=1)
 cohort_add_test(toolchains/clang_sm_90 toolchains
   "${COHORT_CLANG}" -x cuda ${compile} -o clang_sm_90.o -O2 ${cxx_warnings} --cuda-gpu-arch=sm_90 -DCOHORT_CHECKS=1

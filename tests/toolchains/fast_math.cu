@@ -144,5 +144,21 @@ TEST_CASE("under fast math even_bins drops NaN and puts a denormal sample on its
   }
 }
 
+__global__ void count_by_edges(const float* samples, unsigned* counts) {
+  const cohort::this_block block;
+  const float edges[] = {-1, 0, 1};
+  const double wide_edges[] = {-1, 0, 1};
+  cohort::histogram(block, samples[threadIdx.x], cuda::std::span{counts, 2}, cohort::edge_bins{edges});
+  cohort::histogram(block, samples[threadIdx.x], cuda::std::span{counts + 2, 2}, cohort::edge_bins{wide_edges});
+  cohort::histogram(block, samples[threadIdx.x], cuda::std::span{counts + 4, 1});
+}
+
+TEST_CASE("under fast math a negative denormal is below an edge at zero, and below bin 0") {
+  const test::buffer<float> samples{{-1e-40F, -tiny, -0.0F, tiny, 0.0F}};
+  const test::buffer<unsigned> counts(5);
+  test::launch({.block = 5}, count_by_edges, samples.data(), counts.data());
+  CHECK(counts.to_host() == std::vector<unsigned>{2, 3, 2, 3, 3});
+}
+
 }  // namespace
 }  // namespace fast_math_tests

@@ -1,4 +1,4 @@
-// The hardware's barriers, from a few lanes up to the grid. Each orders memory among the threads that meet at it.
+// The hardware's barriers for lanes, warps, a block and the grid. Each orders memory among the threads that meet at it.
 #pragma once
 
 #include <cohort/arch/launch.cuh>
@@ -7,10 +7,35 @@ namespace cohort::detail::arch {
 
 COHORT_DEVICE void sync_lanes(unsigned mask) { __syncwarp(mask); }
 
-// The threads of a warp must all come from the same instruction.
-COHORT_DEVICE void sync_block_aligned() { __syncthreads(); }
-COHORT_DEVICE bool sync_block_any(bool flag) { return __syncthreads_or(flag ? 1 : 0) != 0; }
-COHORT_DEVICE unsigned sync_block_count(bool flag) { return __syncthreads_count(flag ? 1 : 0); }
+// Every thread of the block must come to these three from the same place, which the simulator checks.
+COHORT_DEVICE void note_place() {
+#ifdef COHORT_SIMULATOR
+  sim::detail::note_aligned_barrier();
+#endif
+}
+
+COHORT_DEVICE void sync_block_aligned() {
+  note_place();
+  __syncthreads();
+}
+
+COHORT_DEVICE bool sync_block_any(bool flag) {
+  note_place();
+  return __syncthreads_or(flag ? 1 : 0) != 0;
+}
+
+COHORT_DEVICE unsigned sync_block_count(bool flag) {
+  note_place();
+  return __syncthreads_count(flag ? 1 : 0);
+}
+
+// Comes before each barrier that a warp may reach in pieces. Under -G, one piece could otherwise pass two such barriers
+// while another passed one.
+COHORT_DEVICE void rejoin_warp() {
+#ifdef __CUDACC_DEBUG__
+  __syncwarp();
+#endif
+}
 
 #ifdef COHORT_SIMULATOR
 
@@ -24,19 +49,25 @@ void sync_named(unsigned threads) {
 
 inline bool is_cooperative() { return sim::detail::is_cooperative(); }
 inline void pause() { sim::detail::yield(); }
+inline void stand_aside() { sim::detail::yield(); }
 inline void sync_grid() { sim::detail::grid_sync(); }
 
 #else
 
-COHORT_DEVICE void sync_block() { asm volatile("barrier.sync 0;" ::: "memory"); }
+COHORT_DEVICE void sync_block() {
+  rejoin_warp();
+  asm volatile("barrier.sync 0;" ::: "memory");
+}
 
 // `threads` is a multiple of 32. An id in a register makes the kernel reserve all 16 barriers.
 COHORT_DEVICE void sync_named(unsigned id, unsigned threads) {
+  rejoin_warp();
   asm volatile("barrier.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
 
 template <unsigned Id>
 COHORT_DEVICE void sync_named(unsigned threads) {
+  rejoin_warp();
   asm volatile("barrier.sync %0, %1;" ::"n"(Id), "r"(threads) : "memory");
 }
 
@@ -50,10 +81,24 @@ COHORT_DEVICE uint64_t grid_record() {
   return address;
 }
 
-COHORT_DEVICE bool is_cooperative() { return grid_record() != 0; }
+// A stream keeps the record of its last cooperative launch for the plain launches after it. Those would wait for ever
+// if they had more blocks than can be resident, so that is tested too, as far as the hardware tells.
+COHORT_DEVICE bool is_cooperative() {
+  constexpr unsigned most_blocks_an_sm = 32;
+  unsigned sms = 0;          // NOLINT(misc-const-correctness): the asm writes it
+  unsigned warps_an_sm = 0;  // NOLINT(misc-const-correctness)
+  asm("mov.u32 %0, %%nsmid; mov.u32 %1, %%nwarpid;" : "=r"(sms), "=r"(warps_an_sm));
+  const uint64_t blocks = uint64_t{gridDim.x} * gridDim.y * gridDim.z;
+  const unsigned warps = (blockDim.x * blockDim.y * blockDim.z + warp_size - 1) / warp_size;
+  return grid_record() != 0 && blocks <= sms * most_blocks_an_sm &&
+         static_cast<unsigned>(blocks) <= sms * (warps_an_sm / warps);
+}
 
 // In a loop that waits for memory to change.
 COHORT_DEVICE void pause() {}
+
+// Gives other threads time to run.
+COHORT_DEVICE void stand_aside() { __nanosleep(1000); }
 
 COHORT_DEVICE void sync_grid() {
   constexpr unsigned top_bit = 0x80000000U;
@@ -76,46 +121,17 @@ COHORT_DEVICE void sync_grid() {
 
 #endif
 
-#if defined(COHORT_SIMULATOR) && COHORT_SIM_ARCH >= 900
-inline void arrive_cluster() { __cluster_barrier_arrive(); }
-inline void wait_cluster() { __cluster_barrier_wait(); }
-#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-// Outside a cluster launch the assembler substitutes a block barrier that synccheck takes for an aligned one, so a
-// cluster of one block does that itself.
-COHORT_DEVICE void arrive_cluster() {
-  if (blocks_in_cluster() > 1) asm volatile("barrier.cluster.arrive;" ::: "memory");
+#ifdef __CUDA_ARCH__
+COHORT_DEVICE unsigned shared_address(const void* generic) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(generic));
 }
-
-COHORT_DEVICE void wait_cluster() {
-  if (blocks_in_cluster() == 1) return sync_block();
-  asm volatile("barrier.cluster.wait;" ::: "memory");
-}
-#else
-COHORT_DEVICE void arrive_cluster() {}
-COHORT_DEVICE void wait_cluster() { sync_block(); }
 #endif
 
-// A cluster barrier that orders shared memory alone, and so need not wait for global accesses in flight.
-COHORT_DEVICE void sync_cluster_shared() {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  if (blocks_in_cluster() == 1) return sync_block();
-  asm volatile("fence.release.sync_restrict::shared::cta.cluster;"
-               "barrier.cluster.arrive.relaxed;"
-               "barrier.cluster.wait;" ::
-                   : "memory");
-#else
-  arrive_cluster();
-  wait_cluster();
-#endif
-}
-
-// Ends the life of a cuda::barrier. The hardware keeps state for one in shared memory until it is told to drop it.
+// Ends the life of a block-scope cuda::barrier. The hardware keeps state for one in shared memory until it is told to
+// drop it.
 COHORT_DEVICE void invalidate_barrier([[maybe_unused]] void* barrier) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  if (__isShared(barrier)) {
-    asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(barrier)))
-                 : "memory");
-  }
+  if (__isShared(barrier)) asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(shared_address(barrier)) : "memory");
 #endif
 }
 

@@ -1,6 +1,10 @@
 // What the compiler and the target are: the macros and constants that every other header builds on.
 #pragma once
 
+#if !defined(__cpp_concepts) || __cpp_concepts < 201907L
+#error "cohort needs C++20; compile with -std=c++20"
+#endif
+
 #include <cuda/std/cstddef>
 #include <cuda/std/cstdint>
 
@@ -26,6 +30,13 @@
 #define COHORT_CONSTANT __device__ constexpr
 #else
 #define COHORT_CONSTANT inline constexpr
+#endif
+
+// For a type through which any object may be accessed. MSVC assumes that of every type.
+#ifdef _MSC_VER
+#define COHORT_MAY_ALIAS
+#else
+#define COHORT_MAY_ALIAS __attribute__((may_alias))
 #endif
 
 #ifdef COHORT_SIMULATOR
@@ -60,13 +71,10 @@ inline constexpr int version = 750;
 
 inline constexpr bool has_redux = version >= 800;
 inline constexpr bool has_nan_max = version >= 800;
+inline constexpr bool has_clusters = version >= 900;
 
-// Binaries for the other targets also run on GPUs that are slow at doubles. A CPU may be set to flush denormal ones.
-#ifdef COHORT_SIMULATOR
-inline constexpr bool has_fast_doubles = false;
-#else
+// Binaries for the other targets also run on GPUs that are slow at doubles.
 inline constexpr bool has_fast_doubles = version == 900;
-#endif
 
 // Lets the optimiser rely on a fact that it cannot see.
 COHORT_DEVICE void assume([[maybe_unused]] bool fact) {

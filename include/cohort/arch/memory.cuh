@@ -11,6 +11,17 @@ inline constexpr size_t vector_bytes = 16;
 
 COHORT_DEVICE bool is_shared(const void* address) { return __isShared(address) != 0; }
 
+COHORT_DEVICE bool is_global(const void* address) { return __isGlobal(address) != 0; }
+
+// Whether it is the shared memory of another block of the cluster.
+COHORT_DEVICE bool is_remote_shared([[maybe_unused]] const void* address) {
+#if defined(COHORT_SIMULATOR) || (defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900)
+  return __isClusterShared(address) != 0 && !is_shared(address);
+#else
+  return false;
+#endif
+}
+
 // Whether it is a thread's own variable.
 COHORT_DEVICE bool is_local(const volatile void* address) { return __isLocal(const_cast<const void*>(address)) != 0; }
 
@@ -29,7 +40,7 @@ COHORT_DEVICE unsigned char* static_shared() {
 template <class T>
 COHORT_DEVICE T atomic_add(T* counter, T amount) {
   if constexpr (static_cast<T>(0.5) != 0) {
-    return atomicAdd(counter, amount);
+    return ::atomicAdd(counter, amount);
   } else if constexpr (sizeof(T) == sizeof(unsigned)) {
     return static_cast<T>(atomicAdd(reinterpret_cast<unsigned*>(counter), static_cast<unsigned>(amount)));
   } else {
@@ -42,9 +53,10 @@ COHORT_DEVICE T atomic_add(T* counter, T amount) {
 // addition with a dozen instructions that merge the lanes.
 COHORT_DEVICE unsigned take_ticket(unsigned* counter) { return atomicInc(counter, ~0U - 1); }
 
-COHORT_DEVICE void atomic_or(unsigned* word, unsigned bits) { atomicOr(word, bits); }
+// These three return the old value.
+COHORT_DEVICE unsigned atomic_or(unsigned* word, unsigned bits) { return atomicOr(word, bits); }
+COHORT_DEVICE unsigned atomic_exchange(unsigned* word, unsigned desired) { return atomicExch(word, desired); }
 
-// Returns the old value.
 COHORT_DEVICE unsigned compare_and_swap(unsigned* word, unsigned expected, unsigned desired) {
   return atomicCAS(word, expected, desired);
 }

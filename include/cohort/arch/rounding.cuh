@@ -32,6 +32,19 @@ COHORT_DEVICE double widen(float value) {
 #endif
 }
 
+// a < b, even where the build flushes denormals.
+COHORT_DEVICE bool is_less(float a, float b) {
+#ifdef __CUDA_ARCH__
+  unsigned less = 0;  // NOLINT(misc-const-correctness): the asm writes it
+  asm("{ .reg .pred p; setp.lt.f32 p, %1, %2; selp.u32 %0, 1, 0, p; }" : "=r"(less) : "f"(a), "f"(b));
+  return less != 0;
+#else
+  return a < b;
+#endif
+}
+
+COHORT_DEVICE bool is_less(double a, double b) { return a < b; }
+
 // Rounds towards zero, and saturates where a cast would be undefined.
 template <class Float>
 COHORT_DEVICE unsigned truncate(Float value) {

@@ -13,7 +13,7 @@ namespace cohort::detail::arch {
 inline void trap(const char* message) { sim::detail::fail(message); }
 #else
 // The message is the format itself, since an argument would give every calling kernel a stack frame.
-__device__ inline __attribute__((noinline)) void trap([[maybe_unused]] const char* message) {
+__device__ inline __noinline__ void trap([[maybe_unused]] const char* message) {
 #ifdef __CUDA_ARCH__
   const unsigned together = __activemask();
   unsigned below = 0;  // NOLINT(misc-const-correctness): the asm writes it

@@ -43,7 +43,20 @@ enum class redux_op : unsigned char { none, add, min, max, bit_and, bit_or, bit_
 // take turns, so it pays only when the whole warp takes part.
 template <redux_op Op, class Word>
 COHORT_DEVICE Word redux([[maybe_unused]] unsigned mask, Word word) {
-#if defined(COHORT_SIMULATOR) || (defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800)
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  // Not the intrinsics: clang 19's exchange the mask and the value.
+#define COHORT_REDUX(name) asm volatile("redux.sync." name " %0, %1, %2;" : "=r"(word) : "r"(word), "r"(mask))
+  constexpr bool is_signed = static_cast<Word>(-1) < Word{1};
+  if constexpr (Op == redux_op::add) COHORT_REDUX("add.s32");
+  if constexpr (Op == redux_op::min && is_signed) COHORT_REDUX("min.s32");
+  if constexpr (Op == redux_op::min && !is_signed) COHORT_REDUX("min.u32");
+  if constexpr (Op == redux_op::max && is_signed) COHORT_REDUX("max.s32");
+  if constexpr (Op == redux_op::max && !is_signed) COHORT_REDUX("max.u32");
+  if constexpr (Op == redux_op::bit_and) COHORT_REDUX("and.b32");
+  if constexpr (Op == redux_op::bit_or) COHORT_REDUX("or.b32");
+  if constexpr (Op == redux_op::bit_xor) COHORT_REDUX("xor.b32");
+#undef COHORT_REDUX
+#elif defined(COHORT_SIMULATOR)
   [[maybe_unused]] const auto bits = static_cast<unsigned>(word);
   if constexpr (Op == redux_op::add) word = static_cast<Word>(__reduce_add_sync(mask, bits));
   if constexpr (Op == redux_op::min) word = __reduce_min_sync(mask, word);

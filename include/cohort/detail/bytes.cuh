@@ -5,21 +5,7 @@
 #include <cohort/detail/math.cuh>
 #include <cuda/std/array>
 
-// Declared, not included: their headers are slow to compile, and whoever uses the types has included them.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-struct __half;
-struct __half2;
-struct __nv_bfloat16;
-struct __nv_bfloat162;
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
-
 namespace cohort::detail {
-
-template <class T>
-concept float16 = is_same_v<T, __half> || is_same_v<T, __nv_bfloat16>;
-
-template <class T>
-concept float16_pair = is_same_v<T, __half2> || is_same_v<T, __nv_bfloat162>;
 
 template <class T>
 inline constexpr bool is_std_array = false;
@@ -42,13 +28,33 @@ COHORT_CONSTEXPR void require_plain_bytes() {
 
 COHORT_DEVICE void copy_bytes(void* to, const void* from, size_t bytes) { memcpy(to, from, bytes); }
 
+// A tuple of references, as `tie` and zip iterators make, or anything that holds one.
+template <class T>
+inline constexpr bool holds_references = cuda::std::is_reference_v<T>;
+
+template <class T, size_t N>
+inline constexpr bool holds_references<cuda::std::array<T, N>> = holds_references<T>;
+
+template <template <class...> class Holder, class... Held>
+inline constexpr bool holds_references<Holder<Held...>> =
+    (holds_references<Held> || ...) && !cuda::std::is_trivially_copy_assignable_v<Holder<Held...>>;
+
+// Its parameter is not the type, so that the error comes once.
+template <bool HoldsReferences>
+COHORT_CONSTEXPR void require_values() {
+  static_assert(!HoldsReferences,
+                "cohort: a tuple of references would move addresses between threads, not values; copy it into a tuple "
+                "of values first");
+}
+
 // The first bytes of `from` as a `To`, padded with zeros.
 template <class To, class From>
 COHORT_DEVICE To from_bytes(const From& from) {
+  detail::require_values<holds_references<To>>();
   // Zeroing bytes that are then overwritten can make the compiler move them one at a time.
   alignas(To) unsigned char buffer[sizeof(To)];
-  if constexpr (sizeof(To) > sizeof(From)) memset(buffer, 0, sizeof(To));
-  copy_bytes(buffer, &from, lesser(sizeof(To), sizeof(From)));
+  if constexpr (sizeof(To) > sizeof(From)) ::memset(buffer, 0, sizeof(To));
+  detail::copy_bytes(buffer, __builtin_addressof(from), lesser(sizeof(To), sizeof(From)));
   if constexpr (is_same_v<To, bool>) {
     return buffer[0] != 0;  // what is read from outside a group is discarded, but must still be a bool
   } else {
@@ -59,7 +65,29 @@ COHORT_DEVICE To from_bytes(const From& from) {
 // A stand-in for a value that is never looked at.
 template <class T>
 COHORT_DEVICE T blank() {
-  return from_bytes<T>(static_cast<unsigned char>(0));
+  return detail::from_bytes<T>(static_cast<unsigned char>(0));
+}
+
+// `target = value`, for variables of our own. Either side may be blank, so a type's own operator= is never called.
+template <class T>
+COHORT_DEVICE void overwrite(T& target, const cuda::std::type_identity_t<T>& value) {
+  if constexpr (cuda::std::is_trivially_copy_assignable_v<T>) {
+    target = value;
+  } else {
+    const T copy = value;  // which may be the target itself
+    detail::copy_bytes(__builtin_addressof(target), __builtin_addressof(copy), sizeof(T));
+  }
+}
+
+// The array of `make(0)` to `make(N - 1)`, built without assigning to anything.
+template <size_t N, class Make, unsigned... K>
+COHORT_DEVICE auto generate(Make make, cuda::std::integer_sequence<unsigned, K...> /*indices*/) {
+  return cuda::std::array<decltype(make(0U)), N>{make(K)...};
+}
+
+template <size_t N, class Make>
+COHORT_DEVICE auto generate(Make make) {
+  return detail::generate<N>(make, cuda::std::make_integer_sequence<unsigned, N>{});
 }
 
 template <size_t Bytes>
@@ -77,17 +105,18 @@ COHORT_DEVICE T choose(bool first, const T& a, const T& b) {
   if constexpr (cuda::std::is_scalar_v<T>) {
     return first ? T{a} : T{b};
   } else {
-    auto chosen = from_bytes<words_of<T>>(a);
-    const auto other = from_bytes<words_of<T>>(b);
+    auto chosen = detail::from_bytes<words_of<T>>(a);
+    const auto other = detail::from_bytes<words_of<T>>(b);
     COHORT_UNROLL
-    for (size_t w = 0; w < sizeof(chosen) / sizeof(unsigned); ++w) chosen[w] = choose(first, chosen[w], other[w]);
-    return from_bytes<T>(chosen);
+    for (size_t w = 0; w < sizeof(chosen) / sizeof(unsigned); ++w)
+      chosen[w] = detail::choose(first, chosen[w], other[w]);
+    return detail::from_bytes<T>(chosen);
   }
 }
 
 // `Bytes` of memory that are read and written with the widest accesses that their number allows.
 template <size_t Bytes>
-struct __attribute__((may_alias)) cell {
+struct COHORT_MAY_ALIAS cell {
   alignas(gcd(Bytes, arch::vector_bytes))
       unsigned_of<gcd(Bytes, sizeof(unsigned))> pieces[Bytes / gcd(Bytes, sizeof(unsigned))];
 };
@@ -96,12 +125,12 @@ struct __attribute__((may_alias)) cell {
 template <class T>
 COHORT_DEVICE T read_cell(const void* address) {
   const cell<sizeof(T)> bytes = *static_cast<const cell<sizeof(T)>*>(address);
-  return from_bytes<T>(bytes);
+  return detail::from_bytes<T>(bytes);
 }
 
 template <class T>
 COHORT_DEVICE void write_cell(void* address, const T& value) {
-  *static_cast<cell<sizeof(T)>*>(address) = from_bytes<cell<sizeof(T)>>(value);
+  *static_cast<cell<sizeof(T)>*>(address) = detail::from_bytes<cell<sizeof(T)>>(value);
 }
 
 COHORT_DEVICE bool is_aligned(const void* address, size_t alignment) {

@@ -5,6 +5,22 @@
 #include <cohort/detail/options.cuh>
 
 namespace cohort {
+namespace detail {
+
+template <class T>
+inline constexpr bool is_span = false;
+
+template <class T, size_t Extent>
+inline constexpr bool is_span<cuda::std::span<T, Extent>> = true;
+
+// Taken only to explain that a range cannot be made of it.
+template <class T>
+concept foreign_container = !is_span<T> && !is_std_array<T> && requires(const T& container) {
+  typename T::value_type;
+  container.size();
+};
+
+}  // namespace detail
 
 // `count` elements from a pointer or random-access iterator, which a group walks together. Both must be the same in
 // every member.
@@ -12,7 +28,7 @@ template <class Iterator>
 struct range {
   template <class Count>
     requires cuda::std::is_integral_v<Count>
-  COHORT_DEVICE range(Iterator begin, Count size) : first(begin), count(static_cast<detail::uint64_t>(size)) {
+  COHORT_DEVICE range(Iterator begin, Count size) : first(begin), count(detail::as_count(size)) {
     COHORT_CHECK(!detail::is_negative(size), "a range cannot have a negative count; clamp it to 0");
   }
 
@@ -35,6 +51,13 @@ struct range {
     static_assert(!detail::bare_pointer<Pointer>, "cohort: a pointer has no length; pass range{pointer, count}");
   }
 
+  template <detail::foreign_container Container>
+  COHORT_DEVICE explicit range(const Container& /*container*/) : first(nullptr), count(0) {
+    static_assert(
+        !detail::foreign_container<Container>,
+        "cohort: of all containers a range takes only cuda::std::span and arrays; pass range{pointer, count}");
+  }
+
   Iterator first;
   detail::uint64_t count;
 };
@@ -54,6 +77,18 @@ range(const cuda::std::array<T, N>&) -> range<const T*>;
 template <detail::bare_pointer Pointer>
 range(const Pointer&) -> range<Pointer>;
 
+template <detail::foreign_container Container>
+range(const Container&) -> range<typename Container::value_type*>;
+
+template <class T>
+range(T*, const T*) -> range<const T*>;
+
+template <class T>
+range(const T*, T*) -> range<const T*>;
+
+template <class T>
+range(const T*, const T*) -> range<const T*>;
+
 namespace detail {
 
 // C arrays cannot be returned, so as values they become cuda::std::array.
@@ -67,14 +102,24 @@ struct copyable<T[N]> {
   using type = cuda::std::array<typename copyable<cuda::std::remove_cv_t<T>>::type, N>;
 };
 
+// What `thrust::device_ptr` gives for an element stands for that element.
+template <class T>
+  requires requires(T& proxy) {
+    requires is_same_v<decltype(proxy.operator&()), typename T::pointer>;
+    requires cuda::std::is_convertible_v<T, typename T::value_type>;
+  }
+struct copyable<T> {
+  using type = typename T::value_type;
+};
+
 template <class T>
 using copyable_t = typename copyable<remove_cvref_t<T>>::type;
 
 template <class T>
 COHORT_DEVICE copyable_t<T> copy_of(const T& value) {
-  require_plain_bytes<copyable_t<T>>();
+  detail::require_plain_bytes<copyable_t<T>>();
   if constexpr (cuda::std::is_array_v<T>) {
-    return from_bytes<copyable_t<T>>(value);
+    return detail::from_bytes<copyable_t<T>>(value);
   } else {
     return value;
   }
@@ -174,13 +219,19 @@ COHORT_DEVICE auto& item(Data& data, [[maybe_unused]] size_t k) {
   }
 }
 
+// `Count` items from `first` on.
+template <size_t Count, class Data>
+COHORT_DEVICE cuda::std::array<element_t<Data>, Count> copy_items(const Data& data, unsigned first = 0) {
+  return detail::generate<Count>([&](unsigned k) { return detail::copy_of(detail::item(data, first + k)); });
+}
+
 template <class Data>
 COHORT_DEVICE void set_item(Data& data, size_t k, const element_t<Data>& value) {
-  auto& target = item(data, k);
+  auto& target = detail::item(data, k);
   static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<decltype(target)>>,
                 "cohort: this verb changes its items in place, so they cannot be const");
   if constexpr (cuda::std::is_array_v<remove_cvref_t<decltype(target)>>) {
-    copy_bytes(&target, &value, sizeof(value));
+    detail::copy_bytes(__builtin_addressof(target), __builtin_addressof(value), sizeof(value));
   } else {
     target = value;
   }
@@ -195,7 +246,7 @@ COHORT_CONSTEXPR auto check_data() {
   static_assert(item_count<Data> > 0, "cohort: a thread holds at least one item; say how many hold data with valid{n}");
   static_assert(!memory_range<Data> || !given<kinds::valid | kinds::layout, Options...>,
                 "cohort: valid and striped describe items; a range has its own count and order");
-  require_plain_bytes<element_t<Data>>();
+  detail::require_plain_bytes<element_t<Data>>();
 }
 
 // For the verbs that take a range. It must come before the errors that a count after the pointer would cause.
@@ -218,7 +269,7 @@ template <class Data, class... Options>
 COHORT_CONSTEXPR auto check_items() {
   static_assert(!memory_range<Data>,
                 "cohort: this verb works on what the threads hold, not on a range; load the range into items first");
-  check_data<Data, Options...>();
+  detail::check_data<Data, Options...>();
 }
 
 }  // namespace detail

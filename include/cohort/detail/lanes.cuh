@@ -12,12 +12,12 @@ using arch::lane_move;
 // The shuffle instruction, once for each word of the value.
 template <lane_move Move, class T>
 COHORT_DEVICE T move_lanes(unsigned mask, const T& value, unsigned operand, unsigned width = warp_size) {
-  auto words = from_bytes<words_of<T>>(value);
+  auto words = detail::from_bytes<words_of<T>>(value);
   COHORT_UNROLL
   for (size_t w = 0; w < ceil_div(sizeof(T), sizeof(unsigned)); ++w) {
     words[w] = arch::shuffle<Move>(mask, words[w], operand, static_cast<int>(width));
   }
-  return from_bytes<T>(words);
+  return detail::from_bytes<T>(words);
 }
 
 // The value of the member with thread rank `source`.
@@ -26,11 +26,12 @@ COHORT_DEVICE T read_lane(const Team& team, const T& value, [[maybe_unused]] uns
   if constexpr (Team::kind == reach::self) {
     return value;
   } else if constexpr (Team::lane_tile) {
-    return move_lanes<lane_move::index>(team.mask(), value, source, Team::static_size);
+    return detail::move_lanes<lane_move::index>(team.mask(), value, source, Team::static_size);
   } else if constexpr (Team::whole_warps) {
-    return move_lanes<lane_move::index>(team.mask(), value, source);
+    return detail::move_lanes<lane_move::index>(team.mask(), value, source);
   } else {
-    return move_lanes<lane_move::index>(team.mask(), value, team.thread_at(source));  // the hardware takes it modulo 32
+    return detail::move_lanes<lane_move::index>(team.mask(), value,
+                                                team.thread_at(source));  // the hardware takes it modulo 32
   }
 }
 
@@ -44,9 +45,10 @@ COHORT_DEVICE void transpose_lanes(unsigned lane, cuda::std::array<T, N>& values
     for (unsigned low = 0; low < N; ++low) {
       if ((low & distance) != 0) continue;
       const unsigned high = low | distance;
-      const T traded = move_lanes<lane_move::butterfly>(all_lanes, choose(upper, values[low], values[high]), distance);
-      values[low] = choose(upper, traded, values[low]);
-      values[high] = choose(upper, values[high], traded);
+      const T traded = detail::move_lanes<lane_move::butterfly>(
+          all_lanes, detail::choose(upper, values[low], values[high]), distance);
+      values[low] = detail::choose(upper, traded, values[low]);
+      values[high] = detail::choose(upper, values[high], traded);
     }
   }
 }
@@ -68,10 +70,10 @@ class lane_ladder {
   template <class T>
   COHORT_DEVICE T read(const T& value, unsigned distance) {
     if constexpr (Team::contiguous) {
-      return move_lanes<(Later ? lane_move::down : lane_move::up)>(mask_, value, distance);
+      return detail::move_lanes<(Later ? lane_move::down : lane_move::up)>(mask_, value, distance);
     } else {
       if (distance > 1) partner_ = move_lanes<lane_move::index>(mask_, partner_, partner_);
-      return move_lanes<lane_move::index>(mask_, value, partner_);
+      return detail::move_lanes<lane_move::index>(mask_, value, partner_);
     }
   }
 

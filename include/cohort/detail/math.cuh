@@ -1,4 +1,5 @@
-// Small integer helpers, and lane masks.
+// Small integer helpers, and lane masks. They take only built-in integers, which lead lookup to no namespace, so they
+// alone may be called unqualified.
 #pragma once
 
 #include <cohort/arch/bits.cuh>
@@ -22,22 +23,22 @@ concept integer = cuda::std::is_integral_v<T>;
 inline constexpr unsigned golden_ratio = 0x9e3779b1U;
 
 // These take values, so that a constant may be passed in device code. The first argument sets the type.
-template <class T>
+template <integer T>
 COHORT_CONSTEXPR T lesser(T a, cuda::std::type_identity_t<T> b) {
   return b < a ? b : a;
 }
 
-template <class T>
+template <integer T>
 COHORT_CONSTEXPR T greater(T a, cuda::std::type_identity_t<T> b) {
   return a < b ? b : a;
 }
 
-template <class T>
+template <integer T>
 COHORT_CONSTEXPR T ceil_div(T a, cuda::std::type_identity_t<T> b) {
   return (a + b - 1) / b;
 }
 
-template <class T>
+template <integer T>
 COHORT_CONSTEXPR T round_up(T a, cuda::std::type_identity_t<T> b) {
   return ceil_div(a, b) * b;
 }
@@ -62,7 +63,7 @@ COHORT_CONSTEXPR bool extent_divides(size_t divisor, size_t extent) {
   return is_static(extent) && extent % divisor == 0;
 }
 
-template <class T>
+template <integer T>
 COHORT_CONSTEXPR bool is_negative([[maybe_unused]] T value) {
   if constexpr (cuda::std::is_signed_v<T>) {
     return value < 0;
@@ -71,10 +72,19 @@ COHORT_CONSTEXPR bool is_negative([[maybe_unused]] T value) {
   }
 }
 
+// An integer of any type as a count. One that is negative or does not fit becomes 2^63 or more.
+template <integer T>
+COHORT_CONSTEXPR uint64_t as_count(T value) {
+  if constexpr (sizeof(T) > sizeof(uint64_t)) {
+    if (value >> 64 != 0) return ~uint64_t{0};
+  }
+  return static_cast<uint64_t>(value);
+}
+
 // Whether 0 <= value < bound, for any integer type.
-template <class T>
+template <integer T>
 COHORT_CONSTEXPR bool is_below(T value, uint64_t bound) {
-  return !is_negative(value) && static_cast<uint64_t>(value) < bound;
+  return !is_negative(value) && as_count(value) < bound;
 }
 
 // The lowest `count` bits, for counts from 0 to 32.

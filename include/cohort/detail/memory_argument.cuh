@@ -47,14 +47,35 @@ COHORT_DEVICE bool has_room([[maybe_unused]] const Memory& memory, [[maybe_unuse
   }
 }
 
+// The bytes that memory is known to cover. Iterators cover none.
+struct byte_extent {
+  size_t begin = 0;
+  size_t end = 0;
+
+  COHORT_DEVICE bool meets(const byte_extent& other) const {
+    return greater(begin, other.begin) < lesser(end, other.end);
+  }
+};
+
+template <class Memory>
+COHORT_DEVICE byte_extent extent_of([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t at_least) {
+  if constexpr (cuda::std::is_pointer_v<decltype(detail::start_of(memory))>) {
+    if constexpr (memory_range<Memory>) at_least = memory.count;
+    const auto begin = reinterpret_cast<size_t>(detail::start_of(memory));
+    return {begin, begin + at_least * sizeof(*detail::start_of(memory))};
+  } else {
+    return {};
+  }
+}
+
 // Any member may write any part of an output. Returning `auto` makes this error come before any that follow.
 template <class Team, class Memory>
 COHORT_DEVICE auto check_output([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory) {
   static_assert(
-      requires { start_of(memory)[0]; },
+      requires { detail::start_of(memory)[0]; },
       "cohort: an output is memory; pass a pointer, an iterator, an array, a span or a range");
-  if constexpr (cuda::std::is_pointer_v<decltype(start_of(memory))>) {
-    COHORT_CHECK(team.size() == 1 || !arch::is_local(start_of(memory)),
+  if constexpr (cuda::std::is_pointer_v<decltype(detail::start_of(memory))>) {
+    COHORT_CHECK(team.size() == 1 || !arch::is_local(detail::start_of(memory)),
                  "an output is written by the whole group, so it cannot be a thread's own variable; pass shared or "
                  "global memory");
   }
@@ -63,11 +84,11 @@ COHORT_DEVICE auto check_output([[maybe_unused]] const Team& team, [[maybe_unuse
 // Where a verb puts its results from the start on, so that the length of a C array counts too.
 template <class Team, class Memory>
 COHORT_DEVICE auto as_output(const Team& team, Memory& memory) {
-  check_output(team, as_memory(memory));
+  detail::check_output(team, detail::as_memory(memory));
   if constexpr (cuda::std::is_bounded_array_v<Memory>) {
     return range{memory};
   } else {
-    return as_memory(memory);
+    return detail::as_memory(memory);
   }
 }
 

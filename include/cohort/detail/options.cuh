@@ -73,7 +73,7 @@ COHORT_DEVICE auto pick([[maybe_unused]] const First& first, [[maybe_unused]] co
   if constexpr (kind_of<First> == Kind || sizeof...(Rest) == 0) {
     return first;
   } else {
-    return pick<Kind>(rest...);
+    return detail::pick<Kind>(rest...);
   }
 }
 
@@ -81,7 +81,7 @@ COHORT_DEVICE auto pick([[maybe_unused]] const First& first, [[maybe_unused]] co
 template <class First, class... Rest>
 COHORT_DEVICE auto& operand_in([[maybe_unused]] First& first, [[maybe_unused]] Rest&... rest) {
   if constexpr (option<First>) {
-    return operand_in(rest...);
+    return detail::operand_in(rest...);
   } else {
     return first;
   }
@@ -117,7 +117,7 @@ struct valid {
 
   template <class Count>
     requires cuda::std::is_integral_v<Count>
-  COHORT_CONSTEXPR explicit valid(Count n) : count(static_cast<detail::uint64_t>(n)) {}
+  COHORT_CONSTEXPR explicit valid(Count n) : count(detail::as_count(n)) {}
 
   detail::uint64_t count;
 };

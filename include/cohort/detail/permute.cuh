@@ -33,22 +33,26 @@ COHORT_DEVICE void permute(Arena memory, Items& data, Sends sends, To to, Receiv
   const auto tile = memory.template take<piece, n>();
   cuda::std::array<cuda::std::array<piece, rounds>, n> pieces;
   COHORT_UNROLL
-  for (unsigned k = 0; k < n; ++k) pieces[k] = from_bytes<cuda::std::array<piece, rounds>>(item(data, k));
+  for (unsigned k = 0; k < n; ++k)
+    pieces[k] = detail::from_bytes<cuda::std::array<piece, rounds>>(detail::copy_of(detail::item(data, k)));
   COHORT_UNROLL
   for (size_t round = 0; round < rounds; ++round) {
     COHORT_UNROLL
     for (unsigned k = 0; k < n; ++k) {
-      if (sends(k)) tile.set(swizzled<piece, n>(to(k)), pieces[k][round]);
+      if (sends(k)) tile.set(detail::swizzled<piece, n>(to(k)), pieces[k][round]);
     }
     memory.team.sync_aligned();
     COHORT_UNROLL
     for (unsigned k = 0; k < n; ++k) {
-      if (receives(k)) pieces[k][round] = tile.get(swizzled<piece, n>(from(k)));
+      if (receives(k)) pieces[k][round] = tile.get(detail::swizzled<piece, n>(from(k)));
     }
     memory.team.sync_aligned();
   }
   COHORT_UNROLL
-  for (unsigned k = 0; k < n; ++k) set_item(data, k, from_bytes<T>(pieces[k]));
+  for (unsigned k = 0; k < n; ++k) {
+    if (cuda::std::is_trivially_copy_assignable_v<T> || receives(k))
+      detail::set_item(data, k, detail::from_bytes<T>(pieces[k]));
+  }
 }
 
 // N * N shuffles beat scratch for so few items, and a thread alone needs neither.
@@ -62,20 +66,18 @@ COHORT_DEVICE void pull([[maybe_unused]] const Team& team, [[maybe_unused]] cons
                         const Source& source, const Target& target, From from) {
   constexpr unsigned n = item_count<Items>;
   if constexpr (is_same_v<Arena, absent>) {
-    auto before = blank<cuda::std::array<element_t<Items>, n>>();
-    COHORT_UNROLL
-    for (unsigned k = 0; k < n; ++k) before[k] = copy_of(item(data, k));
+    const auto before = detail::copy_items<n>(data);
     COHORT_UNROLL
     for (unsigned k = 0; k < n; ++k) {
       const unsigned position = target.holds(k) ? from(k) : 0;
       COHORT_UNROLL
       for (unsigned j = 0; j < n; ++j) {
-        const auto offered = read_lane(team, before[j], source.rank_at(position));
-        if (target.holds(k) && source.item_at(position) == j) set_item(data, k, offered);
+        const auto offered = detail::read_lane(team, before[j], source.rank_at(position));
+        if (target.holds(k) && source.item_at(position) == j) detail::set_item(data, k, offered);
       }
     }
   } else {
-    permute(
+    detail::permute(
         memory, data, [&](unsigned k) { return source.holds(k); }, [&](unsigned k) { return source.position(k); },
         [&](unsigned k) { return target.holds(k); }, from);
   }
@@ -87,7 +89,7 @@ COHORT_DEVICE auto bulk_for_pull([[maybe_unused]] const Team& team, [[maybe_unus
   if constexpr (pulls_by_shuffles<Team, N>) {
     return absent{};
   } else {
-    return bulk<Need>(team, memory);
+    return detail::bulk<Need>(team, memory);
   }
 }
 

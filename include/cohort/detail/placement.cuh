@@ -81,7 +81,7 @@ COHORT_DEVICE auto place_items(const Team& team, [[maybe_unused]] const Options&
   constexpr size_t run = picked_t<kinds::layout, Options..., blocked>::run;
   index count = team.size() * static_cast<index>(N);
   if constexpr (given<kinds::valid, Options...>) {
-    const uint64_t stated = pick<kinds::valid>(options...).count;
+    const uint64_t stated = detail::pick<kinds::valid>(options...).count;
     COHORT_CHECK(stated <= count,
                  "valid{n} names more data than the items hold; n must be from 0 to the group's size times the items "
                  "a thread");

@@ -22,7 +22,8 @@ struct scratch {
   template <detail::bare_pointer Pointer>
   COHORT_DEVICE explicit scratch(Pointer&& /*pointer*/) : data(nullptr), bytes(0) {
     static_assert(!detail::bare_pointer<Pointer>,
-                  "cohort: scratch needs to know its size; pass the object, or a span of the bytes");
+                  "cohort: scratch needs to know its size, which a pointer does not tell; pass the object, or a span "
+                  "such as cuda::std::span{dynamic_shared(), bytes}");
   }
 
   template <class T, detail::size_t Extent>
@@ -99,7 +100,7 @@ template <auto Verb, group Group, class... Data>
 
 // The same as a trivial type, for the largest size that `Group` can have.
 template <auto Verb, group Group, class... Data>
-using scratch_for = detail::scratch_storage<detail::greater(scratch_bytes<Verb, Group, Data...>(), 16)>;
+using scratch_for = detail::scratch_storage<detail::greater(cohort::scratch_bytes<Verb, Group, Data...>(), 16)>;
 
 // The workspace for a grid of `blocks` blocks to call `Verb` on `Data`. For several calls, take the largest.
 template <auto Verb, class... Data>

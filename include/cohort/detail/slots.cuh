@@ -24,21 +24,21 @@ inline constexpr bool allows_automatic_scratch = false;
 inline constexpr bool allows_automatic_scratch = true;
 #endif
 
-template <class Tag, size_t Bytes>
+template <class Tag, size_t BytesNeeded>
 COHORT_DEVICE unsigned char* automatic_pool() {
-  static_assert(allows_automatic_scratch || Bytes == 0,
+  static_assert(allows_automatic_scratch || BytesNeeded == 0,
                 "cohort: COHORT_EXPLICIT_SCRATCH forbids automatic shared memory; pass scratch{...} to this call");
-  static_assert(
-      Bytes <= static_shared_limit,
-      "cohort: this call needs more than the 48 KB of static shared memory; bound the block with "
-      "max_block_size or block_dims, hold fewer items a thread, or pass scratch{...} in dynamic shared memory");
-  return arch::static_shared<Tag, lesser(Bytes, static_shared_limit)>();
+  static_assert(BytesNeeded <= static_shared_limit,
+                "cohort: this call needs more than the 48 KB of static shared memory (BytesNeeded, beside this error); "
+                "bound the block with max_block_size or block_dims, hold fewer items a thread, or pass scratch{...} in "
+                "dynamic shared memory");
+  return arch::static_shared<Tag, lesser(BytesNeeded, static_shared_limit)>();
 }
 
 // `PerOwner` values for each thread or warp (`Owner` is 1 or 32), indexed in rank order. They lie end to end, unless
 // `Slice` is not 0: then each owner has a slice of that many bytes at its position in the block.
 template <class T, size_t PerOwner, class Team, unsigned Owner, size_t Slice>
-struct slots {
+struct slot_array {
   Team team;
   unsigned char* base;
 
@@ -50,8 +50,8 @@ struct slots {
     }
   }
 
-  COHORT_DEVICE T get(unsigned index) const { return read_cell<T>(address(index)); }
-  COHORT_DEVICE void set(unsigned index, const T& value) const { write_cell(address(index), value); }
+  COHORT_DEVICE T get(unsigned index) const { return detail::read_cell<T>(address(index)); }
+  COHORT_DEVICE void set(unsigned index, const T& value) const { detail::write_cell(address(index), value); }
 };
 
 template <class Tag, unsigned Owner, size_t Slice>
@@ -61,33 +61,33 @@ template <class T, size_t PerOwner, unsigned Owner, class Tag, class Team, class
 COHORT_DEVICE auto own_slots(const Team& team, [[maybe_unused]] Memory& memory) {
   constexpr size_t slice = PerOwner * sizeof(T);
   if constexpr (Memory::is_lent) {
-    return slots<T, PerOwner, Team, Owner, 0>{team, memory.scratch.take(ceil_div(team.size(), Owner) * slice)};
+    return slot_array<T, PerOwner, Team, Owner, 0>{team, memory.scratch.take(ceil_div(team.size(), Owner) * slice)};
   } else {
-    constexpr size_t bytes = padded(ceil_div(Team::shape::max_block, Owner) * slice);
-    unsigned char* pool = automatic_pool<own_slots_pool<Tag, Owner, slice>, bytes>();
+    constexpr size_t bytes = detail::padded(ceil_div(Team::shape::max_block, Owner) * slice);
+    unsigned char* pool = detail::automatic_pool<own_slots_pool<Tag, Owner, slice>, bytes>();
     if constexpr (Team::contiguous) {
-      return slots<T, PerOwner, Team, Owner, 0>{team, pool + team.thread_at(0) / Owner * slice};
+      return slot_array<T, PerOwner, Team, Owner, 0>{team, pool + team.thread_at(0) / Owner * slice};
     } else {
-      return slots<T, PerOwner, Team, Owner, slice>{team, pool};
+      return slot_array<T, PerOwner, Team, Owner, slice>{team, pool};
     }
   }
 }
 
 template <class T, class Team, class Memory>
 COHORT_DEVICE auto thread_slots(const Team& team, Memory& memory) {
-  return own_slots<T, 1, 1, void>(team, memory);
+  return detail::own_slots<T, 1, 1, void>(team, memory);
 }
 
 template <class T, size_t PerWarp = 1, class Team, class Memory>
 COHORT_DEVICE auto warp_slots(const Team& team, Memory& memory) {
-  return own_slots<T, PerWarp, warp_size, void>(team, memory);
+  return detail::own_slots<T, PerWarp, warp_size, void>(team, memory);
 }
 
 // Slots that are written only between a call's syncs, so that each warp may read its own after the last. A whole block
 // has a pool to itself, and may read any. The call ends with `finish_reading`.
 template <class T, size_t PerWarp = 1, class Team, class Memory>
 COHORT_DEVICE auto result_slots(const Team& team, Memory& memory) {
-  return own_slots<T, PerWarp, warp_size, cuda::std::bool_constant<Team::whole_block>>(team, memory);
+  return detail::own_slots<T, PerWarp, warp_size, cuda::std::bool_constant<Team::whole_block>>(team, memory);
 }
 
 // Lent memory must be free on return, which costs one more sync.
@@ -111,7 +111,7 @@ struct arena {
   template <class T, size_t PerThread>
   COHORT_DEVICE auto take() {
     const size_t owners = Slice == 0 ? team.size() : 1;
-    return slots<T, PerThread, Team, 1, Slice>{team, rest.take(owners * PerThread * sizeof(T))};
+    return slot_array<T, PerThread, Team, 1, Slice>{team, rest.take(owners * PerThread * sizeof(T))};
   }
 
   // What has not been taken, for another collective to use.
@@ -133,10 +133,10 @@ inline constexpr unsigned granule = !Team::contiguous              ? 1
 template <class Need, class Team>
 COHORT_CONSTEXPR size_t bulk_pool_size() {
   if constexpr (Team::whole_block) {
-    constexpr size_t bytes = padded(Need::bytes(Team::max_size));
+    constexpr size_t bytes = detail::padded(Need::bytes(Team::max_size));
     return bytes > large_need && bytes <= large_pool ? large_pool : bytes;
   } else {
-    return padded(ceil_div(Need::bytes(granule<Team>), granule<Team>)) * Team::shape::max_warps * warp_size;
+    return detail::padded(ceil_div(Need::bytes(granule<Team>), granule<Team>)) * Team::shape::max_warps * warp_size;
   }
 }
 
@@ -146,14 +146,14 @@ struct bulk_pool;
 // The call must end with a sync of the team.
 template <class Need, class Team, class Memory>
 COHORT_DEVICE auto bulk(const Team& team, [[maybe_unused]] const Memory& memory) {
-  constexpr size_t bytes = bulk_pool_size<Need, Team>();
+  constexpr size_t bytes = detail::bulk_pool_size<Need, Team>();
   if constexpr (Memory::is_lent) {
     return arena<Team, 0>{team, memory.scratch};
   } else if constexpr (Team::whole_block) {
-    return arena<Team, 0>{team, {automatic_pool<bulk_pool<0>, bytes>(), bytes}};
+    return arena<Team, 0>{team, {detail::automatic_pool<bulk_pool<0>, bytes>(), bytes}};
   } else {
     constexpr size_t slice = bytes / (Team::shape::max_warps * warp_size);
-    unsigned char* pool = automatic_pool<bulk_pool<slice>, bytes>();
+    unsigned char* pool = detail::automatic_pool<bulk_pool<slice>, bytes>();
     team.sync_aligned();
     if constexpr (Team::contiguous) {
       return arena<Team, 0>{team, {pool + team.thread_at(0) * slice, round_up(team.size(), granule<Team>) * slice}};
@@ -169,8 +169,9 @@ template <class Need, size_t Limit, class Team, class Memory>
 COHORT_DEVICE auto optional_bulk([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory) {
   if constexpr (!Team::within_block || !Team::contiguous || Team::kind == reach::self || Need::bytes(1) == 0) {
     return absent{};
-  } else if constexpr (Memory::is_lent || (allows_automatic_scratch && bulk_pool_size<Need, Team>() <= Limit)) {
-    return bulk<Need>(team, memory).rest;
+  } else if constexpr (Memory::is_lent || (allows_automatic_scratch && detail::bulk_pool_size<Need, Team>() <= Limit)) {
+    if constexpr (Memory::is_lent) detail::check_scratch(team, memory.scratch.data, memory.scratch.bytes);
+    return detail::bulk<Need>(team, memory).rest;
   } else {
     return absent{};
   }

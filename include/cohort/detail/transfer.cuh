@@ -1,7 +1,7 @@
 // Moving a thread's items to and from memory, a run at a time where the alignment allows.
 #pragma once
 
-#include <cohort/detail/floats.cuh>
+#include <cohort/detail/convert.cuh>
 #include <cohort/detail/lanes.cuh>
 #include <cohort/detail/walk.cuh>
 
@@ -29,15 +29,15 @@ COHORT_DEVICE auto read_items(const Iterator& first, const Placement& where) {
   const auto read_singly = [&]<size_t Count>(cuda::std::array<T, Count> found, unsigned begin) {
     COHORT_UNROLL
     for (unsigned k = 0; k < Count; ++k) {
-      if (where.holds(begin + k)) found[k] = read_element(first, where.position(begin + k));
+      if (where.holds(begin + k)) detail::overwrite(found[k], detail::read_element(first, where.position(begin + k)));
     }
     return found;
   };
   if constexpr (runs_vectorise<Iterator, run>) {
     // Runs stay packed until the paths have met, or narrow elements would each take a register.
     using packed = cell<run * sizeof(T)>;
-    const bool aligned = is_aligned(first, alignof(packed));
-    const auto read_run = [&](unsigned begin) { return read_cell<packed>(first + where.position(begin)); };
+    const bool aligned = detail::is_aligned(first, alignof(packed));
+    const auto read_run = [&](unsigned begin) { return detail::read_cell<packed>(first + where.position(begin)); };
     cuda::std::array<packed, N / run> runs{};
     if (aligned && where.count % run == 0) [[likely]] {
       COHORT_UNROLL
@@ -50,13 +50,13 @@ COHORT_DEVICE auto read_items(const Iterator& first, const Placement& where) {
         if (aligned && where.holds(begin + run - 1)) {
           runs[begin / run] = read_run(begin);
         } else {
-          runs[begin / run] = from_bytes<packed>(read_singly(blank<cuda::std::array<T, run>>(), begin));
+          runs[begin / run] = detail::from_bytes<packed>(read_singly(detail::blank<cuda::std::array<T, run>>(), begin));
         }
       }
     }
-    return from_bytes<cuda::std::array<T, N>>(runs);
+    return detail::from_bytes<cuda::std::array<T, N>>(runs);
   } else {
-    return read_singly(blank<cuda::std::array<T, N>>(), 0);
+    return read_singly(detail::blank<cuda::std::array<T, N>>(), 0);
   }
 }
 
@@ -66,10 +66,10 @@ COHORT_DEVICE void write_element(const Iterator& first, uint64_t at, const T& va
   static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<target>>,
                 "cohort: the destination is const; pass memory that can be written");
   if constexpr (cuda::std::is_array_v<cuda::std::remove_reference_t<target>>) {
-    const auto converted = convert<copyable_t<target>>(value);
-    copy_bytes(first + at, &converted, sizeof(converted));
+    const auto converted = detail::convert<copyable_t<target>>(value);
+    detail::copy_bytes(first + at, __builtin_addressof(converted), sizeof(converted));
   } else if constexpr (cuda::std::is_reference_v<target>) {
-    first[static_cast<cuda::std::ptrdiff_t>(at)] = convert<remove_cvref_t<target>>(value);
+    first[static_cast<cuda::std::ptrdiff_t>(at)] = detail::convert<remove_cvref_t<target>>(value);
   } else {
     first[static_cast<cuda::std::ptrdiff_t>(at)] = value;
   }
@@ -84,21 +84,19 @@ COHORT_DEVICE void write_items(const Iterator& first, const Items& data, const P
     if constexpr (is_writable_pointer<Iterator>) {
       if constexpr (runs_vectorise<Iterator, run>) {
         using T = iterated_t<Iterator>;
-        auto chunk = blank<cuda::std::array<T, run>>();
-        bool whole = is_aligned(first, alignof(cell<sizeof(chunk)>));
+        bool whole = detail::is_aligned(first, alignof(cell<run * sizeof(T)>));
         COHORT_UNROLL
         for (unsigned k = 0; k < run; ++k) whole = whole && wanted(begin + k);
         if (whole) [[likely]] {
-          COHORT_UNROLL
-          for (unsigned k = 0; k < run; ++k) chunk[k] = convert<T>(copy_of(item(data, begin + k)));
-          write_cell(first + where.position(begin), chunk);
+          detail::write_cell(first + where.position(begin),
+                             detail::convert_each<T>(detail::copy_items<run>(data, begin)));
           continue;
         }
       }
     }
     COHORT_UNROLL
     for (unsigned k = begin; k < begin + run; ++k) {
-      if (wanted(k)) write_element(first, where.position(k), copy_of(item(data, k)));
+      if (wanted(k)) detail::write_element(first, where.position(k), detail::copy_of(detail::item(data, k)));
     }
   }
 }
@@ -116,13 +114,11 @@ COHORT_DEVICE void write_all_items([[maybe_unused]] const Team& team, const Iter
     constexpr auto traders = static_cast<unsigned>(gcd(vectors, 4));
     if constexpr (runs_vectorise<Iterator, n> && n * sizeof(T) % sizeof(vector) == 0 && traders > 1) {
       const unsigned lane = team.lane();
-      if (warp_team<Team>{}.size() == warp_size && is_aligned(first, sizeof(vector)) &&
+      if (warp_team<Team>{}.size() == warp_size && detail::is_aligned(first, sizeof(vector)) &&
           (where.rank - lane + warp_size) * n <= where.count) [[likely]] {
-        auto converted = blank<cuda::std::array<T, n>>();
-        COHORT_UNROLL
-        for (unsigned k = 0; k < n; ++k) converted[k] = convert<T>(copy_of(item(data, k)));
-        auto held = from_bytes<cuda::std::array<vector, vectors>>(converted);
-        transpose_lanes<traders>(lane, held);
+        auto held =
+            detail::from_bytes<cuda::std::array<vector, vectors>>(detail::convert_each<T>(detail::copy_items<n>(data)));
+        detail::transpose_lanes<traders>(lane, held);
         auto* shared_run = reinterpret_cast<vector*>(first + (where.rank - lane % traders) * n);
         COHORT_UNROLL
         for (unsigned v = 0; v < vectors; ++v)
@@ -131,7 +127,7 @@ COHORT_DEVICE void write_all_items([[maybe_unused]] const Team& team, const Iter
       }
     }
   }
-  write_items(first, data, where, [&](unsigned k) { return where.holds(k); });
+  detail::write_items(first, data, where, [&](unsigned k) { return where.holds(k); });
 }
 
 }  // namespace cohort::detail

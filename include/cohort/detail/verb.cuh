@@ -1,6 +1,7 @@
 // What every verb has: its function object, and the memory for one call.
 #pragma once
 
+#include <cohort/detail/misuse.cuh>
 #include <cohort/detail/placement.cuh>
 #include <cohort/detail/scratch.cuh>
 
@@ -70,10 +71,10 @@ struct call_memory {
 
 template <class... Options>
 COHORT_DEVICE auto memory_in(const Options&... options) {
-  const auto global = pick<kinds::workspace>(options..., absent{});
+  const auto global = detail::pick<kinds::workspace>(options..., absent{});
   if constexpr (given<kinds::scratch, Options...>) {
-    const auto shared = pick<kinds::scratch>(options...);
-    COHORT_CHECK(is_aligned(shared.data, arch::vector_bytes),
+    const auto shared = detail::pick<kinds::scratch>(options...);
+    COHORT_CHECK(detail::is_aligned(shared.data, arch::vector_bytes),
                  "scratch must be aligned to 16 bytes; declare it as scratch_for, or with alignas(16)");
     return call_memory<lent, remove_cvref_t<decltype(global)>>{{shared.data, shared.bytes}, global};
   } else {
@@ -81,17 +82,23 @@ COHORT_DEVICE auto memory_in(const Options&... options) {
   }
 }
 
-// The memory for a call of `Verb` on `Data`, having checked that what the caller lent is enough.
+// The memory for a call of `Verb` on `Data` in which the members communicate, having checked the call.
 template <class Verb, class... Data, class Team, class... Options>
 COHORT_DEVICE auto memory_for([[maybe_unused]] const Team& team, const Options&... options) {
-  const auto memory = memory_in(options...);
+  const auto memory = detail::memory_in(options...);
+  detail::check_all_call(team);
+  if constexpr (given<kinds::valid, Options...>) detail::check_same(team, detail::pick<kinds::valid>(options...).count);
   if constexpr (given<kinds::scratch, Options...>) {
     constexpr unsigned fewest = is_static(Team::static_size) ? Team::max_size : 1;
     static_assert(
         picked_t<kinds::scratch, Options...>::static_bytes >= Verb::template scratch_size<Team, Data...>(fewest, 0),
         "cohort: too little scratch; declare it as scratch_for<verb, Group, Data...>, or size it with scratch_bytes");
-    COHORT_CHECK((memory.scratch.bytes >= Verb::template scratch_size<Team, Data...>(local_part(team).size(), 0)),
-                 "too little scratch; declare it as scratch_for<verb, Group, Data...>, or size it with scratch_bytes");
+    COHORT_CHECK(
+        (memory.scratch.bytes >= Verb::template scratch_size<Team, Data...>(detail::local_part(team).size(), 0)),
+        "too little scratch; declare it as scratch_for<verb, Group, Data...>, or size it with scratch_bytes");
+    if constexpr (Verb::template scratch_size<Team, Data...>(Team::max_size, 0) > 0) {
+      detail::check_scratch(team, memory.scratch.data, memory.scratch.bytes);
+    }
   }
   return memory;
 }

@@ -1,6 +1,7 @@
 // Reading a range with many threads: coalesced, in 16-byte vectors, with several loads in flight.
 #pragma once
 
+#include <cohort/detail/misuse.cuh>
 #include <cohort/detail/placement.cuh>
 
 namespace cohort::detail {
@@ -21,7 +22,7 @@ COHORT_CONSTEXPR size_t elements_per_vector() {
 template <class Iterator>
 COHORT_DEVICE element_t<range<Iterator>> read_element(const Iterator& first, uint64_t at) {
   if constexpr (cuda::std::is_array_v<remove_cvref_t<decltype(first[0])>>) {
-    return copy_of(first[at]);
+    return detail::copy_of(first[at]);
   } else {
     return first[static_cast<cuda::std::ptrdiff_t>(at)];
   }
@@ -33,12 +34,9 @@ COHORT_DEVICE auto read_elements(const Iterator& first, uint64_t at) {
   using T = element_t<range<Iterator>>;
   using chunk = cuda::std::array<T, Count>;
   if constexpr (cuda::std::is_pointer_v<Iterator> && alignof(cell<sizeof(chunk)>) > alignof(T)) {
-    if (is_aligned(first + at, alignof(cell<sizeof(chunk)>))) return read_cell<chunk>(first + at);
+    if (detail::is_aligned(first + at, alignof(cell<sizeof(chunk)>))) return detail::read_cell<chunk>(first + at);
   }
-  auto result = blank<chunk>();
-  COHORT_UNROLL
-  for (size_t k = 0; k < Count; ++k) result[k] = read_element(first, at + k);
-  return result;
+  return detail::generate<Count>([&](unsigned k) { return detail::read_element(first, at + k); });
 }
 
 // Thread `rank` of `size` calls `visit(chunk, position)` for its share of the range, where `chunk` is an array of the
@@ -47,7 +45,7 @@ COHORT_DEVICE auto read_elements(const Iterator& first, uint64_t at) {
 template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Iterator, class Visit>
 COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& data, Visit visit) {
   using T = element_t<range<Iterator>>;
-  constexpr size_t width = lesser(elements_per_vector<Iterator>(), MaxWidth);
+  constexpr size_t width = lesser(detail::elements_per_vector<Iterator>(), MaxWidth);
   using chunk = cuda::std::array<T, width>;
 
   uint64_t head = 0;
@@ -55,9 +53,9 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
   const uint64_t chunks = (data.count - head) / width;
   const auto read = [&](uint64_t index) {
     if constexpr (width > 1) {
-      return read_cell<chunk>(reinterpret_cast<const cell<sizeof(chunk)>*>(data.first + head) + index);
+      return detail::read_cell<chunk>(reinterpret_cast<const cell<sizeof(chunk)>*>(data.first + head) + index);
     } else {
-      return chunk{read_element(data.first, index)};
+      return chunk{detail::read_element(data.first, index)};
     }
   };
 
@@ -65,24 +63,22 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
   uint64_t index = rank;
   COHORT_NO_UNROLL
   for (; index + (batch - 1) * size < chunks; index += batch * size) {
-    auto loaded = blank<cuda::std::array<chunk, batch>>();
-    COHORT_UNROLL
-    for (unsigned b = 0; b < batch; ++b) loaded[b] = read(index + b * size);
+    const auto loaded = detail::generate<batch>([&](unsigned b) { return read(index + b * size); });
     COHORT_UNROLL
     for (unsigned b = 0; b < batch; ++b) visit(loaded[b], head + (index + b * size) * width);
   }
   if constexpr (batch > 1) {
     // Less than a batch is left. Its loads are in flight together too, but the code of `visit` is not repeated.
-    auto loaded = blank<cuda::std::array<chunk, batch - 1>>();
+    auto loaded = detail::blank<cuda::std::array<chunk, batch - 1>>();
     COHORT_UNROLL
     for (unsigned b = 0; b < batch - 1; ++b) {
-      if (index + b * size < chunks) loaded[b] = read(index + b * size);
+      if (index + b * size < chunks) detail::overwrite(loaded[b], read(index + b * size));
     }
     COHORT_NO_UNROLL
     for (; index < chunks; index += size) {
       visit(loaded[0], head + index * width);
       COHORT_UNROLL
-      for (unsigned b = 1; b < batch - 1; ++b) loaded[b - 1] = loaded[b];
+      for (unsigned b = 1; b < batch - 1; ++b) detail::overwrite(loaded[b - 1], loaded[b]);
     }
   }
 
@@ -91,7 +87,7 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
     COHORT_NO_UNROLL
     for (uint64_t loose = rank; loose < data.count - chunks * width; loose += size) {
       const uint64_t position = loose < head ? loose : loose + chunks * width;
-      visit(cuda::std::array<T, 1>{read_element(data.first, position)}, position);
+      visit(cuda::std::array<T, 1>{detail::read_element(data.first, position)}, position);
     }
   }
 }
@@ -101,14 +97,14 @@ template <unsigned InFlight = 4, class Team, class Data, class Placement, class 
 COHORT_DEVICE void for_each_element([[maybe_unused]] const Team& team, const Data& data,
                                     [[maybe_unused]] const Placement& where, Visit visit) {
   if constexpr (memory_range<Data>) {
-    walk<InFlight>(team.thread_rank(), team.size(), data, [&](const auto& chunk, uint64_t position) {
+    detail::walk<InFlight>(team.thread_rank(), team.size(), data, [&](const auto& chunk, uint64_t position) {
       COHORT_UNROLL
       for (size_t k = 0; k < item_count<decltype(chunk)>; ++k) visit(chunk[k], position + k);
     });
   } else {
     COHORT_UNROLL
     for (unsigned k = 0; k < item_count<Data>; ++k) {
-      if (where.holds(k)) visit(copy_of(item(data, k)), where.position(k));
+      if (where.holds(k)) visit(detail::copy_of(detail::item(data, k)), where.position(k));
     }
   }
 }
@@ -117,15 +113,17 @@ COHORT_DEVICE void for_each_element([[maybe_unused]] const Team& team, const Dat
 template <class Data, class Team, class... Options>
 COHORT_DEVICE auto place_data([[maybe_unused]] const Team& team, [[maybe_unused]] const Data& data,
                               [[maybe_unused]] const Options&... options) {
-  check_data<Data, Options...>();
-  check_length<Data>();
+  detail::check_data<Data, Options...>();
+  detail::check_length<Data>();
   if constexpr (memory_range<Data>) {
+    detail::check_reachable(team, data);
+    detail::check_same(team, data);
     struct extent {
       uint64_t count;
     };
     return extent{data.count};
   } else {
-    return place_items<item_count<Data>>(team, options...);
+    return detail::place_items<item_count<Data>>(team, options...);
   }
 }
 

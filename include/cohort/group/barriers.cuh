@@ -2,7 +2,7 @@
 // named barriers that it takes, and whether other groups wait at it too.
 #pragma once
 
-#include <cohort/arch/barriers.cuh>
+#include <cohort/arch/cluster.cuh>
 #include <cohort/arch/warp.cuh>
 #include <cohort/detail/checks.cuh>
 #include <cohort/group/concepts.cuh>
@@ -34,6 +34,12 @@ COHORT_DEVICE void require_cooperative() {
                  "a grid can sync or exchange values only in a cooperative launch; use cudaLaunchCooperativeKernel");
 }
 
+COHORT_DEVICE void check_none_exited([[maybe_unused]] bool all_are_here) {
+  COHORT_CHECK(all_are_here,
+               "every member must call a collective, but some have exited; keep them, and pass valid{n} or a neutral "
+               "value");
+}
+
 template <class Level>
 struct level_barrier : unsplit_barrier<level_barrier<Level>> {
   COHORT_DEVICE void sync() const {
@@ -46,8 +52,12 @@ struct level_barrier : unsplit_barrier<level_barrier<Level>> {
     }
   }
 
+  // For collectives, which every thread must call.
   COHORT_DEVICE void sync_aligned() const {
-    if constexpr (is_same_v<Level, block_level>) {
+    if constexpr (is_same_v<Level, block_level> && checked) {
+      const arch::xyz shape = arch::block_shape();
+      check_none_exited(arch::sync_block_count(true) == shape.x * shape.y * shape.z);
+    } else if constexpr (is_same_v<Level, block_level>) {
       arch::sync_block_aligned();
     } else {
       sync();

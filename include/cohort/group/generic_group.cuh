@@ -74,10 +74,17 @@ class tile_group : public tile_traits<N, Parent, Synchronizer>::base {
  private:
   COHORT_DEVICE static typename traits::source source_of([[maybe_unused]] const Parent& parent) {
     if constexpr (is_same_v<typename traits::source, team_t<Parent>>) {
-      return access::team(parent);
+      return whole_tiles(access::team(parent));
     } else {
-      return {};
+      return whole_tiles({});
     }
+  }
+
+  COHORT_DEVICE static typename traits::source whole_tiles(const typename traits::source& source) {
+    COHORT_CHECK(!source.member() || source.size() % N == 0,
+                 "a tile's size must divide its parent's; launch a multiple of it, or use generic_group with "
+                 "group_by{n, ragged}");
+    return source;
   }
 };
 
@@ -102,7 +109,7 @@ struct coalesced_traits {
   COHORT_DEVICE static type build() {
     launch_shape<Hierarchy>::check();
     const unsigned lanes = arch::active_lanes();
-    return {{{}, part_of_lanes(lanes, warp::lane(), 0, 1)}, {{}, lanes}, {{0}, 0, 1}};
+    return {{{}, detail::part_of_lanes(lanes, warp::lane(), 0, 1)}, {{}, lanes}, {{0}, 0, 1}};
   }
 };
 

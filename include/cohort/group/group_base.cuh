@@ -42,10 +42,17 @@ class group_base : public group_tag {
   COHORT_DEVICE void sync() const { members().sync(); }
 
   // The same, for members that are all at one instruction.
-  COHORT_DEVICE void sync_aligned() const { members().sync_aligned(); }
+  COHORT_DEVICE void sync_aligned() const {
+    [[maybe_unused]] const Team& team = members();
+    if constexpr (is_same_v<typename Team::barrier_type, level_barrier<block_level>>) {
+      arch::sync_block_aligned();  // unlike a collective, it lets threads have exited
+    } else {
+      team.sync_aligned();
+    }
+  }
 
-  // A sync in two halves. What a member wrote before `arrive` is visible to all after `wait`. Only clusters and
-  // barrier_synchronizer let a member pass `wait` before the others have reached theirs.
+  // A sync in two halves. What a member wrote before `arrive` is visible to all after `wait`. Only clusters of
+  // several blocks and barrier_synchronizer let a member pass `wait` before the others have reached theirs.
   COHORT_NODISCARD COHORT_DEVICE auto arrive() const { return members().arrive(); }
 
   template <class Token>

@@ -136,6 +136,13 @@ struct launch_shape<hierarchy<Dims...>> {
     return rank;
   }
 
+  // Code for an older GPU also runs on one with clusters, and would take each block for a cluster.
+  COHORT_DEVICE static void require_clusters() {
+    COHORT_REQUIRE(
+        arch::has_clusters || !is_static(cluster::volume) || cluster::volume == 1,
+        "a cluster of several blocks needs code for sm_90 or later; compile with -arch=sm_90 or -arch=native");
+  }
+
   COHORT_DEVICE static unsigned cluster_size() {
     return is_static(cluster::volume) ? static_cast<unsigned>(cluster::volume) : arch::blocks_in_cluster();
   }
@@ -157,6 +164,7 @@ struct launch_shape<hierarchy<Dims...>> {
                  "the declared block_dims are not the launch's; launch that shape, or declare max_block_size instead");
     COHORT_CHECK(volume<unsigned>(arch::block_shape()) <= max_block,
                  "the block is larger than the declared max_block_size; raise the bound or launch fewer threads");
+    if constexpr (checked) require_clusters();
     COHORT_CHECK(matches<cluster>(arch::cluster_shape()),
                  "the declared cluster_dims are not the launch's; launch that shape, or leave them out");
     COHORT_CHECK(matches<grid>(arch::grid_shape()),

@@ -27,7 +27,7 @@ COHORT_CONSTEXPR size_t static_units() {
     return known ? Shape::grid::volume / Shape::cluster::volume : dynamic_extent;
   } else {
     constexpr size_t blocks = is_same_v<Level, grid_level> ? Shape::grid::volume : Shape::cluster::volume;
-    return extent_product(blocks, static_units<Unit, block_level, Shape>());
+    return extent_product(blocks, detail::static_units<Unit, block_level, Shape>());
   }
 }
 
@@ -38,7 +38,7 @@ struct level_place {
   using index_type = conditional_t<is_same_v<Level, grid_level>, uint64_t, unsigned>;
 
   template <class Unit>
-  static constexpr size_t static_count = static_units<Unit, Level, shape>();
+  static constexpr size_t static_count = detail::static_units<Unit, Level, shape>();
 
   static constexpr bool whole_block = is_same_v<Level, block_level>;
   static constexpr bool whole_cluster = is_same_v<Level, cluster_level>;
@@ -59,6 +59,7 @@ struct level_place {
 
   template <class Unit>
   COHORT_DEVICE static index_type count() {
+    if constexpr (whole_cluster || is_same_v<Unit, cluster_level>) shape::require_clusters();
     if constexpr (is_static(static_count<Unit>)) {
       return static_cast<index_type>(static_count<Unit>);
     } else if constexpr (is_same_v<Level, warp_level>) {
@@ -76,6 +77,7 @@ struct level_place {
 
   template <class Unit>
   COHORT_DEVICE static index_type rank() {
+    if constexpr (whole_cluster || is_same_v<Unit, cluster_level>) shape::require_clusters();
     if constexpr (is_same_v<Unit, Level>) {
       return 0;
     } else if constexpr (is_same_v<Level, warp_level>) {

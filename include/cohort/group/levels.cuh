@@ -38,14 +38,14 @@ struct level_queries {  // NOLINT(bugprone-crtp-constructor-accessibility): leve
   // How many of this unit there are in `where`.
   template <counted_in<Unit> Where, describes<Unit> Source = hierarchy<>>
   COHORT_NODISCARD COHORT_DEVICE static auto count(const Where& where, const Source& /*hierarchy*/ = {}) {
-    return place_of<Source>(where).template count<Unit>();
+    return detail::place_of<Source>(where).template count<Unit>();
   }
 
   // Which of them the calling thread is in.
   template <counted_in<Unit> Where, describes<Unit> Source = hierarchy<>>
   COHORT_NODISCARD COHORT_DEVICE static auto rank(const Where& where, const Source& /*hierarchy*/ = {}) {
     COHORT_CHECK(is_part_of(where), "only a member has a rank in a group; test gpu_thread.is_part_of(group) first");
-    return place_of<Source>(where).template rank<Unit>();
+    return detail::place_of<Source>(where).template rank<Unit>();
   }
 
   template <class T, counted_in<Unit> Where, describes<Unit> Source = hierarchy<>>
@@ -66,7 +66,7 @@ struct level_queries {  // NOLINT(bugprone-crtp-constructor-accessibility): leve
 
   template <counted_in<Unit> Where>
   [[nodiscard]] COHORT_DEVICE static bool is_part_of(const Where& where) {
-    return place_of(where).member();
+    return detail::place_of(where).member();
   }
 
   template <counted_in<Unit> Where>

@@ -75,7 +75,7 @@ template <>
 class unit_count<dynamic_extent> {
  public:
   template <integer N>
-  COHORT_CONSTEXPR explicit unit_count(N n) : n_(is_negative(n) ? 0 : static_cast<uint64_t>(n)) {}
+  COHORT_CONSTEXPR explicit unit_count(N n) : n_(is_negative(n) ? 0 : as_count(n)) {}
 
  protected:
   template <class Index>
@@ -243,7 +243,7 @@ COHORT_CONSTEXPR auto compose(const First& first, const Second& second) {
 
 template <class Outer, class Inner, class Last>
 COHORT_CONSTEXPR auto compose(const composed<Outer, Inner>& chain, const Last& last) {
-  return composed<Outer, decltype(compose(chain.inner, last))>{chain.outer, compose(chain.inner, last)};
+  return composed<Outer, decltype(compose(chain.inner, last))>{chain.outer, detail::compose(chain.inner, last)};
 }
 
 // `a | b` deals by `a`, then deals each of its groups by `b`. The groups are numbered in that order.

@@ -78,7 +78,7 @@ struct part_builder {
   using owner = typename maker::template owner<type>;
 
   COHORT_DEVICE static type build(const Parent& parent, const Mapping& mapping, const Synchronizer& synchronizer) {
-    const place where = divide<Unit, maker::vouches>(static_cast<const parent_place&>(parent), mapping);
+    const place where = detail::divide<Unit, maker::vouches>(static_cast<const parent_place&>(parent), mapping);
     const barrier wait_at = maker::template make<facts, Level>(synchronizer, where, parent);
     heritage passed_down{parent.ids_taken};
     if constexpr (barrier::barrier_ids != 0) {

@@ -135,7 +135,7 @@ COHORT_DEVICE Index count_groups(const composed<Outer, Inner>& mapping, Index un
   for (Index rank = 0; rank < units; ++rank) {
     const auto outer = mapping.outer(rank, units);
     if (!outer.member || outer.rank != 0) continue;
-    if (outer.index < limit) groups += count_groups(mapping.inner, static_cast<Index>(outer.size));
+    if (outer.index < limit) groups += detail::count_groups(mapping.inner, static_cast<Index>(outer.size));
     if constexpr (mapping_facts<Outer, dynamic_extent>::contiguous) rank += outer.size - 1;
   }
   return groups;
@@ -172,7 +172,7 @@ COHORT_DEVICE divided_t<Unit, Vouched, Parent, Mapping> divide(const Parent& par
   if constexpr (partition<Mapping>) {
     const unsigned lane = Parent::shape::thread_rank() % warp_size;
     lane_part found{{.member = false}, 1U << lane};
-    if (parent.member()) found = split_lanes(mapping, parent.lanes(), lane);
+    if (parent.member()) found = detail::split_lanes(mapping, parent.lanes(), lane);
     return {parent, found};
   } else {
     COHORT_CHECK((Parent::within_block || !is_same_v<Unit, warp_level> || Parent::shape::block_size() % warp_size == 0),
@@ -199,8 +199,8 @@ COHORT_DEVICE divided_t<Unit, Vouched, Parent, composed<Outer, Inner>> divide(co
                                                                               const composed<Outer, Inner>& mapping) {
   using facts = mapping_facts<composed<Outer, Inner>, Parent::template static_count<Unit>>;
   using index_type = typename Parent::index_type;
-  const auto outer = divide<Unit, vouched::nothing>(parent, mapping.outer);
-  auto inner = divide<Unit, Vouched>(outer, mapping.inner);
+  const auto outer = detail::divide<Unit, vouched::nothing>(parent, mapping.outer);
+  auto inner = detail::divide<Unit, Vouched>(outer, mapping.inner);
   if (!parent.member()) return inner;
 
   // Number the groups across all the outer ones.
@@ -221,12 +221,12 @@ COHORT_DEVICE divided_t<Unit, Vouched, Parent, composed<Outer, Inner>> divide(co
       if (told >> 16 < outer.part.index) before += told & 0xffff;
     }
   } else if constexpr (facts::outer::equal_sizes) {
-    const index_type each = count_groups(mapping.inner, static_cast<index_type>(outer.part.size));
+    const index_type each = detail::count_groups(mapping.inner, static_cast<index_type>(outer.part.size));
     before = outer.part.index * each;
     total = outer.part.count * each;
   } else {
-    before = count_groups(mapping, parent.template count<Unit>(), static_cast<index_type>(outer.part.index));
-    total = count_groups(mapping, parent.template count<Unit>());
+    before = detail::count_groups(mapping, parent.template count<Unit>(), static_cast<index_type>(outer.part.index));
+    total = detail::count_groups(mapping, parent.template count<Unit>());
   }
   inner.part.index += before;
   inner.part.count = total;

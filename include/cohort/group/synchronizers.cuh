@@ -50,7 +50,7 @@ COHORT_DEVICE bool is_described(const Place& place) {
 
 template <class Place>
 COHORT_DEVICE lane_barrier make_lane_barrier(const Place& place) {
-  return {{}, Place::whole_warps || !is_described(place) ? all_lanes : place.lanes()};
+  return {{}, Place::whole_warps || !detail::is_described(place) ? all_lanes : place.lanes()};
 }
 
 template <>
@@ -67,7 +67,7 @@ struct barrier_maker<lane_synchronizer> : plain_maker {
         place.thread_at(0) / warp_size == place.thread_at(place.template count<thread_level>() - 1) / warp_size,
         "lane_synchronizer cannot reach across warps; pass interwarp_synchronizer<FirstId> for whole warps, "
         "or barrier_synchronizer for other threads");
-    return make_lane_barrier(place);
+    return detail::make_lane_barrier(place);
   }
 };
 
@@ -86,7 +86,7 @@ struct barrier_maker<parents_synchronizer> : plain_maker {
   template <class Facts, class Level, class Place, class Parent>
   COHORT_DEVICE static borrowed_barrier<typename Parent::barrier_type, Parent::whole_warps || Parent::warps_in_step>
   make(parents_synchronizer /*chosen*/, const Place& place, const Parent& parent) {
-    require_exhaustive<Facts>(place, parent);
+    detail::require_exhaustive<Facts>(place, parent);
     return {parent};
   }
 };
@@ -96,7 +96,7 @@ struct barrier_maker<level_synchronizer> : plain_maker {
   template <class Facts, class Level, class Place, class Parent>
   COHORT_DEVICE static conditional_t<Facts::whole, level_barrier<Level>, borrowed_barrier<level_barrier<Level>>> make(
       level_synchronizer /*chosen*/, const Place& place, const Parent& parent) {
-    require_exhaustive<Facts>(place, parent);
+    detail::require_exhaustive<Facts>(place, parent);
     COHORT_CHECK(parent.size() == (level_place<Level, typename Place::hierarchy_type>::template count<thread_level>()),
                  "level_synchronizer needs a parent that is the whole level; use virtual_group to share a smaller "
                  "parent's barrier");
@@ -140,7 +140,7 @@ struct barrier_maker<interwarp_synchronizer<FirstId>> : plain_maker {
         "cohort: these barrier ids overlap those of an enclosing group; pass a FirstId above "
         "barrier_ids_v of the parent");
 
-    if (!is_described(place)) return {};
+    if (!detail::is_described(place)) return {};
     const unsigned offset =
         Parent::only_child ? place.part.index : place.thread_at(0) / static_cast<unsigned>(run<Place>);
     if (place.member()) {
@@ -154,7 +154,7 @@ struct barrier_maker<interwarp_synchronizer<FirstId>> : plain_maker {
                    "these barrier ids overlap those of an enclosing group; pass a FirstId above barrier_ids_v of the "
                    "parent");
     }
-    return make_named_barrier<Barrier>(place, offset);
+    return detail::make_named_barrier<Barrier>(place, offset);
   }
 
   // Whether this thread's warp is in the place from its first lane to its last.
@@ -213,11 +213,11 @@ struct barrier_maker<cheapest_synchronizer> : plain_maker {
             class Barrier = decltype(choose<Facts, Level, Place, Parent>())>
   COHORT_DEVICE static Barrier make(cheapest_synchronizer /*chosen*/, const Place& place, const Parent& parent) {
     if constexpr (Place::within_warp) {
-      return make_lane_barrier(place);
+      return detail::make_lane_barrier(place);
     } else if constexpr (Facts::whole) {
       return parent;
     } else if constexpr (Barrier::barrier_ids != 0) {
-      return make_named_barrier<Barrier>(place, place.thread_at(0) / static_cast<unsigned>(Place::span));
+      return detail::make_named_barrier<Barrier>(place, place.thread_at(0) / static_cast<unsigned>(Place::span));
     } else {
       return {};
     }

@@ -149,7 +149,7 @@ COHORT_DEVICE team_t<Group> team_with_own_barrier(const Group& g) {
   static_assert(!team_t<Group>::shares_barrier,
                 "cohort: a group that shares its parent's barrier takes only shuffles, votes, and reduce and scan of "
                 "values or items; use a generic_group with a barrier of its own");
-  return team_of(g);
+  return detail::team_of(g);
 }
 
 }  // namespace cohort::detail

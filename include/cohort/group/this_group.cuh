@@ -10,6 +10,7 @@ template <class Level, class Hierarchy>
 class this_group : public group_base<Level, Level, level_team<Level, Hierarchy>> {
  public:
   COHORT_DEVICE this_group() : group_base<Level, Level, level_team<Level, Hierarchy>>({}) {
+    if constexpr (is_same_v<Level, cluster_level>) launch_shape<Hierarchy>::require_clusters();
     launch_shape<Hierarchy>::check();
   }
 

@@ -27,7 +27,7 @@ class claimed_area {
   // The caller syncs the block afterwards.
   template <class Block, size_t Bytes = first_bytes + second_bytes + arch::vector_bytes>
   COHORT_DEVICE lent claim(const Block& block) {
-    unsigned char* pool = automatic_pool<claimed_area, Bytes>();
+    unsigned char* pool = detail::automatic_pool<claimed_area, Bytes>();
     auto* claims = reinterpret_cast<unsigned*>(pool + first_bytes + second_bytes);
     block.sync_aligned();
     const unsigned area = claims[0] != claimed ? 0 : claims[1] != claimed ? 1 : 2;
@@ -70,8 +70,18 @@ class histogram_accumulator {
         area_(take_area(detail::memory_in(options...))),
         copies_(counts_.bins(), area_, team_.lane()),
         cache_(area_) {
+    find_.check(team_);
     clear();
     counts_.meet_blocks();
+    owes_flush_ = adds_to_other_blocks();
+  }
+
+  histogram_accumulator(const histogram_accumulator&) = delete;
+  histogram_accumulator& operator=(const histogram_accumulator&) = delete;
+
+  COHORT_DEVICE ~histogram_accumulator() {
+    COHORT_CHECK(!owes_flush_,
+                 "a cluster's accumulator adds to the shared memory of blocks that could exit; end with flush()");
   }
 
   // Counts a sample. Each thread calls this when it likes.
@@ -91,12 +101,14 @@ class histogram_accumulator {
         cache_.add(counts_, bin, value);
       } else {
         counts_.add(bin, value);
+        if constexpr (detail::checked) owes_flush_ = adds_to_other_blocks();
       }
     });
   }
 
   // Adds what was counted to `counts`, atomically, and starts again from nothing. Every member calls. The counts are
-  // whole after the group's next sync. Samples that are not flushed may be lost.
+  // whole after the group's next sync. Samples that are not flushed may be lost, and a cluster whose counts are in
+  // shared memory must end with a flush.
   COHORT_DEVICE void flush() const {
     const auto local = detail::local_part(team_);
     local.sync_aligned();
@@ -108,15 +120,21 @@ class histogram_accumulator {
     local.sync_aligned();
     clear();
     counts_.meet_blocks();
+    owes_flush_ = false;
   }
 
  private:
+  COHORT_DEVICE bool adds_to_other_blocks() const {
+    return counts_.in_every_block() && team_type::shape::cluster_size() > 1 && !uses_copies();
+  }
+
   COHORT_DEVICE bool uses_copies() const { return copies::fits(counts_.bins(), area_.bytes); }
   COHORT_DEVICE bool uses_cache() const { return cache::fits(area_.bytes) && !detail::arch::is_shared(counts_.data()); }
 
   template <class Memory>
   COHORT_DEVICE detail::lent take_area([[maybe_unused]] const Memory& memory) {
     if constexpr (Memory::is_lent) {
+      detail::check_scratch(team_, memory.scratch.data, memory.scratch.bytes);
       return memory.scratch;
     } else if constexpr (detail::local_team<team_type>::whole_block) {
       return claim_.claim(detail::local_part(team_));
@@ -142,6 +160,7 @@ class histogram_accumulator {
   detail::lent area_;
   copies copies_;
   cache cache_;
+  mutable bool owes_flush_ = false;
 };
 
 template <group Group, class Counts, class... Options>

@@ -23,7 +23,7 @@ struct no_tally {
 template <class... Options>
 COHORT_DEVICE auto weight_of([[maybe_unused]] unsigned k, [[maybe_unused]] const Options&... options) {
   if constexpr (given<kinds::weights, Options...>) {
-    return copy_of(item(pick<kinds::weights>(options...).data, k));
+    return detail::copy_of(detail::item(detail::pick<kinds::weights>(options...).data, k));
   } else {
     return one{};
   }
@@ -37,16 +37,17 @@ COHORT_DEVICE void count_items(const Tally& tally, const Counters& counts, const
   COHORT_UNROLL
   for (unsigned k = 0; k < item_count<Data>; ++k) {
     if (!where.holds(k)) continue;
-    const auto value = Counters::amount_of(weight_of(k, options...));
+    const auto value = Counters::amount_of(detail::weight_of(k, options...));
     if constexpr (given<kinds::ranks, Options...>) {
-      auto& results = pick<kinds::ranks>(options...).items;
+      auto& results = detail::pick<kinds::ranks>(options...).items;
       using rank = element_t<decltype(results)>;
       auto before = static_cast<rank>(-1);
-      find(copy_of(item(data, k)), where.position(k), 0,
-           [&](unsigned bin) { before = static_cast<rank>(counts.add(bin, 0, value[0])); });
-      set_item(results, k, before);
+      find(detail::copy_of(detail::item(data, k)), where.position(k), 0,
+           [&](unsigned bin) { before = detail::as_rank<rank>(counts.add(bin, 0, value[0])); });
+      detail::set_item(results, k, before);
     } else {
-      find(copy_of(item(data, k)), where.position(k), 0, [&](unsigned bin) { tally.add(counts, bin, value); });
+      find(detail::copy_of(detail::item(data, k)), where.position(k), 0,
+           [&](unsigned bin) { tally.add(counts, bin, value); });
     }
   }
 }
@@ -54,7 +55,7 @@ COHORT_DEVICE void count_items(const Tally& tally, const Counters& counts, const
 // Whether all the samples of a vector have the same bits.
 template <class Sample, size_t N>
 COHORT_DEVICE bool is_flat(const cuda::std::array<Sample, N>& samples) {
-  const auto words = from_bytes<cuda::std::array<unsigned, 4>>(samples);
+  const auto words = detail::from_bytes<cuda::std::array<unsigned, 4>>(samples);
   constexpr unsigned apart = sizeof(Sample) < sizeof(unsigned) ? 8 * sizeof(Sample) : 0;
   return words[0] == words[2] && words[1] == words[3] && (sizeof(Sample) > sizeof(unsigned) || words[0] == words[1]) &&
          words[0] >> apart == (words[0] & low_bits(32 - apart));
@@ -79,13 +80,13 @@ COHORT_DEVICE void count_range(const Team& team, const Tally& tally, const Count
     } else {
       if constexpr (Tally::conflicts_cost && N > 1 && !given<kinds::channels, Options...>) {
         // Flat stretches of data are what makes lanes collide; count those a vector at a time.
-        if (is_flat(samples)) return find(samples[0], position, 0, adds(N));
+        if (detail::is_flat(samples)) return find(samples[0], position, 0, adds(N));
       }
       COHORT_UNROLL
       for (unsigned k = 0; k < N; ++k) find(samples[k], position, k, adds(1));
     }
   };
-  walk<loads_in_flight<Tally>>(team.thread_rank(), team.size(), data, visit);
+  detail::walk<loads_in_flight<Tally>>(team.thread_rank(), team.size(), data, visit);
 }
 
 // The same for a whole range with weights.
@@ -93,7 +94,7 @@ template <class Team, class Tally, class Counters, class Iterator, class... Opti
 COHORT_DEVICE void weigh_range(const Team& team, const Tally& tally, const Counters& counts,
                                const range<Iterator>& data, const Options&... options) {
   const counter_finder<Options...> find(counts.bins(), options...);
-  const auto first_weight = pick<kinds::weights>(options...).data.first;
+  const auto first_weight = detail::pick<kinds::weights>(options...).data.first;
 
   // A floating-point atomic is a loop that lanes of one bin go through in turn, so a run of one bin is added up first.
   unsigned run_bin = no_bin;
@@ -115,7 +116,7 @@ COHORT_DEVICE void weigh_range(const Team& team, const Tally& tally, const Count
   };
 
   const auto visit = [&]<class Sample, size_t N>(const cuda::std::array<Sample, N>& samples, uint64_t position) {
-    const auto given_weights = read_elements<N>(first_weight, position);
+    const auto given_weights = detail::read_elements<N>(first_weight, position);
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
       find(samples[k], position, k, [&](unsigned bin) { add(bin, Counters::amount_of(given_weights[k])); });
@@ -124,7 +125,7 @@ COHORT_DEVICE void weigh_range(const Team& team, const Tally& tally, const Count
   // Weights are often wider than samples, and would fill the registers.
   constexpr size_t width =
       next_power_of_two(greater(arch::vector_bytes / sizeof(iterated_t<remove_cvref_t<decltype(first_weight)>>), 1));
-  walk<loads_in_flight<Tally>, width>(team.thread_rank(), team.size(), data, visit);
+  detail::walk<loads_in_flight<Tally>, width>(team.thread_rank(), team.size(), data, visit);
   end_run();
 }
 
@@ -153,9 +154,10 @@ struct tally_memory {
   template <size_t Budget, class Memory>
   COHORT_DEVICE static lent take([[maybe_unused]] const local& team, [[maybe_unused]] const Memory& memory) {
     if constexpr (Memory::is_lent) {
+      detail::check_scratch(team, memory.scratch.data, memory.scratch.bytes);
       return memory.scratch;
     } else if constexpr (Budget > 0 && local::contiguous && local::kind != reach::self) {
-      return bulk<need<Budget>>(team, memory).rest;
+      return detail::bulk<need<Budget>>(team, memory).rest;
     } else {
       return {nullptr, 0};
     }
@@ -169,18 +171,18 @@ COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Pl
   constexpr bool weighted = given<kinds::weights, Options...>;
   using source = tally_memory<Team, sink, item_count<Counts>, weighted>;
   using copies = typename source::copies;
-  const auto local = local_part(team);
-  const auto memory = memory_in(options...);
+  const auto local = detail::local_part(team);
+  const auto memory = detail::memory_in(options...);
   const unsigned bins = counts.bins();
 
   const auto count_with = [&](const auto& tally, [[maybe_unused]] uint64_t offset, [[maybe_unused]] uint64_t count) {
     if constexpr (!memory_range<Data>) {
-      count_items(tally, counts, data, where, options...);
+      detail::count_items(tally, counts, data, where, options...);
     } else if constexpr (weighted) {
-      weigh_range(team, tally, counts, data, options...);
+      detail::weigh_range(team, tally, counts, data, options...);
     } else {
-      count_range(team, tally, counts, Data{data.first + static_cast<cuda::std::ptrdiff_t>(offset), count}, offset,
-                  options...);
+      detail::count_range(team, tally, counts, Data{data.first + static_cast<cuda::std::ptrdiff_t>(offset), count},
+                          offset, options...);
     }
   };
   // 32-bit private counters are drained into 64-bit ones before they can wrap.
@@ -199,7 +201,7 @@ COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Pl
   };
 
   // Clearing and draining a byte of scratch is worth it for a sixteenth of a sample or more.
-  const uint64_t blocks = blocks_in(team);
+  const uint64_t blocks = detail::blocks_in(team);
   const auto repays = [&](size_t bytes) { return where.count >= bytes * blocks / 16; };
   if constexpr (memory_range<Data>) {
     const lent area = source::template take<large_pool>(local, memory);
@@ -215,7 +217,7 @@ COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Pl
     // A tile is too small to repay many copies, but one still spares global counters.
     if (!arch::is_shared(counts.data()) && where.count >= 2 * bins * blocks) {
       lent area = source::template take<(allows_automatic_scratch ? small_pool : 0)>(local, memory);
-      area.bytes = lesser(area.bytes, padded(copies::bytes_a_copy(bins)));
+      area.bytes = lesser(area.bytes, detail::padded(copies::bytes_a_copy(bins)));
       if (copies::fits(bins, area.bytes)) return count_privately(copies(bins, area, team.lane()));
     }
   }

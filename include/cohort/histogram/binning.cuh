@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cohort/detail/memory_argument.cuh>
+#include <cohort/detail/ordered_bits.cuh>
 #include <cohort/detail/transfer.cuh>
 
 namespace cohort {
@@ -67,19 +68,32 @@ namespace detail {
 
 inline constexpr unsigned no_bin = ~0U;
 
-// a < b by value, whatever the signs and widths. False if either is NaN.
+// Exact for every float, even where the build flushes denormals.
+template <number T>
+COHORT_DEVICE double to_double(const T& value) {
+  if constexpr (floating<T> && sizeof(T) <= sizeof(float)) {
+    return arch::widen(detail::convert<float>(value));
+  } else {
+    return detail::convert<double>(value);
+  }
+}
+
+// a < b by value, whatever the signs, widths and build flags. False if either is NaN.
 template <class A, class B>
 COHORT_DEVICE bool is_less(const A& a, const B& b) {
-  if constexpr (integer<A> && integer<B>) {
-    using common = conditional_t<sizeof(A) <= sizeof(unsigned) && sizeof(B) <= sizeof(unsigned), unsigned, uint64_t>;
+  if constexpr (number<A> && number<B> && !(native_number<A> && native_number<B>)) {
+    return detail::is_less(detail::as_native(a), detail::as_native(b));
+  } else if constexpr (integer<A> && integer<B>) {
+    using common = cuda::std::make_unsigned_t<decltype(a + b)>;
     if constexpr (cuda::std::is_signed_v<A> == cuda::std::is_signed_v<B>) {
       return a < b;
     } else {
       return is_negative(a) || (!is_negative(b) && static_cast<common>(a) < static_cast<common>(b));
     }
+  } else if constexpr (floating<A> && floating<B> && sizeof(A) <= sizeof(float) && sizeof(B) <= sizeof(float)) {
+    return arch::is_less(detail::convert<float>(a), detail::convert<float>(b));
   } else if constexpr (number<A> && number<B>) {
-    using common = conditional_t<floating<A> && floating<B> && sizeof(A) < 8 && sizeof(B) < 8, float, double>;
-    return convert<common>(a) < convert<common>(b);
+    return detail::to_double(a) < detail::to_double(b);
   } else {
     return a < b;
   }
@@ -96,12 +110,14 @@ class binner<absent> {
 
   template <class Sample>
   COHORT_DEVICE unsigned operator()(const Sample& sample) const {
-    static_assert(radix_key<Sample>, "cohort: these samples are not numbers; pass bin_by{f} to give each a bin");
+    static_assert(ordered_key<Sample>, "cohort: these samples are not numbers; pass bin_by{f} to give each a bin");
     if constexpr (cuda::std::is_enum_v<Sample>) {
       return (*this)(static_cast<cuda::std::underlying_type_t<Sample>>(sample));
     } else if constexpr (floating<Sample>) {
-      const auto x = convert<widened_t<Sample>>(sample);
-      return x >= 0 ? arch::truncate(x) : no_bin;
+      const auto x = detail::convert<widened_t<Sample>>(sample);
+      return x >= 0 && !arch::is_less(x, widened_t<Sample>{0}) ? arch::truncate(x) : no_bin;  // x >= 0 may flush
+    } else if constexpr (!is_same_v<Sample, native_t<Sample>>) {
+      return (*this)(detail::as_native(sample));
     } else if constexpr (sizeof(Sample) <= sizeof(unsigned)) {
       return static_cast<unsigned>(sample);  // a negative sample becomes 2^31 or more
     } else {
@@ -133,7 +149,14 @@ class binner<edge_bins<Edges>> {
  public:
   COHORT_DEVICE binner(const edge_bins<Edges>& option, unsigned bins) : edges_(option.edges), bins_(bins) {
     COHORT_CHECK(edges().count == bins + 1, "edge_bins needs one more edge than there are bins");
-    COHORT_CHECK(!is_less(edge(bins), edge(0)), "the edges of edge_bins must ascend");
+  }
+
+  // Thread `rank` of `size` checks its share of the edges.
+  COHORT_DEVICE void check(uint64_t rank, uint64_t size) const {
+    for (uint64_t i = rank; i < bins_; i += size) {
+      COHORT_CHECK(!detail::is_less(edge(i + 1), edge(i)) && !detail::is_nan(edge(i)) && !detail::is_nan(edge(i + 1)),
+                   "the edges of edge_bins must ascend; sort them, and leave out any NaN");
+    }
   }
 
   // Counts the edges that the sample is not below. A NaN is below none, and so is past the last.
@@ -141,14 +164,14 @@ class binner<edge_bins<Edges>> {
   COHORT_DEVICE unsigned operator()(const Sample& sample) const {
     unsigned passed = 0;
     for (unsigned step = 1U << arch::highest_bit(bins_ + 1); step > 0; step /= 2) {
-      if (passed + step <= bins_ + 1 && !is_less(sample, edge(passed + step - 1))) passed += step;
+      if (passed + step <= bins_ + 1 && !detail::is_less(sample, edge(passed + step - 1))) passed += step;
     }
     return passed - 1;
   }
 
  private:
-  COHORT_DEVICE memory_t<const Edges> edges() const { return as_memory(edges_); }
-  COHORT_DEVICE element_t<Edges> edge(unsigned i) const { return read_element(edges().first, i); }
+  COHORT_DEVICE memory_t<const Edges> edges() const { return detail::as_memory(edges_); }
+  COHORT_DEVICE element_t<Edges> edge(uint64_t i) const { return detail::read_element(edges().first, i); }
 
   Edges edges_;
   unsigned bins_;

@@ -55,13 +55,13 @@ namespace detail {
 // A counter or a weight as one or more scalars.
 template <class T>
 struct components {
-  using scalar = T;
+  using scalar = native_t<cuda::std::remove_cv_t<T>>;
   static constexpr size_t count = 1;
 };
 
 template <class T, size_t N>
 struct components<cuda::std::array<T, N>> {
-  using scalar = T;
+  using scalar = native_t<cuda::std::remove_cv_t<T>>;
   static constexpr size_t count = N;
 };
 
@@ -94,9 +94,9 @@ struct counter_traits {
                     "cohort: a weight has the shape of a counter; give numbers, or arrays of the counters' length");
       static_assert(floating<scalar> || !floating<given_scalar>,
                     "cohort: integer counters would truncate floating-point weights; use float or double counters");
-      const auto parts = from_bytes<cuda::std::array<given_scalar, width>>(weight);
+      const auto parts = detail::from_bytes<cuda::std::array<given_scalar, width>>(weight);
       COHORT_UNROLL
-      for (size_t c = 0; c < width; ++c) result[c] = convert<scalar>(parts[c]);
+      for (size_t c = 0; c < width; ++c) result[c] = detail::convert<scalar>(parts[c]);
     }
     return result;
   }
@@ -119,14 +119,17 @@ class counters : public counter_traits<Counts> {
                   "cohort: the counts are const; pass counters that can be written");
     size_t length = item_count<Counts>;
     if constexpr (cuda::std::is_array_v<Given>) {
-      data_ = reinterpret_cast<scalar*>(&counts[0]);
+      data_ = as_scalars(counts);
     } else {
-      data_ = reinterpret_cast<scalar*>(counts.data());
+      data_ = as_scalars(counts.data());
       length = counts.size();
     }
     COHORT_CHECK(length > 0 && length * width < 1U << 31, "a histogram has from 1 to 2^31 - 1 counters");
-    COHORT_CHECK(Team::kind != reach::grid || !arch::is_shared(data_),
+    COHORT_CHECK(Team::kind != reach::grid || !(arch::is_shared(data_) || arch::is_remote_shared(data_)),
                  "a grid's counts must be in global memory, where every block can reach them");
+    COHORT_REQUIRE(Team::kind != reach::cluster || !arch::is_remote_shared(data_),
+                   "a cluster's counts cannot be mapped from one block; pass each block's own shared array, which gets "
+                   "all the counts, or global memory");
     COHORT_CHECK(
         !arch::is_local(data_),
         "counts are added to atomically, so they cannot be a thread's own variable; pass shared or global memory");
@@ -173,9 +176,22 @@ class counters : public counter_traits<Counts> {
   }
 
  private:
+  // Atomics and syncs order every access, so volatile adds nothing.
+  COHORT_DEVICE static scalar* as_scalars(const volatile void* counts) {
+    return static_cast<scalar*>(const_cast<void*>(counts));
+  }
+
   scalar* data_;
   unsigned bins_;
 };
+
+// A counter's value as one of the caller's ranks.
+template <class Rank, class Scalar>
+COHORT_DEVICE Rank as_rank(Scalar counter) {
+  COHORT_CHECK(static_cast<Scalar>(static_cast<Rank>(counter)) == counter,
+               "a counter has outgrown the type of ranks; use a wider integer");
+  return static_cast<Rank>(counter);
+}
 
 // From a sample and its position to a counter.
 template <class... Options>
@@ -185,8 +201,14 @@ class counter_finder {
 
  public:
   COHORT_DEVICE counter_finder(unsigned counters, const Options&... options)
-      : bins_(counters / channels), binner_(pick<kinds::bins>(options..., absent{}), bins_) {
+      : bins_(counters / channels), binner_(detail::pick<kinds::bins>(options..., absent{}), bins_) {
     COHORT_CHECK(counters % channels == 0, "channels<C> needs a number of counters that C divides");
+  }
+
+  // Checks what is too long for one thread to check.
+  template <class Team>
+  COHORT_DEVICE void check([[maybe_unused]] const Team& team) const {
+    if constexpr (checked && requires { binner_.check(0, 1); }) binner_.check(team.thread_rank(), team.size());
   }
 
   // Calls `count(counter)` unless the sample is dropped. It stands `offset` after `position`.
@@ -202,10 +224,10 @@ class counter_finder {
   COHORT_DEVICE void without_branches(const cuda::std::array<Sample, N>& samples, uint64_t position,
                                       Count count) const {
     constexpr auto batch = static_cast<unsigned>(lesser(N, 8));
-    const auto batches = from_bytes<cuda::std::array<cuda::std::array<Sample, batch>, N / batch>>(samples);
+    const auto batches = detail::from_bytes<cuda::std::array<cuda::std::array<Sample, batch>, N / batch>>(samples);
     COHORT_UNROLL
     for (unsigned first = 0; first < N; first += batch) {
-      const auto bins = bins_of(binner_, batches[first / batch]);
+      const auto bins = detail::bins_of(binner_, batches[first / batch]);
       cuda::std::array<unsigned, batch> found;
       unsigned highest = 0;
       COHORT_UNROLL

@@ -84,15 +84,19 @@ class exact_bins {
  public:
   COHORT_DEVICE exact_bins(Low low, High high, unsigned bins)
       : low_(low), high_(high), scale_(greater(static_cast<offset>(high) - static_cast<offset>(low), 1), bins) {
-    COHORT_CHECK(
-        narrow || !is_negative(low) || is_negative(high) || static_cast<offset>(high) < static_cast<offset>(low),
-        "even_bins can span at most 2^64 - 1 values; narrow the bounds");
+    using widest = cuda::std::make_unsigned_t<decltype(low + high)>;
+    if constexpr (sizeof(widest) >= sizeof(uint64_t)) {
+      const widest span = static_cast<widest>(high) - static_cast<widest>(low);
+      const bool wraps = is_negative(low) && !is_negative(high) && span <= static_cast<widest>(high);
+      COHORT_REQUIRE(!detail::is_less(low, high) || (!wraps && span == static_cast<uint64_t>(span)),
+                     "even_bins can span at most 2^64 - 1 values; narrow the bounds");
+    }
   }
 
   template <class Sample>
   COHORT_DEVICE unsigned operator()(Sample sample) const {
     const unsigned bin = scale_(static_cast<offset>(sample) - static_cast<offset>(low_));
-    return !is_less(sample, low_) && is_less(sample, high_) ? bin : no_bin;
+    return !detail::is_less(sample, low_) && detail::is_less(sample, high_) ? bin : no_bin;
   }
 
  private:
@@ -200,8 +204,10 @@ class float_bins {
 };
 
 // It prepares for both kinds of sample; the optimiser drops the one that is not used.
-template <class Low, class High>
-class binner<even_bins<Low, High>> {
+template <class GivenLow, class GivenHigh>
+class binner<even_bins<GivenLow, GivenHigh>> {
+  using Low = native_t<GivenLow>;
+  using High = native_t<GivenHigh>;
   static constexpr bool integer_bounds = integer<Low> && integer<High>;
 
   struct not_exact {
@@ -209,34 +215,34 @@ class binner<even_bins<Low, High>> {
   };
 
  public:
-  COHORT_DEVICE binner(const even_bins<Low, High>& option, unsigned bins)
-      : exact_(option.low, option.high, bins),
-        rounded_(convert<double>(option.low), convert<double>(option.high), bins) {
+  COHORT_DEVICE binner(const even_bins<GivenLow, GivenHigh>& option, unsigned bins)
+      : exact_(detail::as_native(option.low), detail::as_native(option.high), bins),
+        rounded_(detail::convert<double>(option.low), detail::convert<double>(option.high), bins) {
     COHORT_CHECK(
-        is_less(option.low, option.high) &&
-            (convert<double>(option.high) - convert<double>(option.low)) * bins < infinity<double>(),
+        detail::is_less(option.low, option.high) &&
+            (detail::convert<double>(option.high) - detail::convert<double>(option.low)) * bins < infinity<double>(),
         "even_bins needs finite bounds with low below high, and (high - low) * bins within the range of double");
   }
 
   template <class Sample>
-  static constexpr bool takes_as_float =
-      number<Sample> && !(integer_bounds && integer<Sample>) && (sizeof(Sample) <= 2 || is_same_v<Sample, float>);
+  static constexpr bool takes_as_float = number<Sample> && !(integer_bounds && !floating<Sample>) &&
+                                         (sizeof(Sample) <= 2 || is_same_v<native_t<Sample>, float>);
 
   template <class Sample, size_t N>
     requires takes_as_float<Sample>
   COHORT_DEVICE cuda::std::array<unsigned, N> together(const cuda::std::array<Sample, N>& samples) const {
-    return rounded_(convert<cuda::std::array<float, N>>(samples));
+    return rounded_(detail::convert<cuda::std::array<float, N>>(samples));
   }
 
   template <class Sample>
   COHORT_DEVICE unsigned operator()(const Sample& sample) const {
     static_assert(number<Sample>, "cohort: these samples are not numbers; pass bin_by{f} to give each a bin");
-    if constexpr (integer_bounds && integer<Sample>) {
-      return exact_(sample);
+    if constexpr (integer_bounds && integer<native_t<Sample>>) {
+      return exact_(detail::as_native(sample));
     } else if constexpr (takes_as_float<Sample>) {
       return together(cuda::std::array<Sample, 1>{sample})[0];
     } else {
-      return rounded_(convert<double>(sample));
+      return rounded_(detail::convert<double>(sample));
     }
   }
 

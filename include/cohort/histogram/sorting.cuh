@@ -13,7 +13,7 @@ namespace cohort::detail {
 template <class... Options, class Call>
 COHORT_DEVICE auto with_scratch(Call call, [[maybe_unused]] const Options&... options) {
   if constexpr (given<kinds::scratch, Options...>) {
-    return call(pick<kinds::scratch>(options...));
+    return call(detail::pick<kinds::scratch>(options...));
   } else {
     return call();
   }
@@ -39,8 +39,9 @@ struct run_counter {
 
   template <class Team>
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads) {
-    return greater(greater(sorting_verb::scratch_size<Team, key[N]>(threads, 0), fold_size<Team>(sizeof(run), threads)),
-                   shuffle_verb<lane_move::down>::scratch_size<Team, unsigned>(threads, 0));
+    return greater(
+        greater(sorting_verb::scratch_size<Team, key[N]>(threads, 0), detail::fold_size<Team>(sizeof(run), threads)),
+        shuffle_verb<lane_move::down>::scratch_size<Team, unsigned>(threads, 0));
   }
 
   // With `Alone` no other group is adding to the counters, and they are zero.
@@ -48,7 +49,7 @@ struct run_counter {
   COHORT_DEVICE static void count(const Group& g, const Data& data, const Placement& where, const Counters& counts,
                                   const Options&... options) {
     if constexpr (team_t<Group>::whole_warps && !given<kinds::weights | kinds::ranks, Options...>) {
-      count_warp_by_warp<Alone>(team_of(g), data, where, counts, options...);
+      count_warp_by_warp<Alone>(detail::team_of(g), data, where, counts, options...);
     } else {
       count_together<Alone>(g, data, where, counts, options...);
     }
@@ -66,12 +67,13 @@ struct run_counter {
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
       bins[k] = no_bin;
-      if (where.holds(k)) find(copy_of(item(data, k)), where.position(k), 0, [&](unsigned bin) { bins[k] = bin; });
+      if (where.holds(k))
+        find(detail::copy_of(detail::item(data, k)), where.position(k), 0, [&](unsigned bin) { bins[k] = bin; });
     }
-    sort_lanes(warp, radix_order<unsigned, false>{}, bins);
+    detail::sort_lanes(warp, radix_order<unsigned, false>{}, bins);
 
     // A run starts where the one before it ends, which may be in an earlier lane.
-    const unsigned next_lanes = move_lanes<lane_move::down>(all_lanes, bins[0], 1);
+    const unsigned next_lanes = detail::move_lanes<lane_move::down>(all_lanes, bins[0], 1);
     const auto ends_run = [&](unsigned k) {
       return bins[k] != (k + 1 < N ? bins[k + 1] : lane + 1 < warp.size() ? next_lanes : no_bin);
     };
@@ -80,7 +82,7 @@ struct run_counter {
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) last_end = ends_run(k) ? end_of(k) : last_end;
     const unsigned earlier = arch::ballot(all_lanes, last_end != 0) & low_bits(lane);
-    const unsigned earlier_end = read_lane(warp, last_end, arch::highest_bit(earlier));
+    const unsigned earlier_end = detail::read_lane(warp, last_end, arch::highest_bit(earlier));
 
     const auto add_runs = [&] {
       unsigned start = earlier == 0 ? 0 : earlier_end;
@@ -118,11 +120,12 @@ struct run_counter {
     for (unsigned k = 0; k < N; ++k) {
       keys[k] = static_cast<key>(dropped);
       origins[k] = static_cast<unsigned short>(where.position(k));
-      if (!weighted || where.holds(k)) amounts[k] = traits::amount_of(weight_of(k, options...));
+      if (!weighted || where.holds(k)) amounts[k] = traits::amount_of(detail::weight_of(k, options...));
       if (where.holds(k))
-        find(copy_of(item(data, k)), where.position(k), 0, [&](unsigned bin) { keys[k] = static_cast<key>(bin); });
+        find(detail::copy_of(detail::item(data, k)), where.position(k), 0,
+             [&](unsigned bin) { keys[k] = static_cast<key>(bin); });
     }
-    with_scratch(
+    detail::with_scratch(
         [&](const auto&... lent_scratch) {
           if constexpr (weighted && ranked) {
             sort_by_key_verb{}(g, keys, amounts, origins, layout, blocked{}, lent_scratch...);
@@ -139,7 +142,7 @@ struct run_counter {
     cuda::std::array<run, N> runs;
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) runs[k] = {keys[k], amounts[k]};
-    const unsigned next_threads = with_scratch(
+    const unsigned next_threads = detail::with_scratch(
         [&](const auto&... lent_scratch) {
           scan_verb<true>{}(g, runs, add_within_run{}, lent_scratch...);
           return shuffle_verb<lane_move::down>{}(group_view{thread_level{}, g}, runs[0].bin, 1, lent_scratch...);
@@ -165,24 +168,25 @@ struct run_counter {
     }
 
     if constexpr (ranked) {
-      auto& results = pick<kinds::ranks>(options...).items;
+      auto& results = detail::pick<kinds::ranks>(options...).items;
       using rank = element_t<decltype(results)>;
       cuda::std::array<rank, N> found;
-      with_scratch(
+      detail::with_scratch(
           [&](const auto&... lent_scratch) {
             if constexpr (!Alone)
               scan_verb<true>{}(g, starts, add_within_run{}, flag_option<kinds::reverse>{}, lent_scratch...);
             COHORT_UNROLL
             for (unsigned k = 0; k < N; ++k) {
               const auto before = static_cast<uint64_t>(starts[k].sum[0]) + runs[k].sum[0] - amounts[k][0];
-              found[k] = static_cast<rank>(runs[k].bin == dropped ? ~uint64_t{0} : before);
+              found[k] = runs[k].bin == dropped ? static_cast<rank>(-1)
+                                                : detail::as_rank<rank>(static_cast<typename traits::scalar>(before));
             }
             exchange_verb{}(g, found, origins, new_layout<Placement::run>{}, lent_scratch...);
           },
           options...);
       COHORT_UNROLL
       for (unsigned k = 0; k < N; ++k) {
-        if (where.holds(k)) set_item(results, k, found[k]);
+        if (where.holds(k)) detail::set_item(results, k, found[k]);
       }
     }
   }

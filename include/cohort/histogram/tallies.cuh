@@ -46,6 +46,9 @@ class copies_tally {
 
   COHORT_DEVICE copies_tally(unsigned bins, const lent& memory, unsigned lane)
       : words_(reinterpret_cast<word*>(memory.data)), bins_(bins) {
+    COHORT_CHECK(memory.bytes == 0 || !arch::is_local(memory.data),
+                 "a histogram adds to its scratch atomically, so that cannot be a thread's own variable; declare it "
+                 "__shared__");
     const auto usable = static_cast<unsigned>(memory.bytes / arch::vector_bytes * arch::vector_bytes);
     COHORT_UNROLL
     for (unsigned copies = 2; copies <= warp_size; copies *= 2) {
@@ -56,7 +59,8 @@ class copies_tally {
 
   template <class Local>
   COHORT_DEVICE void clear(const Local& team) const {
-    zero_words(team, reinterpret_cast<unsigned char*>(words_), static_cast<unsigned>(bytes_a_copy(bins_)) * copies_);
+    detail::zero_words(team, reinterpret_cast<unsigned char*>(words_),
+                       static_cast<unsigned>(bytes_a_copy(bins_)) * copies_);
   }
 
   COHORT_DEVICE void add(const Counters& /*counts*/, unsigned bin, const typename Counters::amount& value) const {
@@ -128,7 +132,7 @@ class packed_tally {
 
   template <class Local>
   COHORT_DEVICE void clear(const Local& team) const {
-    zero_words(team, reinterpret_cast<unsigned char*>(words_), static_cast<unsigned>(bytes_for(bins_)));
+    detail::zero_words(team, reinterpret_cast<unsigned char*>(words_), static_cast<unsigned>(bytes_for(bins_)));
   }
 
   // The amount is below 2^16.
@@ -177,7 +181,7 @@ class cache_tally {
 
   template <class Local>
   COHORT_DEVICE void clear(const Local& team) const {
-    zero_words(team, reinterpret_cast<unsigned char*>(owners_), slots_ * static_cast<unsigned>(bytes_a_slot));
+    detail::zero_words(team, reinterpret_cast<unsigned char*>(owners_), slots_ * static_cast<unsigned>(bytes_a_slot));
   }
 
   // An owner is stored as its bin plus one.

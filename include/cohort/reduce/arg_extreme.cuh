@@ -25,20 +25,24 @@ struct keep_best {
 
   // Higher is better, and a NaN is best.
   COHORT_DEVICE static ordered_t<T> merit(const T& value) {
-    const ordered_t<T> ordered = to_ordered(value);
-    return Greatest || (floating<T> && ordered == highest_ordered<T>) ? ordered : highest_ordered<T> - ordered;
+    const ordered_t<T> ordered = detail::to_ordered(value);
+    constexpr ordered_t<T> best_number = highest_ordered<T> - (floating<T> && !signed_float<T> ? 1 : 0);
+    return Greatest || (floating<T> && ordered == highest_ordered<T>) ? ordered : best_number - ordered;
   }
 
   COHORT_DEVICE static bool beats(const T& a, const T& b) {
     if constexpr (radix_key<T>) {
       return merit(a) > merit(b);
+    } else if constexpr (less_comparable<native_t<T>>) {
+      return Greatest ? detail::as_native(b) < detail::as_native(a) : detail::as_native(a) < detail::as_native(b);
     } else {
-      return Greatest ? b < a : a < b;
+      static_assert(less_comparable<T>, "cohort: this type has no operator<; give it one, or use top_k with by{less}");
+      return false;
     }
   }
 
   COHORT_DEVICE candidate operator()(const candidate& a, const candidate& b) const {
-    return choose(beats(b.value, a.value) || (b.index < a.index && !beats(a.value, b.value)), b, a);
+    return detail::choose(beats(b.value, a.value) || (b.index < a.index && !beats(a.value, b.value)), b, a);
   }
 
   // One redux finds the best value, and a vote or a second redux the lowest index that has it.
@@ -47,21 +51,21 @@ struct keep_best {
   {
     const auto first_lane = [](bool tied) { return arch::lowest_bit(arch::ballot(all_lanes, tied)); };
     const auto lowest_index = [&](bool tied) {
-      return IndexIsLane ? first_lane(tied) : redux_warp<minimum_op>(tied ? own.index : ~0U);
+      return IndexIsLane ? first_lane(tied) : detail::redux_warp<minimum_op>(tied ? own.index : ~0U);
     };
-    if constexpr (number<T>) {
+    if constexpr (number<T> && !float8<T>) {
       using op = conditional_t<Greatest, maximum_op, minimum_op>;
-      const auto value = convert<widened_t<T>>(own.value);
-      const auto best = redux_warp<op>(takes_part ? value : identity<widened_t<T>>(op{}));
+      const auto value = detail::convert<widened_t<T>>(own.value);
+      const auto best = detail::redux_warp<op>(takes_part ? value : detail::identity<widened_t<T>>(op{}));
       // Zeros and NaNs have several bit patterns.
       if (!floating<T> || arch::magnitude(static_cast<float>(best)) > 0) [[likely]] {
-        return {convert<T>(best), lowest_index(takes_part && value == best)};
+        return {detail::convert<T>(best), lowest_index(takes_part && value == best)};
       }
     }
     const unsigned own_merit = takes_part ? merit(own.value) : 0;
     const bool tied = redux_warp<maximum_op>(own_merit) == own_merit && takes_part;
     const unsigned index = lowest_index(tied);
-    return {move_lanes<lane_move::index>(all_lanes, own.value, first_lane(tied && own.index == index)), index};
+    return {detail::move_lanes<lane_move::index>(all_lanes, own.value, first_lane(tied && own.index == index)), index};
   }
 };
 
@@ -77,17 +81,17 @@ COHORT_DEVICE auto find_extreme(const Team& team, const Data& data, [[maybe_unus
   using candidate = typename keeper::candidate;
   if constexpr (memory_range<Data>) {
     const auto lift = [](const T& value, uint64_t position) { return candidate{value, position}; };
-    const auto own = fold_share<candidate, true>(team, data, lift, keeper{});
-    return reduce_values<ToRoot>(team, own.folded, keeper{}, static_cast<typename Team::index_type>(own.active),
-                                 memory);
+    const auto own = detail::fold_share<candidate, true>(team, data, lift, keeper{});
+    return detail::reduce_values<ToRoot>(team, own.folded, keeper{}, static_cast<typename Team::index_type>(own.active),
+                                         memory);
   } else {
-    candidate own{copy_of(item(data, 0)), where.position(0)};
+    candidate own{detail::copy_of(detail::item(data, 0)), where.position(0)};
     COHORT_UNROLL
     for (unsigned k = 1; k < item_count<Data>; ++k) {
-      const T next = copy_of(item(data, k));
-      if (where.holds(k) && keeper::beats(next, own.value)) own = {next, where.position(k)};
+      const T next = detail::copy_of(detail::item(data, k));
+      if (where.holds(k) && keeper::beats(next, own.value)) detail::overwrite(own, {next, where.position(k)});
     }
-    return reduce_values<ToRoot>(team, own, keeper{}, where.active(), memory);
+    return detail::reduce_values<ToRoot>(team, own, keeper{}, where.active(), memory);
   }
 }
 

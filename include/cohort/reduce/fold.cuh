@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cohort/detail/placement.cuh>
+#include <cohort/reduce/mistakes.cuh>
 #include <cohort/reduce/operators.cuh>
 
 namespace cohort {
@@ -24,28 +25,6 @@ COHORT_CONSTANT detail::flag_option<detail::kinds::to_root> to_root{};
 
 namespace detail {
 
-template <number T>
-COHORT_CONSTEXPR int value_bits() {
-  if constexpr (floating<T>) {
-    return float_format<T>::fraction_bits + 1;
-  } else {
-    return is_same_v<T, bool> ? 1 : 8 * static_cast<int>(sizeof(T)) - (cuda::std::is_signed_v<T> ? 1 : 0);
-  }
-}
-
-// Whether every `From` is exactly a `To`.
-template <class To, class From>
-COHORT_CONSTEXPR bool holds_all() {
-  if constexpr (is_same_v<To, From>) {
-    return true;
-  } else if constexpr (number<To> && number<From>) {
-    return value_bits<To>() >= value_bits<From>() && (has_sign_bit<To>() || !has_sign_bit<From>()) &&
-           (!floating<From> || (floating<To> && sizeof(To) > sizeof(From)));
-  } else {
-    return cuda::std::is_constructible_v<To, const From&>;
-  }
-}
-
 template <class Element, class Init>
 struct accumulated {
   using type = Element;
@@ -56,7 +35,30 @@ struct accumulated<Element, init<T>> {
   using type = T;
 };
 
-// What is folded, given the types of the data and of the other arguments. With our operators 16-bit floats, alone
+// The accumulator that the caller asks for.
+template <class Data, class... Args>
+using stated_t = typename accumulated<element_t<Data>, picked_t<kinds::init, Args..., absent>>::type;
+
+// Warns of an accumulator that pads its elements. The warning is on the call itself, since compilers drop those from
+// inside a system header.
+template <class Verb>
+struct warns_of_padding : Verb {
+  template <class... Args>
+  COHORT_NODISCARD COHORT_DEVICE auto operator()(Args&&... args) const {
+    return Verb::operator()(static_cast<Args&&>(args)...);
+  }
+
+  template <class Group, class Data, class... Args>
+    requires pads_element<stated_t<Data, Args...>, element_t<Data>>
+  COHORT_NODISCARD
+      [[deprecated("cohort: each element x becomes the accumulator {x, 0, ...}; say what is meant by giving "
+                   "the accumulator a constructor from an element")]] COHORT_DEVICE auto
+      operator()(Group&& g, Data&& data, Args&&... args) const {
+    return Verb::operator()(g, static_cast<Data&&>(data), static_cast<Args&&>(args)...);
+  }
+};
+
+// What is folded, given the types of the data and of the other arguments. With our operators narrow floats, alone
 // or in pairs, are folded as float.
 template <class Data, class... Args>
 struct fold_traits {
@@ -65,43 +67,53 @@ struct fold_traits {
 
   using element = element_t<Data>;
   using given_op = cuda::std::decay_t<picked_t<kinds::operand, Args..., plus_op>>;
+  using users_op = conditional_t<is_builtin<given_op>, absent, given_op>;
   static constexpr bool has_init = given<kinds::init, Args...>;
   static constexpr bool is_sum = is_same_v<given_op, plus_op>;
-  using stated = typename accumulated<element, picked_t<kinds::init, Args..., absent>>::type;
+  using stated = stated_t<Data, Args...>;
 
-  static_assert(holds_all<stated, element>(),
+  static_assert(detail::holds_all<stated, element>(),
                 "cohort: init sets the accumulator's type, and this one would narrow the data; give init a type that "
                 "holds every value, such as init{0.0} for doubles or init{0U} for unsigned");
   static_assert(cuda::std::is_copy_assignable_v<stated>,
                 "cohort: a fold assigns to its accumulator; use a type without const or reference members");
-  static_assert(!is_sum || !is_same_v<stated, bool>, "cohort: a sum of bools would overflow; use count_if, or init{0}");
-  static_assert(!is_bitwise<given_op> || !cuda::std::is_floating_point_v<stated>,
+  static_assert(!(is_sum ? is_same_v<native_t<stated>, bool> : sums_bools<users_op, stated>),
+                "cohort: a sum of bools would overflow; use count_if, or init{0}");
+  static_assert(
+      !comparison<users_op, stated>,
+      "cohort: a comparison is not an operator, as it returns a bool; pass cohort::maximum or cohort::minimum");
+  static_assert(!skips_overload<users_op, stated, element>,
+                "cohort: an operator only joins two accumulators, so its overload for an element would not be called; "
+                "say what is meant by giving the accumulator a constructor from an element");
+  static_assert(!is_bitwise<given_op> || !cuda::std::is_floating_point_v<native_t<stated>>,
                 "cohort: the bitwise operators do not take float or double; fold their bits as an unsigned integer");
 
-  using value = conditional_t<is_builtin<given_op> && !is_bitwise<given_op>, widened_t<stated>, stated>;
-  using result = conditional_t<is_sum && !has_init && float16<stated>, value, stated>;
+  static constexpr bool keeps_bits = narrow_float<stated>
+                                         ? is_bitwise<given_op> || (float8<stated> && is_extreme<given_op>)
+                                         : float16_pair<stated> && is_bitwise<given_op>;
+  using value = conditional_t<is_builtin<given_op> && !keeps_bits, widened_t<stated>, stated>;
+  using result = conditional_t<is_sum && !has_init && narrow_float<stated>, value, stated>;
 
   static_assert(is_builtin<given_op> || cuda::std::is_invocable_v<given_op&, const value&, const value&>,
                 "cohort: the operator must be callable on two accumulated values; a first value is spelled init{v}");
   using op = conditional_t<is_builtin<given_op>, given_op, user_op<given_op, value>>;
-  static constexpr bool commutes = plain_fold<op, value> || given<kinds::commutative, Args...>;
+  static constexpr bool commutes = (is_builtin<op> && number<value>) || given<kinds::commutative, Args...>;
 
   COHORT_DEVICE static op operator_in([[maybe_unused]] const Args&... args) {
-    require_plain_bytes<value>();
+    detail::require_plain_bytes<value>();
     if constexpr (is_builtin<given_op>) {
       return {};
     } else {
-      return {pick<kinds::operand>(args...)};
+      return {detail::pick<kinds::operand>(args...)};
     }
   }
 
-  COHORT_DEVICE static value lift(const element& element_value) { return convert<value>(element_value); }
+  COHORT_DEVICE static value lift(const element& element_value) { return detail::convert<value>(element_value); }
 };
 
 // The size of the widest value that any operator folds `Data` in; `Extra` may hold an `init`.
 template <class Data, class... Extra>
-inline constexpr size_t folded_size =
-    sizeof(widened_t<typename accumulated<element_t<Data>, picked_t<kinds::init, Extra..., absent>>::type>);
+inline constexpr size_t folded_size = sizeof(widened_t<stated_t<Data, Extra...>>);
 
 // The fold of some values, of which there may be none.
 template <class T>
@@ -113,16 +125,16 @@ struct partial {
 template <class T, class Op>
 COHORT_DEVICE partial<T> join(const partial<T>& first, const partial<T>& second, const Op& op) {
   if (first.any && second.any) return {op(first.value, second.value), true};
-  return {choose(first.any, first.value, second.value), first.any || second.any};
+  return {detail::choose(first.any, first.value, second.value), first.any || second.any};
 }
 
 template <class Traits, class... Args>
 COHORT_DEVICE partial<typename Traits::value> initial([[maybe_unused]] const Args&... args) {
   using value = typename Traits::value;
   if constexpr (Traits::has_init) {
-    return {convert<value>(pick<kinds::init>(args...).value), true};
+    return {detail::convert<value>(detail::pick<kinds::init>(args...).value), true};
   } else {
-    return {blank<value>(), false};
+    return {detail::blank<value>(), false};
   }
 }
 
@@ -131,12 +143,12 @@ template <class Traits, bool Reverse = false, class Data, class Placement>
 COHORT_DEVICE auto fold_own(const Data& data, const Placement& where, unsigned first, unsigned count,
                             const typename Traits::op& op) {
   using value = typename Traits::value;
-  value folded = where.holds(first) ? Traits::lift(copy_of(item(data, first))) : blank<value>();
+  value folded = where.holds(first) ? Traits::lift(detail::copy_of(detail::item(data, first))) : detail::blank<value>();
   COHORT_UNROLL
   for (unsigned k = first + 1; k < first + count; ++k) {
     if (!where.holds(k)) continue;
-    const value next = Traits::lift(copy_of(item(data, k)));
-    folded = Reverse ? op(next, folded) : op(folded, next);
+    const value next = Traits::lift(detail::copy_of(detail::item(data, k)));
+    detail::overwrite(folded, Reverse ? op(next, folded) : op(folded, next));
   }
   return folded;
 }

@@ -17,8 +17,8 @@ struct scanned {
 // The plain path, for threads that need not be whole warps: one thread scans each 32 slots, then everyone folds those.
 template <bool Inclusive, bool Reverse, class Team, class T, class Op, class Active, class Memory>
 COHORT_DEVICE scanned<T> scan_threads(const Team& team, const T& value, const Op& op, Active active, Memory memory) {
-  const auto posted = thread_slots<T>(team, memory);
-  const unsigned count = count_active(team, active);
+  const auto posted = detail::thread_slots<T>(team, memory);
+  const unsigned count = detail::count_active(team, active);
   const auto rank_at = [&](unsigned step) { return Reverse ? count - 1 - step : step; };
   const bool takes_part = team.thread_rank() < count;
   const unsigned step = rank_at(team.thread_rank());
@@ -28,7 +28,7 @@ COHORT_DEVICE scanned<T> scan_threads(const Team& team, const T& value, const Op
   if (takes_part && step % warp_size == 0) {
     T running = value;
     for (unsigned s = step + 1; s < lesser(count, step + warp_size); ++s) {
-      running = op(running, posted.get(rank_at(s)));
+      detail::overwrite(running, op(running, posted.get(rank_at(s))));
       posted.set(rank_at(s), running);
     }
   }
@@ -36,7 +36,8 @@ COHORT_DEVICE scanned<T> scan_threads(const Team& team, const T& value, const Op
   const auto fold_first = [&](unsigned steps) {
     partial<T> folded{value, false};
     for (unsigned s = 0; s < steps; s += warp_size) {
-      folded = join(folded, {posted.get(rank_at(lesser(steps, s + warp_size) - 1)), true}, op);
+      detail::overwrite(folded,
+                        detail::join(folded, {posted.get(rank_at(lesser(steps, s + warp_size) - 1)), true}, op));
     }
     return folded;
   };
@@ -48,37 +49,39 @@ COHORT_DEVICE scanned<T> scan_threads(const Team& team, const T& value, const Op
 // Any operator: each warp folds its lanes, and the first warp folds the warps.
 template <class Team, class T, class Op, class Active, class Memory>
 COHORT_DEVICE T reduce_warp_by_warp(const Team& team, const T& value, const Op& op, Active active, Memory memory) {
-  const auto posted = warp_slots<T>(team, memory);
-  const auto results = result_slots<T>(team, memory);
+  const auto posted = detail::warp_slots<T>(team, memory);
+  const auto results = detail::result_slots<T>(team, memory);
   const warp_team<Team> own_warp{};
   const unsigned warp = team.thread_rank() / warp_size;
   const unsigned lane = team.lane();
 
-  const T of_warp = reduce_lanes<true>(own_warp, value, op, active_within(active, warp * warp_size, own_warp.size()));
+  const T of_warp =
+      detail::reduce_lanes<true>(own_warp, value, op, detail::active_within(active, warp * warp_size, own_warp.size()));
   if (lane == 0) posted.set(warp, of_warp);
   team.sync_aligned();
   if (warp == 0) {
-    const unsigned warps = ceil_div(count_active(team, active), warp_size);
+    const unsigned warps = ceil_div(detail::count_active(team, active), warp_size);
     constexpr unsigned most_warps = ceil_div(Team::max_size, warp_size);
-    const T total = reduce_lanes<false, most_warps>(own_warp, posted.get(lane < warps ? lane : 0), op, warps);
+    const T total = detail::reduce_lanes<false, most_warps>(own_warp, posted.get(lane < warps ? lane : 0), op, warps);
     if (lane * warp_size < team.size()) results.set(lane, total);
   }
   team.sync_aligned();
   const T total = results.get(warp);
-  finish_reading(team, memory);
+  detail::finish_reading(team, memory);
   return total;
 }
 
 // Plain numbers in up to four warps: each warp folds its lanes, and every thread folds the warps.
 template <class Team, class T, class Op, class Memory>
 COHORT_DEVICE T reduce_few_warps(const Team& team, T value, const Op& op, Memory memory) {
-  const auto posted = warp_slots<T>(team, memory);
-  value = reduce_lanes(warp_team<Team>{}, value, op, everyone{});
+  const auto posted = detail::warp_slots<T>(team, memory);
+  value = detail::reduce_lanes(warp_team<Team>{}, value, op, everyone{});
   if (team.lane() == 0) posted.set(team.thread_rank() / warp_size, value);
   team.sync_aligned();
   cuda::std::array<T, 4> of_warps;
   COHORT_UNROLL
-  for (unsigned w = 0; w < 4; ++w) of_warps[w] = w * warp_size < Team::static_size ? posted.get(w) : identity<T>(op);
+  for (unsigned w = 0; w < 4; ++w)
+    of_warps[w] = w * warp_size < Team::static_size ? posted.get(w) : detail::identity<T>(op);
   team.sync_aligned();
   return op(op(of_warps[0], of_warps[1]), op(of_warps[2], of_warps[3]));
 }
@@ -98,8 +101,8 @@ class raking {
   template <class Slots>
   COHORT_DEVICE static T rake(const Slots& posted, unsigned size, unsigned begin, unsigned raker) {
     const auto read = [&](unsigned first) {
-      const T folded = fold(read_cell<quad>(posted.address(lesser(first, greater(size / 4 * 4, 4) - 4))));
-      return first < size / 4 * 4 ? folded : identity<T>(Op{});
+      const T folded = fold(detail::read_cell<quad>(posted.address(lesser(first, greater(size / 4 * 4, 4) - 4))));
+      return first < size / 4 * 4 ? folded : detail::identity<T>(Op{});
     };
     const unsigned first = begin + 4 * raker;
     return 4 * rakers == one_pass ? read(first) : Op{}(read(first), read(first + 4 * rakers));
@@ -107,15 +110,15 @@ class raking {
 
   // Three shuffles in flight do the work of two butterfly steps in little more than the time of one.
   COHORT_DEVICE static T two_steps(T value, unsigned distance) {
-    const auto from = [&](unsigned mask) { return move_lanes<lane_move::butterfly>(all_lanes, value, mask); };
+    const auto from = [&](unsigned mask) { return detail::move_lanes<lane_move::butterfly>(all_lanes, value, mask); };
     return fold({value, from(distance), from(2 * distance), from(3 * distance)});
   }
 
  public:
   template <class Memory>
   COHORT_DEVICE static T run(const Team& team, T value, Memory memory) {
-    const auto posted = thread_slots<T>(team, memory);
-    const auto results = result_slots<T, 2>(team, memory);
+    const auto posted = detail::thread_slots<T>(team, memory);
+    const auto results = detail::result_slots<T, 2>(team, memory);
     const unsigned size = team.size();
     const unsigned rank = team.thread_rank();
     const unsigned lane = team.lane();
@@ -123,7 +126,7 @@ class raking {
 
     const auto publish = [&](T raked) {
       if constexpr (has_redux<Op, T>) {
-        raked = redux_warp<Op>(raked);
+        raked = detail::redux_warp<Op>(raked);
         if (lane < readers) results.set(2 * lane + rank / warp_size, raked);
       } else {
         raked = two_steps(two_steps(raked, 8), 2);
@@ -145,24 +148,24 @@ class raking {
         } else {
           COHORT_NO_UNROLL
           for (unsigned at = one_pass + 4 * rank; at + 4 <= size; at += 4 * rakers) {
-            raked = Op{}(raked, fold(read_cell<quad>(posted.address(at))));
+            raked = Op{}(raked, fold(detail::read_cell<quad>(posted.address(at))));
           }
         }
         publish(rank < size % 4 ? Op{}(raked, posted.get(size - 1 - rank)) : raked);
       } else if (rank < warp_size) {
         // Too few threads to be rakers.
         if constexpr (has_redux<Op, T>) {
-          value = redux_warp<Op>(rank + warp_size < size ? Op{}(value, posted.get(rank + warp_size)) : value);
+          value = detail::redux_warp<Op>(rank + warp_size < size ? Op{}(value, posted.get(rank + warp_size)) : value);
         } else if (rank == 0) {
           COHORT_NO_UNROLL
           for (unsigned other = 1; other < size; ++other) value = Op{}(value, posted.get(other));
         }
-        if (lane < readers) write_cell(results.address(2 * lane), halves{value, identity<T>(Op{})});
+        if (lane < readers) detail::write_cell(results.address(2 * lane), halves{value, detail::identity<T>(Op{})});
       }
     }
     team.sync_aligned();
-    const auto own = read_cell<halves>(results.address(Team::whole_block ? 0 : rank / warp_size * 2));
-    finish_reading(team, memory);
+    const auto own = detail::read_cell<halves>(results.address(Team::whole_block ? 0 : rank / warp_size * 2));
+    detail::finish_reading(team, memory);
     return Op{}(own[0], own[1]);
   }
 };
@@ -171,15 +174,15 @@ template <bool ToRoot = false, class Team, class T, class Op, class Active, clas
 COHORT_DEVICE T reduce_in_block(const Team& team, const T& value, const Op& op, Active active,
                                 [[maybe_unused]] const Memory& memory) {
   if constexpr (Team::within_warp) {
-    return reduce_lanes<ToRoot>(team, value, op, active);
+    return detail::reduce_lanes<ToRoot>(team, value, op, active);
   } else if constexpr (Team::kind == reach::threads) {
-    return scan_threads<false, false>(team, value, op, active, memory).total;
+    return detail::scan_threads<false, false>(team, value, op, active, memory).total;
   } else if constexpr (plain_fold<Op, T> && Team::static_size <= 4 * warp_size) {
-    return reduce_few_warps(team, or_identity<Op>(value, team.thread_rank(), active), op, memory);
+    return detail::reduce_few_warps(team, detail::or_identity<Op>(value, team.thread_rank(), active), op, memory);
   } else if constexpr (plain_fold<Op, T> && sizeof(T) == sizeof(unsigned)) {
-    return raking<Team, T, Op>::run(team, or_identity<Op>(value, team.thread_rank(), active), memory);
+    return raking<Team, T, Op>::run(team, detail::or_identity<Op>(value, team.thread_rank(), active), memory);
   } else {
-    return reduce_warp_by_warp(team, value, op, active, memory);
+    return detail::reduce_warp_by_warp(team, value, op, active, memory);
   }
 }
 

@@ -10,12 +10,14 @@ namespace cohort::detail {
 template <bool Reverse, unsigned Limit = warp_size, class Team, class T, class Op, class Active>
 COHORT_DEVICE T scan_lanes(const Team& team, T value, const Op& op, Active active) {
   const unsigned rank = team.thread_rank();
-  const unsigned count = count_active(team, active);
+  const unsigned count = detail::count_active(team, active);
   lane_ladder<Reverse, Team> ladder(team);
   COHORT_UNROLL
   for (unsigned distance = 1; distance < lesser(Team::max_size, Limit); distance *= 2) {
     const T earlier = ladder.read(value, distance);
-    if (Reverse ? rank + distance < count : rank >= distance && is_among(rank, active)) value = op(earlier, value);
+    if (Reverse ? rank + distance < count : rank >= distance && detail::is_among(rank, active)) {
+      detail::overwrite(value, op(earlier, value));
+    }
   }
   return value;
 }
@@ -25,18 +27,18 @@ template <unsigned Width, class T, class Op>
 COHORT_DEVICE T butterfly(unsigned mask, T value, const Op& op) {
   COHORT_UNROLL
   for (unsigned distance = Width / 2; distance > 0; distance /= 2) {
-    value = op(value, move_lanes<lane_move::butterfly>(mask, value, distance));
+    value = op(value, detail::move_lanes<lane_move::butterfly>(mask, value, distance));
   }
   if constexpr (is_same_v<T, double>) {
     // Which NaN two doubles yield depends on their order.
-    if (value != value) value = from_ordered<T>(highest_ordered<T>);  // NOLINT(misc-redundant-expression)
+    if (value != value) value = detail::from_ordered<T>(highest_ordered<T>);  // NOLINT(misc-redundant-expression)
   }
   return value;
 }
 
 template <class Op, class T, class Index, class Active>
 COHORT_DEVICE T or_identity(const T& value, Index rank, Active active) {
-  return is_among(rank, active) ? value : identity<T>(Op{});
+  return detail::is_among(rank, active) ? value : detail::identity<T>(Op{});
 }
 
 // The extreme of 64-bit keys is that of their upper halves, then of the lower halves that go with it.
@@ -53,24 +55,26 @@ COHORT_DEVICE T reduce_lanes(const Team& team, const T& value, const Op& op, Act
   if constexpr (Team::kind == reach::self) {
     return value;
   } else if constexpr (Team::whole_warps && has_redux<Op, T>) {
-    return redux_warp<Op>(or_identity<Op>(value, team.thread_rank(), active));
+    return detail::redux_warp<Op>(detail::or_identity<Op>(value, team.thread_rank(), active));
   } else if constexpr (Team::whole_warps && arch::has_redux && splits_for_redux<Op, T>) {
-    const T own = or_identity<Op>(value, team.thread_rank(), active);
-    const unsigned high = redux_warp<Op>(static_cast<unsigned>(own >> 32));
-    const unsigned low = redux_warp<Op>(own >> 32 == high ? static_cast<unsigned>(own) : identity<unsigned>(op));
+    const T own = detail::or_identity<Op>(value, team.thread_rank(), active);
+    const unsigned high = detail::redux_warp<Op>(static_cast<unsigned>(own >> 32));
+    const unsigned low =
+        detail::redux_warp<Op>(own >> 32 == high ? static_cast<unsigned>(own) : detail::identity<unsigned>(op));
     return T{high} << 32 | low;
   } else if constexpr (Team::whole_warps && folds_warps<Op, T>) {
-    return op.fold_warp(value, is_among(team.thread_rank(), active));
+    return op.fold_warp(value, detail::is_among(team.thread_rank(), active));
   } else if constexpr (Team::lane_tile && plain_fold<Op, T> && Limit == warp_size) {
-    return butterfly<Team::static_size>(team.mask(), or_identity<Op>(value, team.thread_rank(), active), op);
+    return detail::butterfly<Team::static_size>(team.mask(), detail::or_identity<Op>(value, team.thread_rank(), active),
+                                                op);
   } else {
     if constexpr (Team::whole_warps && plain_fold<Op, T> && Limit == warp_size && !is_static(Team::static_size)) {
       if (team.no_warp_is_short()) [[likely]] {
-        return butterfly<warp_size>(all_lanes, or_identity<Op>(value, team.thread_rank(), active), op);
+        return detail::butterfly<warp_size>(all_lanes, detail::or_identity<Op>(value, team.thread_rank(), active), op);
       }
     }
-    const T from_here_on = scan_lanes<true, Limit>(team, value, flipped<Op>{op}, active);
-    return ToRoot ? from_here_on : read_lane(team, from_here_on, 0);
+    const T from_here_on = detail::scan_lanes<true, Limit>(team, value, flipped<Op>{op}, active);
+    return ToRoot ? from_here_on : detail::read_lane(team, from_here_on, 0);
   }
 }
 

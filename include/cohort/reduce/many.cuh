@@ -23,12 +23,12 @@ COHORT_DEVICE void fold_by_halving(unsigned mask, unsigned lane, const cuda::std
     for (unsigned k = 0; k < half; ++k) {
       const T low = held[k];
       const T high = held[k + half < N ? k + half : k];
-      kept[k] =
-          op(choose(upper, high, low), move_lanes<lane_move::butterfly>(mask, choose(upper, low, high), Distance));
+      kept[k] = op(detail::choose(upper, high, low),
+                   detail::move_lanes<lane_move::butterfly>(mask, detail::choose(upper, low, high), Distance));
     }
     const unsigned low_count = lesser(count, half);
-    fold_by_halving<Distance / 2>(mask, lane, kept, upper ? first + half : first, upper ? count - low_count : low_count,
-                                  op, deliver);
+    detail::fold_by_halving<Distance / 2>(mask, lane, kept, upper ? first + half : first,
+                                          upper ? count - low_count : low_count, op, deliver);
   }
 }
 
@@ -48,8 +48,8 @@ COHORT_DEVICE void scatter_lanes(const Team& team, cuda::std::array<T, N> own, c
     constexpr unsigned width = Team::lane_tile ? Team::static_size : warp_size;
     if (Team::lane_tile || team.no_warp_is_short()) [[likely]] {
       COHORT_UNROLL
-      for (unsigned k = 0; k < N; ++k) own[k] = or_identity<Op>(own[k], team.thread_rank(), active);
-      fold_by_halving<width / 2>(team.mask(), team.lane(), own, 0, N, op, deliver);
+      for (unsigned k = 0; k < N; ++k) own[k] = detail::or_identity<Op>(own[k], team.thread_rank(), active);
+      detail::fold_by_halving<width / 2>(team.mask(), team.lane(), own, 0, N, op, deliver);
       return;
     }
   }
@@ -57,13 +57,13 @@ COHORT_DEVICE void scatter_lanes(const Team& team, cuda::std::array<T, N> own, c
     // A short warp is rare, so it takes one item at a time and leaves the registers to the path above.
     COHORT_NO_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      const T folded = reduce_lanes<true>(team, own[0], op, active);
+      const T folded = detail::reduce_lanes<true>(team, own[0], op, active);
       if (team.is_root()) deliver(k, folded);
       COHORT_UNROLL
       for (unsigned next = 1; next < N; ++next) own[next - 1] = own[next];
     }
   } else {
-    deal_results(team, reduce_lanes(team, own, elementwise<Op>{op}, active), deliver);
+    detail::deal_results(team, detail::reduce_lanes(team, own, elementwise<Op>{op}, active), deliver);
   }
 }
 
@@ -73,13 +73,13 @@ COHORT_DEVICE void scatter_warps(const Team& team, const cuda::std::array<T, N>&
                                  const Slots& posted, const Deliver& deliver) {
   const warp_team<Team> own_warp{};
   const unsigned warp = team.thread_rank() / warp_size;
-  scatter_lanes(own_warp, own, op, active_within(active, warp * warp_size, own_warp.size()),
-                [&](unsigned k, const T& value) { posted.set(warp * N + k, value); });
+  detail::scatter_lanes(own_warp, own, op, detail::active_within(active, warp * warp_size, own_warp.size()),
+                        [&](unsigned k, const T& value) { posted.set(warp * N + k, value); });
   team.sync_aligned();
-  const unsigned warps = ceil_div(count_active(team, active), warp_size);
+  const unsigned warps = ceil_div(detail::count_active(team, active), warp_size);
   for (unsigned k = team.thread_rank(); k < N; k += team.size()) {
     T folded = posted.get(k);
-    for (unsigned other = 1; other < warps; ++other) folded = op(folded, posted.get(other * N + k));
+    for (unsigned other = 1; other < warps; ++other) detail::overwrite(folded, op(folded, posted.get(other * N + k)));
     deliver(k, folded);
   }
 }
@@ -104,20 +104,21 @@ COHORT_DEVICE cuda::std::array<T, N> reduce_many(const Team& team, cuda::std::ar
   if constexpr (Team::lane_tile && plain_fold<Op, T> && N > 1 && N <= Team::static_size &&
                 !(Team::whole_warps && has_redux<Op, T>)) {
     T found = own[0];
-    scatter_lanes(team, own, op, active, [&](unsigned /*k*/, T value) { found = value; });
+    detail::scatter_lanes(team, own, op, active, [&](unsigned /*k*/, T value) { found = value; });
     COHORT_UNROLL
-    for (unsigned k = 0; k < N; ++k) own[k] = read_lane(team, found, lane_after_halving(k, N, Team::static_size));
+    for (unsigned k = 0; k < N; ++k)
+      own[k] = detail::read_lane(team, found, detail::lane_after_halving(k, N, Team::static_size));
   } else if constexpr (Team::kind == reach::threads || (Team::within_warp && Team::contiguous)) {
     COHORT_UNROLL
-    for (unsigned k = 0; k < N; ++k) own[k] = reduce_values(team, own[k], op, active, memory);
+    for (unsigned k = 0; k < N; ++k) detail::overwrite(own[k], detail::reduce_values(team, own[k], op, active, memory));
   } else if constexpr (Team::kind == reach::warps) {
-    const auto posted = warp_slots<T, N>(team, memory);
-    scatter_warps(team, own, op, active, posted, [&](unsigned k, const T& value) { posted.set(k, value); });
+    const auto posted = detail::warp_slots<T, N>(team, memory);
+    detail::scatter_warps(team, own, op, active, posted, [&](unsigned k, const T& value) { posted.set(k, value); });
     team.sync_aligned();
-    own = read_cell<cuda::std::array<T, N>>(posted.address(0));
+    detail::overwrite(own, detail::read_cell<cuda::std::array<T, N>>(posted.address(0)));
     team.sync_aligned();
   } else {
-    own = reduce_values(team, own, elementwise<Op>{op}, active, memory);
+    detail::overwrite(own, detail::reduce_values(team, own, elementwise<Op>{op}, active, memory));
   }
   return own;
 }
@@ -127,12 +128,12 @@ template <class Team, class T, size_t N, class Op, class Active, class Memory, c
 COHORT_DEVICE void scatter_many(const Team& team, const cuda::std::array<T, N>& own, const Op& op, Active active,
                                 [[maybe_unused]] Memory memory, const Deliver& deliver) {
   if constexpr (Team::within_warp) {
-    scatter_lanes(team, own, op, active, deliver);
+    detail::scatter_lanes(team, own, op, active, deliver);
   } else if constexpr (Team::kind == reach::warps) {
-    scatter_warps(team, own, op, active, warp_slots<T, N>(team, memory), deliver);
+    detail::scatter_warps(team, own, op, active, detail::warp_slots<T, N>(team, memory), deliver);
     team.sync_aligned();
   } else {
-    deal_results(team, reduce_many(team, own, op, active, memory), deliver);
+    detail::deal_results(team, detail::reduce_many(team, own, op, active, memory), deliver);
   }
 }
 
@@ -142,9 +143,9 @@ struct many_folds_verb : verb_base {
 
   template <class Team, class Items, class... Extra>
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {
-    if (Team::kind == reach::threads) return fold_size<Team>(folded_size<Items, Extra...>, threads);
-    if (Team::kind == reach::warps) return warp_slots_size(published_size<Items, Extra...>, threads);
-    return fold_size<Team>(published_size<Items, Extra...>, threads);
+    if (Team::kind == reach::threads) return detail::fold_size<Team>(folded_size<Items, Extra...>, threads);
+    if (Team::kind == reach::warps) return detail::warp_slots_size(published_size<Items, Extra...>, threads);
+    return detail::fold_size<Team>(published_size<Items, Extra...>, threads);
   }
 };
 

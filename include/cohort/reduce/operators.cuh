@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cohort/arch/warp.cuh>
+#include <cohort/detail/convert.cuh>
 #include <cohort/detail/data.cuh>
-#include <cohort/detail/floats.cuh>
+#include <cohort/detail/ordered_bits.cuh>
 
 namespace cohort {
 namespace detail {
@@ -13,6 +14,9 @@ enum class operation : unsigned char { plus, multiplies, minimum, maximum, bit_a
 template <class T>
 concept addable = requires(const T& a, const T& b) { a + b; };
 
+template <class T>
+concept less_comparable = requires(const T& a, const T& b) { a < b; };
+
 // Applies an operator to each pair of elements of two arrays.
 template <class Op>
 struct elementwise {
@@ -21,7 +25,7 @@ struct elementwise {
   template <class T, size_t N>
   COHORT_DEVICE cuda::std::array<T, N> operator()(cuda::std::array<T, N> a, const cuda::std::array<T, N>& b) const {
     COHORT_UNROLL
-    for (size_t k = 0; k < N; ++k) a[k] = op(a[k], b[k]);
+    for (size_t k = 0; k < N; ++k) detail::overwrite(a[k], op(a[k], b[k]));
     return a;
   }
 };
@@ -42,21 +46,34 @@ struct builtin {
       result.x = (*this)(a.x, b.x);
       result.y = (*this)(a.y, b.y);
       return result;
-    } else if constexpr (float16<T> && is_bitwise) {
-      return from_bytes<T>((*this)(from_bytes<unsigned short>(a), from_bytes<unsigned short>(b)));
-    } else if constexpr (float16<T>) {
-      return convert<T>((*this)(convert<float>(a), convert<float>(b)));
+    } else if constexpr (narrow_float<T> && is_bitwise) {
+      return detail::from_bytes<T>(
+          (*this)(detail::from_bytes<unsigned_of<sizeof(T)>>(a), detail::from_bytes<unsigned_of<sizeof(T)>>(b)));
+    } else if constexpr (float8<T> && is_extreme) {
+      // Converting back would make an infinity finite.
+      const auto wide = detail::convert<float>(a);
+      const float best = (*this)(wide, detail::convert<float>(b));
+      return detail::choose(detail::is_nan(a) || to_total_order(best) == detail::to_total_order(wide), a, b);
+    } else if constexpr (!is_same_v<T, widened_t<T>>) {
+      return detail::convert<T>((*this)(detail::convert<widened_t<T>>(a), detail::convert<widened_t<T>>(b)));
     } else if constexpr (is_extreme && floating<T>) {
       return arch::extreme<What == operation::maximum>(a, b);
     } else if constexpr (What == operation::plus && (is_same_v<T, float> || is_same_v<T, double>)) {
       return arch::add_rounded(a, b);  // fused with the caller's product, it would differ between two partners
-    } else if constexpr (!is_extreme && integer_word<T>) {
-      using word = ordered_t<T>;
+    } else if constexpr (!is_extreme && integer<T>) {
+      using word = typename conditional_t<(sizeof(T) > sizeof(uint64_t)), cuda::std::make_unsigned<T>,
+                                          cuda::std::type_identity<ordered_t<T>>>::type;
       return static_cast<T>(apply(static_cast<word>(a), static_cast<word>(b)));
-    } else {
-      static_assert(What != operation::plus || addable<T>,
+    } else if constexpr (What == operation::plus && !addable<T>) {
+      static_assert(addable<T>,
                     "cohort: this type has no operator+; pass an operator of your own, or hold its parts in a "
                     "cuda::std::array and pass as_value{parts}");
+      return a;
+    } else if constexpr (is_extreme && !less_comparable<T>) {
+      static_assert(less_comparable<T>,
+                    "cohort: this type has no operator<; give it one, or pass an operator of your own");
+      return a;
+    } else {
       return apply(a, b);
     }
   }
@@ -65,13 +82,10 @@ struct builtin {
     requires(!is_same_v<A, B>)
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const A& a, const B& b) const {
     using common = cuda::std::common_type_t<widened_t<A>, widened_t<B>>;
-    return (*this)(convert<common>(a), convert<common>(b));
+    return (*this)(detail::convert<common>(a), detail::convert<common>(b));
   }
 
  private:
-  template <class T>
-  static constexpr bool integer_word = cuda::std::is_integral_v<T> && sizeof(T) <= sizeof(uint64_t);
-
   template <class T>
   COHORT_DEVICE static T apply(const T& a, const T& b) {
     if constexpr (What == operation::plus) {
@@ -79,9 +93,9 @@ struct builtin {
     } else if constexpr (What == operation::multiplies) {
       return a * b;
     } else if constexpr (What == operation::minimum) {
-      return choose(b < a, b, a);
+      return detail::choose(b < a, b, a);
     } else if constexpr (What == operation::maximum) {
-      return choose(a < b, b, a);
+      return detail::choose(a < b, b, a);
     } else if constexpr (What == operation::bit_and) {
       return a & b;
     } else if constexpr (What == operation::bit_or) {
@@ -103,6 +117,9 @@ template <operation What>
 inline constexpr bool is_builtin<builtin<What>> = true;
 
 template <class Op>
+inline constexpr bool is_extreme = one_of<Op, minimum_op, maximum_op>;
+
+template <class Op>
 inline constexpr bool is_bitwise = false;
 
 template <operation What>
@@ -118,11 +135,13 @@ COHORT_DEVICE T identity(builtin<What> /*op*/) {
   if constexpr (What == operation::multiplies) {
     return T{1};
   } else if constexpr (floating<T>) {
-    return What == operation::plus ? -T{0} : What == operation::minimum ? infinity<T>() : -infinity<T>();
+    return What == operation::plus      ? -T{0}
+           : What == operation::minimum ? detail::infinity<T>()
+                                        : -detail::infinity<T>();
   } else if constexpr (is_same_v<T, bool>) {
     return What == operation::minimum || What == operation::bit_and;
   } else if constexpr (builtin<What>::is_extreme) {
-    return from_ordered<T>(What == operation::minimum ? highest_ordered<T> : 0);
+    return detail::from_ordered<T>(What == operation::minimum ? highest_ordered<T> : 0);
   } else {
     return static_cast<T>(What == operation::bit_and ? -1 : 0);
   }
@@ -147,18 +166,17 @@ COHORT_CONSTEXPR arch::redux_op redux_for() {
 }
 
 template <class Op, class T>
-inline constexpr bool has_redux = redux_for<Op, T>() != arch::redux_op::none;
+inline constexpr bool has_redux = detail::redux_for<Op, T>() != arch::redux_op::none;
 
 // Folds a whole warp, short or not, where `has_redux`.
 template <class Op, class T>
 COHORT_DEVICE T redux_warp(T value) {
-  constexpr arch::redux_op instruction = redux_for<Op, T>();
+  constexpr arch::redux_op instruction = detail::redux_for<Op, T>();
   if constexpr (floating<T>) {
-    // Flipping the magnitude of negative floats orders them as signed integers, with the canonical NaN highest.
-    const auto flip = [](int bits) { return bits ^ (bits >> 31 & 0x7fffffff); };
+    // The canonical NaN is the highest.
     constexpr bool negates = instruction == arch::redux_op::min;
-    const int key = flip(from_bytes<int>(arch::canonical(negates ? -value : value)));
-    const auto greatest = from_bytes<T>(flip(arch::redux<arch::redux_op::max>(all_lanes, key)));
+    const unsigned key = detail::to_total_order(arch::canonical(negates ? -value : value));
+    const auto greatest = detail::from_total_order<T>(arch::redux<arch::redux_op::max>(all_lanes, key));
     return negates ? -greatest : greatest;
   } else {
     using word = conditional_t<cuda::std::is_signed_v<T>, int, unsigned>;

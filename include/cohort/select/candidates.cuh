@@ -21,7 +21,9 @@ namespace detail {
 // Keys in the sort's order, as bits of which the lowest are the best.
 template <class Key, bool Smallest>
 struct radix_ranking {
-  COHORT_DEVICE static ordered_t<Key> bits(const Key& key) { return turn<Key>(to_ordered(key), !Smallest); }
+  COHORT_DEVICE static ordered_t<Key> bits(const Key& key) {
+    return detail::turn<Key>(detail::to_ordered(key), !Smallest);
+  }
   COHORT_DEVICE static bool beats(const Key& a, const Key& b) { return bits(a) < bits(b); }
 };
 
@@ -31,7 +33,7 @@ struct user_ranking {
 
   template <class Key>
   COHORT_DEVICE bool beats(const Key& a, const Key& b) const {
-    return Smallest ? less(a, b) : less(b, a);
+    return Smallest ? detail::is_before(less, a, b) : detail::is_before(less, b, a);
   }
 };
 

@@ -38,7 +38,8 @@ COHORT_DEVICE void scan_counters(const Block& block, const unsigned* counters, c
   };
   unsigned own = 0;
   each_own([&](unsigned /*i*/, unsigned here) { own += here; });
-  unsigned before = scan_values<scan_mode<false, false, false>>(block, own, plus_op{}, everyone{}, memory).prefix.value;
+  unsigned before =
+      detail::scan_values<scan_mode<false, false, false>>(block, own, plus_op{}, everyone{}, memory).prefix.value;
   each_own([&](unsigned i, unsigned here) {
     visit(i, before, here);
     before += here;

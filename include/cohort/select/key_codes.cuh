@@ -16,17 +16,18 @@ struct key_codes {
     code last;
   };
 
-  COHORT_DEVICE static code encode(Key key) { return turn<Key>(to_ordered(key), !Smallest); }
-  COHORT_DEVICE static Key decode(code c) { return from_ordered<Key>(turn<Key>(c, !Smallest)); }
+  COHORT_DEVICE static code encode(Key key) { return detail::turn<Key>(detail::to_total_order(key), !Smallest); }
+  COHORT_DEVICE static Key decode(code c) { return detail::from_total_order<Key>(detail::turn<Key>(c, !Smallest)); }
   COHORT_DEVICE static equals equals_of(code c) { return {c, c}; }
 };
 
-// Flipping puts negative NaNs first and positive ones last. A rotation then joins them, at the end that they belong to.
-template <floating Key, bool Smallest>
+// The total order puts negative NaNs first and positive ones last. A rotation then joins them, at the end that they
+// belong to.
+template <signed_float Key, bool Smallest>
 class key_codes<Key, Smallest> {
   static constexpr ordered_t<Key> top = highest_ordered<Key>;
   static constexpr ordered_t<Key> sign = float_format<Key>::sign;
-  static constexpr ordered_t<Key> nans_a_sign = sign - 1 - float_format<Key>::infinity;
+  static constexpr ordered_t<Key> nans_a_sign = sign - 1 - float_format<Key>::greatest;
   static constexpr ordered_t<Key> rotation = Smallest ? 0 - nans_a_sign : nans_a_sign;
   static constexpr ordered_t<Key> first_zero = sign - 1 + rotation;
   static constexpr ordered_t<Key> first_nan = Smallest ? top + 1 - 2 * nans_a_sign : 0;
@@ -36,13 +37,10 @@ class key_codes<Key, Smallest> {
   using equals = typename key_codes<code, Smallest>::equals;
 
   COHORT_DEVICE static code encode(Key key) {
-    const code bits = from_bytes<unsigned_of<sizeof(Key)>>(key);
-    return (turn<Key>(bits ^ (bits >= sign ? code{top} : code{sign}), !Smallest) + rotation) & top;
+    return (detail::turn<Key>(detail::to_total_order(key), !Smallest) + rotation) & top;
   }
-
   COHORT_DEVICE static Key decode(code c) {
-    const code flipped = turn<Key>((c - rotation) & top, !Smallest);
-    return from_bytes<Key>(flipped ^ (flipped >= sign ? code{sign} : code{top}));
+    return detail::from_total_order<Key>(detail::turn<Key>((c - rotation) & top, !Smallest));
   }
 
   COHORT_DEVICE static equals equals_of(code c) {

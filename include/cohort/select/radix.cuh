@@ -27,6 +27,25 @@ struct open_bound {
   }
 };
 
+// Of the low 32 bits of the keys that a pass counted: which were ever 1, and which ever 0.
+struct bits_seen {
+  unsigned ones;
+  unsigned zeros;
+};
+
+// The outcome of a pass.
+struct digit_found {
+  bits_seen seen;
+  unsigned digit;
+  unsigned better;  // candidates with a lower digit
+  unsigned tied;    // candidates with this one
+};
+
+struct radix_state {
+  bits_seen seen;
+  digit_found found;
+};
+
 template <class Team, class Key, bool Smallest>
 class radix_select {
   using bits = ordered_t<Key>;
@@ -38,25 +57,6 @@ class radix_select {
 
   static constexpr unsigned digit_bits = 11;
   static constexpr unsigned digits = 1U << digit_bits;
-
-  // Of the low 32 bits of the keys that a pass counted: which were ever 1, and which ever 0.
-  struct bits_seen {
-    unsigned ones;
-    unsigned zeros;
-  };
-
-  // The outcome of a pass.
-  struct finding {
-    bits_seen seen;
-    unsigned digit;
-    unsigned better;  // candidates with a lower digit
-    unsigned tied;    // candidates with this one
-  };
-
-  struct control {
-    bits_seen seen;
-    finding found;
-  };
 
   // The candidates are the elements up to a key and an index, and `better` of them are certain to be results.
   struct cut {
@@ -72,21 +72,22 @@ class radix_select {
   COHORT_CONSTEXPR static size_t bytes(unsigned /*threads*/) { return list::area_bytes; }
 
   COHORT_CONSTEXPR static size_t scratch_size(unsigned threads) {
-    return list::area_bytes + padded(sizeof(control)) + padded(sizeof(tables)) +
-           fold_size<block_type>(sizeof(unsigned), threads);
+    return list::area_bytes + padded(sizeof(radix_state)) + padded(sizeof(tables)) +
+           detail::fold_size<block_type>(sizeof(unsigned), threads);
   }
 
-  // There are fewer than 2^32 elements, and at least `k`, which is not 0. Calls `emit(i, value, index)` for result i in
-  // some member: with `ByRank`, in the one whose rank is i.
-  template <bool Ordered, bool ByRank, class Data, class Placement, class Memory, class Emit>
+  // There are fewer than 2^32 elements, and at least `k`, which is not 0. Calls `deliver(i, value, index)` for result i
+  // in some member: with `ByRank`, in the one whose rank is i.
+  template <bool Ordered, bool ByRank, class Data, class Placement, class Memory, class Deliver>
   COHORT_DEVICE static void run(const Team& team, const Data& data, const Placement& where, unsigned k, Memory memory,
-                                Emit emit) {
-    unsigned char* area = bulk<radix_select>(block_type{}, memory).rest.data;
+                                Deliver deliver) {
+    unsigned char* area = detail::bulk<radix_select>(block_type{}, memory).rest.data;
     if constexpr (Memory::is_lent) memory.scratch.take(list::area_bytes);
-    list candidates(area, reinterpret_cast<tables*>(block_slot<tables, tables>(memory)));
-    const radix_select select(area, reinterpret_cast<control*>(block_slot<control, control>(memory)));
+    list candidates(area, reinterpret_cast<tables*>(detail::block_slot<tables, tables>(memory)));
+    const radix_select select(area,
+                              reinterpret_cast<radix_state*>(detail::block_slot<radix_state, radix_state>(memory)));
     const auto visit = [&](auto function) {
-      for_each_element(team, data, where, [&](const Key& key, auto position) {
+      detail::for_each_element(team, data, where, [&](const Key& key, auto position) {
         function(key, radix_ranking<Key, Smallest>::bits(key), static_cast<unsigned>(position));
       });
     };
@@ -107,31 +108,32 @@ class radix_select {
     });
     candidates.template sort<Ordered>(now.candidates, k, memory);
     if (ByRank && k > block_type{}.size()) {
-      emit_results(team, candidates, k, emit);
-    } else if (is_first_block<Team>()) {
-      emit_results(block_type{}, candidates, k, emit);
+      emit_results(team, candidates, k, deliver);
+    } else if (detail::is_first_block<Team>()) {
+      emit_results(block_type{}, candidates, k, deliver);
     }
-    if constexpr (!Team::within_block) finish_reading(team, memory);
+    if constexpr (!Team::within_block) detail::finish_reading(team, memory);
   }
 
  private:
   // Each pass leaves the counters zero again.
-  COHORT_DEVICE radix_select(unsigned char* area, control* state)
+  COHORT_DEVICE radix_select(unsigned char* area, radix_state* state)
       : counters_(reinterpret_cast<unsigned*>(area)), state_(state) {
     const block_type block{};
     for (unsigned d = block.thread_rank(); d < digits; d += block.size()) counters_[d] = 0;
     if (block.is_root()) state_->seen = {};
-    sync_own_writes<Team>();
+    detail::sync_own_writes<Team>();
   }
 
-  template <class Emitters, class Emit>
-  COHORT_DEVICE static void emit_results(const Emitters& emitters, const list& candidates, unsigned k, Emit emit) {
-    sync_own_writes<Emitters>();
+  template <class Emitters, class Deliver>
+  COHORT_DEVICE static void emit_results(const Emitters& emitters, const list& candidates, unsigned k,
+                                         Deliver deliver) {
+    detail::sync_own_writes<Emitters>();
     for (unsigned i = emitters.thread_rank(); i < k; i += emitters.size()) {
       const indexed<Key> result = candidates.template result<Emitters>(i);
-      emit(i, result.value, result.index);
+      deliver(i, result.value, result.index);
     }
-    sync_own_writes<Emitters>();
+    Emitters{}.sync_aligned();  // in full, as it closes reads of the first block's memory
   }
 
   // One pass over the data, which settles a digit. The `First` counts every element, and so needs no test.
@@ -148,7 +150,7 @@ class radix_select {
       seen.zeros |= ~static_cast<unsigned>(key);
     });
 
-    const finding found = find_digit(k - now.better, seen, memory);
+    const digit_found found = find_digit(k - now.better, seen, memory);
     now.better += found.better;
     now.candidates = now.better + found.tied;
     now.key.settle(found.digit >> of_index, of_key);
@@ -162,23 +164,23 @@ class radix_select {
 
   // Adds up the blocks' counters, and finds the digit of the `wanted`-th best.
   template <class Memory>
-  COHORT_DEVICE finding find_digit(unsigned wanted, const bits_seen& own, const Memory& memory) const {
+  COHORT_DEVICE digit_found find_digit(unsigned wanted, const bits_seen& own, const Memory& memory) const {
     const block_type block{};
-    control* first = in_first_block<Team>(state_);
-    const auto add_seen = [](control* to, const bits_seen& seen) {
+    radix_state* first = detail::in_first_block<Team>(state_);
+    const auto add_seen = [](radix_state* to, const bits_seen& seen) {
       arch::atomic_or(&to->seen.ones, seen.ones);
       arch::atomic_or(&to->seen.zeros, seen.zeros);
     };
     const auto in_warp = [](unsigned word) {
-      return reduce_lanes<true>(warp_team<block_type>{}, word, builtin<operation::bit_or>{}, everyone{});
+      return detail::reduce_lanes<true>(warp_team<block_type>{}, word, builtin<operation::bit_or>{}, everyone{});
     };
     const bits_seen of_warp{in_warp(own.ones), in_warp(own.zeros)};
     if (block.lane() == 0) add_seen(state_, of_warp);
 
-    if (!is_first_block<Team>()) {
+    if (!detail::is_first_block<Team>()) {
       block.sync_aligned();
       for (unsigned d = block.thread_rank(); d < digits; d += block.size()) {
-        if (counters_[d] != 0) arch::atomic_add(in_first_block<Team>(counters_) + d, counters_[d]);
+        if (counters_[d] != 0) arch::atomic_add(detail::in_first_block<Team>(counters_) + d, counters_[d]);
         counters_[d] = 0;
       }
       if (block.is_root()) {
@@ -187,8 +189,8 @@ class radix_select {
       }
     }
     whole_team{}.sync_aligned();
-    if (is_first_block<Team>()) {
-      scan_counters<digits>(block, counters_, memory, [&](unsigned d, unsigned before, unsigned here) {
+    if (detail::is_first_block<Team>()) {
+      detail::scan_counters<digits>(block, counters_, memory, [&](unsigned d, unsigned before, unsigned here) {
         if (before < wanted && before + here >= wanted) {
           state_->found = {state_->seen, d, before, here};
           state_->seen = {};
@@ -196,8 +198,8 @@ class radix_select {
         counters_[d] = 0;
       });
     }
-    sync_own_writes<Team>();
-    if (!is_first_block<Team>()) {
+    detail::sync_own_writes<Team>();
+    if (!detail::is_first_block<Team>()) {
       // Remote reads take turns, so a block makes just one.
       if (block.is_root()) state_->found = first->found;
       block.sync_aligned();
@@ -206,7 +208,7 @@ class radix_select {
   }
 
   unsigned* counters_;
-  control* state_;
+  radix_state* state_;
 };
 
 }  // namespace cohort::detail

@@ -11,6 +11,16 @@
 
 namespace cohort::detail {
 
+// The same for every key, so that calls share it.
+struct shortlist_tables {
+  static constexpr unsigned most_buckets = 256;
+
+  unsigned char results[max_top_k * sizeof(unsigned short)];  // before those, samples and then each candidate's bucket
+  unsigned counters[most_buckets];                            // at last, where each bucket ends
+  unsigned entered;
+  unsigned offset;  // of this block's entries in the first block
+};
+
 template <class Team, class Key, bool Smallest>
 class shortlist {
   using block_type = block_team<Team>;
@@ -22,9 +32,9 @@ class shortlist {
   using number = unsigned short;
 
   template <class T>
-  using array_at = slots<T, 1, block_type, 1, 0>;
+  using array_at = slot_array<T, 1, block_type, 1, 0>;
 
-  static constexpr unsigned most_buckets = 256;
+  static constexpr unsigned most_buckets = shortlist_tables::most_buckets;
   static constexpr unsigned quad = 4;
 
  public:
@@ -32,12 +42,7 @@ class shortlist {
   static constexpr unsigned capacity = area_bytes / (sizeof(entry) + sizeof(number)) / quad * quad;
   static_assert(capacity >= max_top_k);
 
-  struct tables {
-    unsigned char results[max_top_k * sizeof(number)];  // before those, samples and then each candidate's bucket
-    unsigned counters[most_buckets];                    // at last, where each bucket ends
-    unsigned entered;
-    unsigned offset;  // of this block's entries in the first block
-  };
+  using tables = shortlist_tables;
 
   // The list is empty after the team's next sync, and the area is not touched before `enter`.
   COHORT_DEVICE shortlist(unsigned char* area, tables* side) : area_(area), side_(side) {
@@ -51,9 +56,9 @@ class shortlist {
   // Finds the first `k` results among the `count` candidates that the team has entered. It syncs the team first.
   template <bool Ordered, class Memory>
   COHORT_DEVICE void sort(unsigned count, unsigned k, const Memory& memory) {
-    if (!is_first_block<Team>()) append_to_first_block();
+    if (!detail::is_first_block<Team>()) append_to_first_block();
     Team{}.sync_aligned();
-    if (is_first_block<Team>()) {
+    if (detail::is_first_block<Team>()) {
       buckets_ = lesser(1U << arch::highest_bit(count / 8 + 1), most_buckets);
       draw_splitters(count);
       deal(count, memory);
@@ -86,10 +91,12 @@ class shortlist {
 
   template <class Among, class T>
   COHORT_DEVICE static array_at<T> in_first(const array_at<T>& own) {
-    return {{}, in_first_block<Among>(own.base)};
+    return {{}, detail::in_first_block<Among>(own.base)};
   }
 
-  COHORT_DEVICE static entry make_entry(code key, unsigned index) { return {from_bytes<words_of<code>>(key), index}; }
+  COHORT_DEVICE static entry make_entry(code key, unsigned index) {
+    return {detail::from_bytes<words_of<code>>(key), index};
+  }
 
   COHORT_DEVICE record record_of(unsigned candidate) const {
     const entry found = entries().get(candidate);
@@ -117,7 +124,7 @@ class shortlist {
     const block_type block{};
     block.sync_aligned();
     const unsigned own = side_->entered;
-    if (block.is_root()) side_->offset = arch::atomic_add(&in_first_block<Team>(side_)->entered, own);
+    if (block.is_root()) side_->offset = arch::atomic_add(&detail::in_first_block<Team>(side_)->entered, own);
     block.sync_aligned();
     each(own, [&](unsigned i) { in_first<Team>(entries()).set(side_->offset + i, entries().get(i)); });
   }
@@ -182,8 +189,8 @@ class shortlist {
       arch::atomic_add(counters + (node - buckets_), 1U);
     });
     block.sync_aligned();
-    scan_counters<most_buckets>(block, counters, memory,
-                                [&](unsigned b, unsigned before, unsigned /*here*/) { counters[b] = before; });
+    detail::scan_counters<most_buckets>(block, counters, memory,
+                                        [&](unsigned b, unsigned before, unsigned /*here*/) { counters[b] = before; });
     block.sync_aligned();
     each(count, [&](unsigned i) {
       const unsigned at = arch::atomic_add(counters + bucket_of[i], 1U);
@@ -204,7 +211,7 @@ class shortlist {
     unsigned rank = begin / quad * quad;
     COHORT_NO_UNROLL
     for (unsigned i = rank; i < end; i += quad) {
-      const auto numbers = read_cell<cuda::std::array<number, quad>>(dealt().address(i));
+      const auto numbers = detail::read_cell<cuda::std::array<number, quad>>(dealt().address(i));
       COHORT_UNROLL
       for (const unsigned candidate : numbers) {
         const entry other = entries().get(candidate);

@@ -43,12 +43,12 @@ template <lane_value T, std::invocable<T> Update>
 T update_atomically(T* address, Update update) {
   using word [[gnu::may_alias]] = word_for<T>;
   word* target = reinterpret_cast<word*>(address);
-  order_atomic(address, true);
+  detail::order_atomic(address, true);
   const word before = __atomic_load_n(target, __ATOMIC_RELAXED);
-  const auto after = static_cast<word>(to_bits<T>(update(from_bits<T>(before))));
+  const auto after = static_cast<word>(detail::to_bits<T>(update(detail::from_bits<T>(before))));
   __atomic_store_n(target, after, __ATOMIC_RELAXED);
-  pace_atomic(after == before ? access::poll : access::change);
-  return from_bits<T>(before);
+  detail::pace_atomic(after == before ? access::poll : access::change);
+  return detail::from_bits<T>(before);
 }
 
 template <lane_value T>

@@ -18,6 +18,7 @@ inline void release_exited_threads(const block_state& block, race_clock& clock) 
 inline void reset_barrier(barrier_state& barrier) {
   barrier.arrived_warps = barrier.waiting_warps = barrier.votes = 0;
   barrier.whole_block = false;
+  barrier.first = nullptr;
   barrier.clock.reset();
 }
 
@@ -40,6 +41,17 @@ inline void try_complete_barrier(block_state& block, barrier_state& barrier) {
   }
   reset_barrier(barrier);
   note_progress();
+}
+
+inline void require_same_barrier(thread_state& self, const thread_state& one, const thread_state& other) {
+  if (one.call_site && other.call_site && one.call_site != other.call_site) {
+    misuse(
+        self,
+        "threads reach a block's collective, or its sync_aligned, from different places; call it outside the branch");
+  }
+  if (one.vote != other.vote) {
+    misuse(self, "threads meet at a barrier in different kinds of __syncthreads; all must vote alike, or none");
+  }
 }
 
 // Lets the warp of `self` arrive, if all its living lanes are at one barrier.
@@ -73,8 +85,10 @@ inline void try_arrive_warp(thread_state& self) {
   barrier.arrived_warps |= 1u << warp.rank;
   barrier.waiting_warps |= unsigned{waits} << warp.rank;
   warp.in_barrier = 0;
+  if (waits && !barrier.first) barrier.first = &first;
   for (const unsigned lane : set_bits{warp.alive}) {
     thread_state& thread = warp.lanes[lane];
+    if (waits) require_same_barrier(self, *barrier.first, thread);
     barrier.votes += thread.operand != 0;
     barrier.clock.release(thread.identity());
     if (!waits) wake(thread);
@@ -97,6 +111,8 @@ inline unsigned enter_barrier(thread_state& self, activity how, unsigned id, uns
   self.warp->in_barrier |= 1u << self.lane;
   try_arrive_warp(self);
   suspend(self);
+  self.vote = barrier_vote::none;
+  self.call_site = 0;
   return static_cast<unsigned>(self.result);
 }
 
@@ -111,9 +127,30 @@ inline void enter_named_barrier(activity how, unsigned id, unsigned threads) {
   enter_barrier(self, how, id, threads, false);
 }
 
-inline unsigned sync_block(bool vote) {
+inline unsigned sync_block(barrier_vote kind, bool vote) {
   const unwatched scope;
-  return enter_barrier(calling_thread(), activity::barrier_sync, 0, whole_block, vote);
+  thread_state& self = calling_thread();
+  self.vote = kind;
+  return enter_barrier(self, activity::barrier_sync, 0, whole_block, vote);
+}
+
+// Records the chain of calls that leads to the next barrier. An optimiser may copy or merge calls, so only unoptimised
+// code can tell.
+inline void note_aligned_barrier() {
+#ifndef __OPTIMIZE__
+  const unwatched scope;
+  thread_state& self = calling_thread();
+  const auto top = reinterpret_cast<std::uintptr_t>(self.context->stack) + self.context->stack_bytes;
+  auto frame = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  std::uint64_t hash = 1;
+  while (frame != 0) {
+    const auto* saved = reinterpret_cast<const std::uintptr_t*>(frame);  // the caller's frame, and where it goes on
+    if (saved[0] != 0 && (saved[0] <= frame || saved[0] > top - 2 * sizeof frame)) return;
+    hash = (hash ^ saved[1]) * 0x100000001b3;
+    frame = saved[0];
+  }
+  self.call_site = hash;
+#endif
 }
 
 // PTX's barrier.sync and barrier.arrive.
@@ -124,8 +161,11 @@ inline void barrier_arrive(unsigned id, unsigned threads) {
 
 }  // namespace cohort::sim::detail
 
-inline void __syncthreads() { cohort::sim::detail::sync_block(false); }
-inline int __syncthreads_count(int predicate) { return static_cast<int>(cohort::sim::detail::sync_block(predicate)); }
-inline int __syncthreads_and(int predicate) { return cohort::sim::detail::sync_block(!predicate) == 0; }
-inline int __syncthreads_or(int predicate) { return cohort::sim::detail::sync_block(predicate) != 0; }
+#define COHORT_SIM_SYNC(kind, vote) cohort::sim::detail::sync_block(cohort::sim::detail::barrier_vote::kind, vote)
+inline void __syncthreads() { COHORT_SIM_SYNC(none, false); }
+inline int __syncthreads_count(int predicate) { return static_cast<int>(COHORT_SIM_SYNC(count, predicate)); }
+inline int __syncthreads_and(int predicate) { return COHORT_SIM_SYNC(all, !predicate) == 0; }
+inline int __syncthreads_or(int predicate) { return COHORT_SIM_SYNC(any, predicate) != 0; }
+#undef COHORT_SIM_SYNC
+
 inline void __barrier_sync_count(unsigned id, unsigned threads) { cohort::sim::detail::barrier_sync(id, threads); }

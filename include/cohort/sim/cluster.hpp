@@ -38,7 +38,9 @@ inline void leave_cluster_barrier(const thread_state& self) {
   if (!self.has_arrived || self.arrival_phase != cluster.phase) count_cluster_arrival(cluster);
 }
 
-inline void cluster_arrive() {
+enum class ordering { all_memory, nothing };
+
+inline void cluster_arrive(ordering orders = ordering::all_memory) {
   const unwatched scope;
   thread_state& self = calling_cluster_thread("__cluster_barrier_arrive");
   cluster_state& cluster = *self.block->cluster;
@@ -46,7 +48,7 @@ inline void cluster_arrive() {
   use_patience(self, cost_of_work);
   self.has_arrived = true;
   self.arrival_phase = cluster.phase;
-  cluster.arrivals[cluster.phase % 2].release(self.identity());
+  if (orders == ordering::all_memory) cluster.arrivals[cluster.phase % 2].release(self.identity());
   count_cluster_arrival(cluster);
 }
 
@@ -61,6 +63,12 @@ inline void cluster_wait() {
   suspend(self);
   self.has_arrived = false;
   cluster.arrivals[self.arrival_phase % 2].acquire(self.identity());
+}
+
+inline void store_unwatched(std::uint64_t* word, std::uint64_t value) {
+  const unwatched scope;
+  *static_cast<volatile std::uint64_t*>(word) = value;
+  note_progress();
 }
 
 inline void* map_shared_rank(const void* address, unsigned rank) {

@@ -25,13 +25,15 @@ struct fiber {
 
 // Gives a fiber a stack, above a guard that turns an overflow into a fault. It lasts as long as the process.
 inline void allocate_fiber(fiber& fresh, std::size_t index) {
-  constexpr std::size_t guard_bytes = 64 << 10;
+  // A frame can step over a guard that is smaller than itself. This one is 8 times the most that a GPU gives a thread.
+  constexpr std::size_t guard_bytes = 4 << 20;
   constexpr std::size_t bytes = guard_bytes + COHORT_SIM_STACK_BYTES;
-  void* memory =
-      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (memory == MAP_FAILED) refuse("the system has no room for another thread's stack");
-  mprotect(memory, guard_bytes, PROT_NONE);
-  fresh.stack = static_cast<char*>(memory) + guard_bytes;
+  void* memory = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  char* stack = static_cast<char*>(memory) + guard_bytes;
+  if (memory == MAP_FAILED || mprotect(stack, COHORT_SIM_STACK_BYTES, PROT_READ | PROT_WRITE) != 0) {
+    refuse("the system has no room for another thread's stack");
+  }
+  fresh.stack = stack;
   // Staggered tops keep the stacks of a warp out of each other's cache sets and TLB sets.
   fresh.stack_bytes = COHORT_SIM_STACK_BYTES - index % 16 * 4096 - index % 13 * 256;
   fresh.identity = create_actor();

@@ -15,7 +15,7 @@ namespace cohort::sim::detail {
 template <class T>
 T* before_atomic(T* address, access kind, bool writes) {
   pace_atomic(kind);
-  order_atomic(address, writes);
+  detail::order_atomic(address, writes);
   return address;
 }
 

@@ -2,6 +2,7 @@
 // Workers, stacks and sanitizer identities are costly to make, so one machine keeps them for every launch.
 #pragma once
 
+#include <cfenv>
 #include <cohort/sim/lifetime.hpp>
 #include <cohort/sim/order.hpp>
 #include <cohort/sim/report.hpp>
@@ -14,15 +15,19 @@ namespace cohort::sim::detail {
 
 class machine {
  public:
-  // Never destroyed, because its workers outlive main.
+  // Never destroyed, because its workers outlive main. A forked child has none of them, and starts a new machine.
   static machine& instance() {
-    static machine* const only = new machine;
-    return *only;
+    static machine* current = [] {
+      pthread_atfork(nullptr, nullptr, [] { current = new machine(current); });
+      return new machine(nullptr);
+    }();
+    return *current;
   }
 
   void run(const config& shape, void (*run_kernel)(const void*), const void* kernel) {
     const exclusive_use lock(mutex_);
     const unwatched scope;
+    const default_arithmetic as_on_a_gpu;
     grid_.shape = shape;
     grid_.run_kernel = run_kernel;
     grid_.kernel = kernel;
@@ -59,6 +64,19 @@ class machine {
     exclusive_use(const exclusive_use&) = delete;
     ~exclusive_use() { pthread_mutex_unlock(&mutex); }
   };
+
+  // Whatever the host has set, kernels round to nearest and keep denormals. Workers inherit this when they start.
+  struct default_arithmetic {
+    std::fenv_t hosts{};
+    default_arithmetic() {
+      std::fegetenv(&hosts);
+      std::fesetenv(FE_DFL_ENV);
+    }
+    default_arithmetic(const default_arithmetic&) = delete;
+    ~default_arithmetic() { std::fesetenv(&hosts); }
+  };
+
+  explicit machine(machine* parents) : parents_(parents) {}
 
   // The first block runs on the caller's thread, so that most launches never leave it.
   worker& host_worker() { return blocks_[0]->os_thread; }
@@ -161,6 +179,7 @@ class machine {
     }
   }
 
+  [[maybe_unused]] machine* parents_;  // Kept within reach of LeakSanitizer.
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   std::vector<fiber*> fibers_;
   std::vector<block_state*> blocks_;

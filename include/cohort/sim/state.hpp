@@ -45,6 +45,8 @@ enum class activity : unsigned char {
   exited,
 };
 
+enum class barrier_vote : unsigned char { none, count, all, any };
+
 // An intrinsic at which lanes meet. `complete` turns the members' operands into their results.
 struct warp_operation {
   const char* name;
@@ -68,6 +70,8 @@ struct thread_state {
   unsigned source_lane = 0;
   unsigned barrier_id = 0;
   unsigned barrier_threads = 0;
+  barrier_vote vote = barrier_vote::none;
+  std::uint64_t call_site = 0;  // Of a barrier that all must reach from one place, if it is known.
   std::uint64_t operand = 0;
   std::uint64_t result = 0;
 
@@ -113,6 +117,7 @@ struct barrier_state {
   unsigned threads = 0;
   bool whole_block = false;  // As __syncthreads: warps that have exited count as arrived.
   unsigned votes = 0;
+  const thread_state* first = nullptr;  // The first to arrive, if it still waits.
   race_clock clock;
 };
 

@@ -107,7 +107,8 @@ inline std::uint64_t shuffle_bits(const warp_operation& kind, unsigned mask, std
 
 template <lane_value T>
 auto shuffle_value(const warp_operation& kind, unsigned mask, T value, unsigned selector, int width) {
-  return from_bits<decltype(promote(value))>(shuffle_bits(kind, mask, to_bits(promote(value)), selector, width));
+  return detail::from_bits<decltype(detail::promote(value))>(
+      detail::shuffle_bits(kind, mask, detail::to_bits(detail::promote(value)), selector, width));
 }
 
 template <one_of<int, unsigned> T>

@@ -51,7 +51,7 @@ struct bucket_sort {
   COHORT_DEVICE static void clear(const Team& team, unsigned* counters) {
     COHORT_UNROLL
     for (unsigned r = 0; r < runs; ++r)
-      write_cell(counters + (r * team.size() + team.thread_rank()) * run_length, counter_run{});
+      detail::write_cell(counters + (r * team.size() + team.thread_rank()) * run_length, counter_run{});
   }
 
   // Turns each count into the bucket's start and size. Returns false, in every member, if the buckets are crowded.
@@ -65,14 +65,15 @@ struct bucket_sort {
     unsigned comparisons = 0;
     COHORT_UNROLL
     for (unsigned r = 0; r < runs; ++r) {
-      sizes[r] = read_cell<counter_run>(own_run(r));
+      sizes[r] = detail::read_cell<counter_run>(own_run(r));
       for (const unsigned size : sizes[r]) {
         keys += size;
         comparisons += size * size;
       }
     }
     const unsigned packed = lesser(comparisons / cost_unit, most_cost) << cost_shift | keys;
-    const auto found = scan_values<scan_mode<false, false, true, false>>(team, packed, plus_op{}, everyone{}, spare);
+    const auto found =
+        detail::scan_values<scan_mode<false, false, true, false>>(team, packed, plus_op{}, everyone{}, spare);
     if (found.total >> cost_shift >= lesser(team.size() * N * comparisons_a_key / cost_unit, most_cost)) {
       team.sync_aligned();
       return false;
@@ -86,7 +87,7 @@ struct bucket_sort {
         counter = start + (size << field_bits);
         start += size << position_shift;
       }
-      write_cell(own_run(r), sizes[r]);
+      detail::write_cell(own_run(r), sizes[r]);
     }
     team.sync_aligned();
     return true;
@@ -105,7 +106,7 @@ struct bucket_sort {
     const unsigned slot = index - place;
     const unsigned begin = place * width;
     const auto compare = [&](unsigned offset) {
-      place = order::count_if_before(place, read_cell<record>(tile + offset), own);
+      place = order::count_if_before(place, detail::read_cell<record>(tile + offset), own);
     };
     // The first step leaves out the record itself, or else its last.
     COHORT_UNROLL
@@ -131,7 +132,8 @@ struct bucket_sort {
     const Team team = memory.team;
     const auto buckets = static_cast<unsigned>(team.size() * N);
     // With room for two tiles, each step writes where the one before it did not read, which spares two syncs.
-    const bool roomy = memory.rest.bytes >= thread_slots_size(N * sizeof(record), team.size()) + bytes(team.size());
+    const bool roomy =
+        memory.rest.bytes >= detail::thread_slots_size(N * sizeof(record), team.size()) + bytes(team.size());
     const auto tile = arena<Team, 0>{memory}.template take<record, N>();
     if (roomy) memory.template take<record, N>();
     const auto sorted = arena<Team, 0>{memory}.template take<record, N>();
@@ -140,7 +142,7 @@ struct bucket_sort {
     auto spare = memory.remainder();
 
     clear(team, counters);
-    const extremes ends = spread::find_extremes(team, warp_slots<extremes>(team, spare), ordered, source);
+    const extremes ends = spread::find_extremes(team, detail::warp_slots<extremes>(team, spare), ordered, source);
     cuda::std::array<unsigned, N> bucket{};
     bool by_value = false;
     if constexpr (floating<Key>) by_value = spread::by_value(ordered, ends, descending, buckets, bucket);
@@ -186,7 +188,7 @@ struct bucket_sort {
     for (unsigned k = 0; k < N; ++k) {
       if (dealt.holds(k)) records[k] = tile.get(dealt.position(k));
     }
-    const auto slot = [](unsigned place) { return Target::run == 1 ? place : swizzled<record, N>(place); };
+    const auto slot = [](unsigned place) { return Target::run == 1 ? place : detail::swizzled<record, N>(place); };
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
       if (!dealt.holds(k)) continue;

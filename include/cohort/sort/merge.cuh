@@ -28,12 +28,12 @@ COHORT_DEVICE void merge_share(const Order& order, Read read, unsigned begin, un
   COHORT_UNROLL
   for (unsigned k = 0; k < N; ++k) {
     const bool from_right = right < end && (left >= middle || order.before(b, a));
-    records[k] = choose(from_right, b, a);
+    records[k] = detail::choose(from_right, b, a);
     right += from_right ? 1 : 0;
     left += from_right ? 0 : 1;
     const Record next = read(lesser(from_right ? right : left, end - 1));
-    a = choose(from_right, a, next);
-    b = choose(from_right, next, b);
+    a = detail::choose(from_right, a, next);
+    b = detail::choose(from_right, next, b);
   }
 }
 
@@ -46,24 +46,24 @@ COHORT_DEVICE void merge_sort(arena<Team, Slice> memory, const Order& order, cud
   constexpr auto n = static_cast<unsigned>(N);
   const unsigned own_begin = team.thread_rank() * n;
   const unsigned total = team.size() * n;
-  const auto read = [&](unsigned index) { return tile.get(swizzled<Record, N>(index)); };
+  const auto read = [&](unsigned index) { return tile.get(detail::swizzled<Record, N>(index)); };
   const auto post = [&] {
     COHORT_UNROLL
-    for (unsigned k = 0; k < n; ++k) tile.set(swizzled<Record, N>(own_begin + k), records[k]);
+    for (unsigned k = 0; k < n; ++k) tile.set(detail::swizzled<Record, N>(own_begin + k), records[k]);
     team.sync_aligned();
   };
 
   if constexpr (FromWarps) {
-    sort_lanes(warp_team<Team>{}, order, records);
+    detail::sort_lanes(warp_team<Team>{}, order, records);
   } else {
-    sort_own(order, records);
+    detail::sort_own(order, records);
   }
   COHORT_NO_UNROLL
   for (unsigned width = FromWarps ? warp_size : 1; width < team.size(); width *= 2) {
     post();
     const unsigned begin = (team.thread_rank() & (0 - 2 * width)) * n;
-    merge_share(order, read, begin, lesser(begin + width * n, total), lesser(begin + 2 * width * n, total), own_begin,
-                records);
+    detail::merge_share(order, read, begin, lesser(begin + width * n, total), lesser(begin + 2 * width * n, total),
+                        own_begin, records);
     team.sync_aligned();
   }
   if constexpr (Target::rows > 1) {

@@ -12,7 +12,7 @@ COHORT_DEVICE Record keep_one([[maybe_unused]] const Order& order, const Record&
   if constexpr (is_same_v<Record, unsigned>) {
     return last ? greater(own, other) : lesser(own, other);  // one instruction
   } else {
-    return choose(order.before(other, own) != last, other, own);
+    return detail::choose(order.before(other, own) != last, other, own);
   }
 }
 
@@ -28,8 +28,8 @@ COHORT_DEVICE void put_in_order([[maybe_unused]] const Order& order, Record& a, 
     b ^= old_a ^ a;
   } else {
     const bool exchanged = order.before(b, a);
-    a = choose(exchanged, b, a);
-    b = choose(exchanged, old_a, b);
+    a = detail::choose(exchanged, b, a);
+    b = detail::choose(exchanged, old_a, b);
   }
 }
 
@@ -42,10 +42,10 @@ COHORT_DEVICE void sort_own([[maybe_unused]] const Order& order,
     for (unsigned low = 0; low + Distance < N; ++low) {
       const bool paired = ((low & Distance) != 0) == (Distance != Run);
       if (paired && low / (2 * Run) == (low + Distance) / (2 * Run)) {
-        put_in_order(order, records[low], records[low + Distance]);
+        detail::put_in_order(order, records[low], records[low + Distance]);
       }
     }
-    sort_own<(Distance == 1 ? 2 * Run : Run), (Distance == 1 ? 2 * Run : Distance / 2)>(order, records);
+    detail::sort_own<(Distance == 1 ? 2 * Run : Run), (Distance == 1 ? 2 * Run : Distance / 2)>(order, records);
   }
 }
 
@@ -56,7 +56,7 @@ COHORT_DEVICE void sort_own_bitonic(const Order& order, cuda::std::array<Record,
   for (unsigned distance = N / 2; distance > 0; distance /= 2) {
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      if ((k & distance) == 0) put_in_order(order, records[k], records[k | distance]);
+      if ((k & distance) == 0) detail::put_in_order(order, records[k], records[k | distance]);
     }
   }
 }
@@ -72,12 +72,12 @@ COHORT_DEVICE void trade_records(const Team& team, const Order& order, cuda::std
   COHORT_UNROLL
   for (unsigned k = 0; k < N; ++k) {
     const Record& own = records[Mirrored ? N - 1 - k : k];
-    offered[k] = Team::lane_tile || Team::whole_warps ? move_lanes<lane_move::butterfly>(team.mask(), own, mask)
-                                                      : read_lane(team, own, paired ? rank ^ mask : rank);
+    offered[k] = Team::lane_tile || Team::whole_warps ? detail::move_lanes<lane_move::butterfly>(team.mask(), own, mask)
+                                                      : detail::read_lane(team, own, paired ? rank ^ mask : rank);
   }
   if (!paired) return;
   COHORT_UNROLL
-  for (unsigned k = 0; k < N; ++k) records[k] = keep_one(order, records[k], offered[k], upper);
+  for (unsigned k = 0; k < N; ++k) records[k] = detail::keep_one(order, records[k], offered[k], upper);
 }
 
 // Leaves the records sorted and blocked. In this form of bitonic sort every comparison ascends, so lanes that are
@@ -86,21 +86,21 @@ template <unsigned Width = 2, class Team, class Order, class Record, size_t N>
 COHORT_DEVICE void sort_lanes([[maybe_unused]] const Team& team, const Order& order,
                               cuda::std::array<Record, N>& records) {
   constexpr bool bitonic = is_power_of_two(N);
-  if constexpr (Width == 2) sort_own(order, records);
+  if constexpr (Width == 2) detail::sort_own(order, records);
   if constexpr (Team::kind != reach::self && Width / 2 < Team::max_size) {
     if constexpr (bitonic) {
-      trade_records<true>(team, order, records, Width - 1);
+      detail::trade_records<true>(team, order, records, Width - 1);
       COHORT_UNROLL
-      for (unsigned mask = Width / 4; mask > 0; mask /= 2) trade_records<false>(team, order, records, mask);
-      sort_own_bitonic(order, records);
+      for (unsigned mask = Width / 4; mask > 0; mask /= 2) detail::trade_records<false>(team, order, records, mask);
+      detail::sort_own_bitonic(order, records);
     } else {
       COHORT_NO_UNROLL
       for (unsigned mask = Width - 1; mask > 0; mask = mask == Width - 1 ? Width / 4 : mask / 2) {
-        trade_records<true>(team, order, records, mask);
-        sort_own(order, records);
+        detail::trade_records<true>(team, order, records, mask);
+        detail::sort_own(order, records);
       }
     }
-    sort_lanes<2 * Width>(team, order, records);
+    detail::sort_lanes<2 * Width>(team, order, records);
   }
 }
 

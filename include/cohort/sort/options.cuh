@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cohort/detail/options.cuh>
+#include <cohort/sort/records.cuh>
 
 namespace cohort {
 
@@ -26,10 +27,14 @@ by(Less) -> by<Less>;
 
 namespace detail {
 
+// The comparison for keys if none is given: `absent` where ordered bits serve.
+template <class Key>
+using default_comparison = conditional_t<radix_key<Key>, absent, by<wide_less>>;
+
 template <class... Options>
 COHORT_DEVICE bool is_descending([[maybe_unused]] const Options&... options) {
   if constexpr (is_same_v<picked_t<kinds::direction, Options..., absent>, descending_if>) {
-    return pick<kinds::direction>(options...).flag;
+    return detail::pick<kinds::direction>(options...).flag;
   } else {
     return given<kinds::direction, Options...>;
   }

@@ -3,7 +3,9 @@
 // An order has a `record` type and `before(a, b)`. A record at a position past the valid count sorts last.
 #pragma once
 
-#include <cohort/detail/floats.cuh>
+#include <cohort/detail/checks.cuh>
+#include <cohort/detail/convert.cuh>
+#include <cohort/detail/ordered_bits.cuh>
 
 namespace cohort::detail {
 
@@ -13,7 +15,7 @@ struct tagged {
   words_of<Key> words;
   unsigned tag;
 
-  COHORT_DEVICE Key key() const { return from_bytes<Key>(words); }
+  COHORT_DEVICE Key key() const { return detail::from_bytes<Key>(words); }
 };
 
 // Enough for the most keys that a group may sort.
@@ -35,7 +37,7 @@ struct bits_order {
     } else if constexpr (packs) {
       return record{key} << TagBits | tag;
     } else {
-      return {from_bytes<words_of<bits>>(key), tag};
+      return {detail::from_bytes<words_of<bits>>(key), tag};
     }
   }
 
@@ -57,7 +59,7 @@ struct bits_order {
 
   COHORT_DEVICE static bool before(const record& a, const record& b) {
     if constexpr (compares_as_double) {
-      return from_bytes<double>(a) < from_bytes<double>(b);
+      return detail::from_bytes<double>(a) < detail::from_bytes<double>(b);
     } else if constexpr (packs) {
       return a < b;
     } else {
@@ -78,7 +80,25 @@ struct bits_order {
 template <class Key, bool Positions>
 using radix_order = bits_order<Key, Positions ? position_bits : 0>;
 
-// The user's comparison, called once for each pair and never on a key past the valid count.
+// The order of keys that are too wide for ordered bits.
+struct wide_less {
+  template <class Key>
+  COHORT_DEVICE bool operator()(const Key& a, const Key& b) const {
+    return detail::as_native(a) < detail::as_native(b);
+  }
+};
+
+// Calls the user's comparison. Checked builds also call it the other way round.
+template <class Less, class Key>
+COHORT_DEVICE bool is_before(Less& less, const Key& a, const Key& b) {
+  const bool before = static_cast<bool>(less(a, b));
+  COHORT_CHECK(!before || !static_cast<bool>(less(b, a)),
+               "by{less} put each of two keys before the other; it needs a strict order such as a < b, not a - b or "
+               "a <= b");
+  return before;
+}
+
+// The user's comparison, never called on a key past the valid count.
 template <class Key, class Less, bool Full>
 struct user_order {
   using record = tagged<Key>;
@@ -93,7 +113,8 @@ struct user_order {
     if (!Full && greater(a.tag, b.tag) >= count) return a_earlier;
     // The later one overtakes only if it is strictly better.
     const bool exchanged = a_earlier != descending;
-    return static_cast<bool>(less(choose(exchanged, b, a).key(), choose(exchanged, a, b).key())) != a_earlier;
+    return detail::is_before(less, detail::choose(exchanged, b, a).key(), detail::choose(exchanged, a, b).key()) !=
+           a_earlier;
   }
 };
 

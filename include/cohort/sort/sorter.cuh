@@ -18,14 +18,14 @@ struct sorter {
   using origins = cuda::std::array<unsigned, N>;
 
   // The ordered bits of -0 and NaN do not give back the key, so where there is one the keys are moved like values.
-  static constexpr bool may_move_keys = floating<plain_key>;
+  static constexpr bool may_move_keys = signed_float<plain_key>;
   using full_order = radix_order<plain_key, Origins || may_move_keys>;
 
   struct merge_need : each_thread<N * sizeof(conditional_t<by_user, tagged<Key>, typename full_order::record>)> {};
 
   static constexpr bool tries_buckets = !by_user && Team::kind == reach::warps && Team::contiguous && N > 1 &&
                                         N* Team::max_size <= buckets::most_keys &&
-                                        (Lent || bulk_pool_size<buckets, Team>() <= static_shared_limit);
+                                        (Lent || detail::bulk_pool_size<buckets, Team>() <= static_shared_limit);
 
   COHORT_CONSTEXPR static size_t bytes(unsigned threads) {
     if (Team::within_warp) return permute_need<unsigned, N>::bytes(threads);
@@ -43,21 +43,21 @@ struct sorter {
     if constexpr (!by_user) {
       COHORT_UNROLL
       for (unsigned k = 0; k < N; ++k) {
-        const Key key = item(keys, k);
-        const ordered_t<Key> bits = to_ordered(key);
-        ordered[k] = source.holds(k) ? turn<Key>(bits, descending) : highest_ordered<Key>;
+        const Key key = detail::copy_of(detail::item(keys, k));
+        const ordered_t<Key> bits = detail::to_ordered(key);
+        ordered[k] = source.holds(k) ? detail::turn<Key>(bits, descending) : highest_ordered<Key>;
         if constexpr (may_move_keys) {
-          const bool is_negative_zero = from_bytes<unsigned_of<sizeof(Key)>>(key) == float_format<Key>::sign;
+          const bool is_negative_zero = detail::from_bytes<unsigned_of<sizeof(Key)>>(key) == float_format<Key>::sign;
           exact &= !(source.holds(k) & (is_negative_zero | (bits == highest_ordered<Key>)));
         }
       }
-      if constexpr (may_move_keys) exact = !any_thread(team, !exact, memory);
+      if constexpr (may_move_keys) exact = !detail::any_thread(team, !exact, memory);
     }
 
     const auto area = scratch_area<Target>(team, memory);
     origins from{};
     const auto move = [&](auto& values) {
-      pull(team, area, values, source, target, [&](unsigned k) { return from[k]; });
+      detail::pull(team, area, values, source, target, [&](unsigned k) { return from[k]; });
     };
     if constexpr (by_user) {
       sort_by_user(team, area, keys, source, target, comparison.less, descending, from);
@@ -74,7 +74,8 @@ struct sorter {
       if (exact) {
         COHORT_UNROLL
         for (unsigned k = 0; k < N; ++k) {
-          if (target.holds(k)) set_item(keys, k, from_ordered<Key>(turn<Key>(ordered[k], descending)));
+          if (target.holds(k))
+            detail::set_item(keys, k, detail::from_ordered<Key>(detail::turn<Key>(ordered[k], descending)));
         }
       } else if constexpr (may_move_keys) {
         move(keys);
@@ -88,9 +89,9 @@ struct sorter {
   template <class Target, class Memory>
   COHORT_DEVICE static auto scratch_area([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory) {
     if constexpr (!Team::within_warp) {
-      return bulk<sorter>(team, memory);
+      return detail::bulk<sorter>(team, memory);
     } else if constexpr (Moves || Target::rows > 1) {
-      return bulk_for_pull<sorter, N>(team, memory);
+      return detail::bulk_for_pull<sorter, N>(team, memory);
     } else {
       return absent{};
     }
@@ -110,11 +111,12 @@ struct sorter {
                                          const Order& order, cuda::std::array<Record, N>& records,
                                          const Target& target) {
     if constexpr (!Team::within_warp) {
-      merge_sort<Team::whole_warps && is_power_of_two(N) && !by_user>(area, order, records, target);
+      detail::merge_sort<Team::whole_warps && is_power_of_two(N) && !by_user>(area, order, records, target);
     } else {
-      sort_lanes(team, order, records);
+      detail::sort_lanes(team, order, records);
       if constexpr (Target::rows > 1) {
-        pull(team, area, records, target.template as<0>(), target, [&](unsigned k) { return target.position(k); });
+        detail::pull(team, area, records, target.template as<0>(), target,
+                     [&](unsigned k) { return target.position(k); });
       }
     }
   }
@@ -138,11 +140,12 @@ struct sorter {
                                          const Target& target, const Less& less, bool descending, origins& from) {
     cuda::std::array<tagged<Key>, N> records;
     COHORT_UNROLL
-    for (unsigned k = 0; k < N; ++k) records[k] = {from_bytes<words_of<Key>>(item(keys, k)), source.position(k)};
+    for (unsigned k = 0; k < N; ++k)
+      records[k] = {detail::from_bytes<words_of<Key>>(detail::copy_of(detail::item(keys, k))), source.position(k)};
     sort_records(team, area, user_order<Key, Less, Source::full>{less, descending, source.count}, records, target);
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      if (target.holds(k)) set_item(keys, k, records[k].key());
+      if (target.holds(k)) detail::set_item(keys, k, records[k].key());
       from[k] = records[k].tag;
     }
   }

@@ -26,8 +26,8 @@ struct spreader {
   COHORT_DEVICE static extremes find_extremes(const Team& team, const Slots& posted, const all_bits& ordered,
                                               const Source& source) {
     const auto across_lanes = [](const extremes& own) {
-      return extremes{reduce_lanes(full_warp_team<Team>{}, own.least, minimum_op{}, everyone{}),
-                      reduce_lanes(full_warp_team<Team>{}, own.greatest, maximum_op{}, everyone{})};
+      return extremes{detail::reduce_lanes(full_warp_team<Team>{}, own.least, minimum_op{}, everyone{}),
+                      detail::reduce_lanes(full_warp_team<Team>{}, own.greatest, maximum_op{}, everyone{})};
     };
     extremes own{highest_ordered<Key>, 0};
     COHORT_UNROLL
@@ -44,12 +44,14 @@ struct spreader {
   COHORT_DEVICE static bool by_value(const all_bits& ordered, const extremes& ends, bool descending, unsigned count,
                                      buckets& bucket) {
     using real = widened_t<Key>;
-    const auto value_of = [&](bits key) { return convert<real>(from_ordered<Key>(turn<Key>(key, descending))); };
+    const auto value_of = [&](bits key) {
+      return detail::convert<real>(detail::from_ordered<Key>(detail::turn<Key>(key, descending)));
+    };
     const real first = value_of(ends.least);
     const real last = value_of(ends.greatest);
     const real scale = static_cast<real>(count) / (last - first);
     const real steepness = descending ? -scale : scale;
-    if (!(steepness > 0 && steepness < infinity<real>())) return false;
+    if (!(steepness > 0 && steepness < detail::infinity<real>())) return false;
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
       bucket[k] = lesser(arch::truncate((value_of(ordered[k]) - first) * scale), count - 1);
@@ -89,14 +91,14 @@ struct spreader {
   COHORT_DEVICE static void by_sample(const Team& team, const Tile& tile, unsigned char* table, const all_bits& ordered,
                                       const extremes& ends, const Source& source, unsigned count, buckets& bucket) {
     // The samples twice: as a search tree stored level by level, which spreads a search over the banks, and in order.
-    const slots<record, 1, Team, 1, 0> tree{team, table};
-    const slots<record, 1, Team, 1, 0> bounds{team, table + samples * sizeof(record)};
+    const slot_array<record, 1, Team, 1, 0> tree{team, table};
+    const slot_array<record, 1, Team, 1, 0> bounds{team, table + samples * sizeof(record)};
     const bool samples_them = team.thread_rank() < warp_size;
     const unsigned first_sample = team.lane() * samples_a_lane;
 
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k)
-      tile.set(swizzled<record, N>(source.position(k)), order::make(ordered[k], source.position(k)));
+      tile.set(detail::swizzled<record, N>(source.position(k)), order::make(ordered[k], source.position(k)));
     team.sync_aligned();
     cuda::std::array<record, samples_a_lane> drawn{};
     if (samples_them) {
@@ -105,9 +107,9 @@ struct spreader {
         // One from each stretch of positions, at an irregular offset so that periodic data is sampled fairly.
         const unsigned stretch = first_sample + j;
         const unsigned fraction = stretch * (~0U / samples) + stretch * stretch * golden_ratio / samples;
-        drawn[j] = tile.get(swizzled<record, N>(arch::multiply_high(fraction, source.count)));
+        drawn[j] = tile.get(detail::swizzled<record, N>(arch::multiply_high(fraction, source.count)));
       }
-      sort_lanes(full_warp_team<Team>{}, order{}, drawn);
+      detail::sort_lanes(full_warp_team<Team>{}, order{}, drawn);
       full_warp_team<Team>{}.sync();
       if (first_sample == 0) {
         drawn[0] = order::make(ends.least, 0);
