@@ -34,7 +34,8 @@ void check_trap(const char* message, const test::config& shape = {.block = 128})
 MISTAKE(own_scratch, cohort::scratch_for<cohort::reduce, block_type, int> own;
         memory[t] = cohort::reduce(block, 1, cohort::scratch{own}));
 MISTAKE(own_histogram_scratch, alignas(16) int own[64] = {};
-        cohort::histogram(cohort::this_thread{}, range{memory, 999}, span{memory + 1000, 2}, cohort::scratch{own}));
+        cohort::histogram(cohort::this_thread{}, range{memory, 999}, span{memory + 1000, 2},
+                          cohort::scratch{span{t == 0 ? own : memory, 64}}));
 MISTAKE(own_range, const int own[3] = {t, t, t}; memory[t] = cohort::reduce(block, range{own}));
 MISTAKE(own_range_loaded, const int own[3] = {t, t, t}; cohort::load(block, range{own}, memory[t]));
 MISTAKE(own_range_gathered, const int own[3] = {t, t, t}; cohort::gather(block, 1, cohort::column{range{own}, memory}));

@@ -4,8 +4,7 @@
 #include <cohort/cohort.cuh>
 #include <numeric>
 
-#include "support/groups.cuh"
-#include "support/test.cuh"
+#include "support/items.cuh"
 
 namespace users {
 
@@ -50,6 +49,16 @@ namespace {
 using users::guarded;
 namespace makers = test::makers;
 
+// Threads that are not whole warps, in a block small enough for the scratch of all these verbs.
+struct few_threads : makers::strided_threads {
+  using block = cohort::this_block<cohort::hierarchy<cohort::max_block_size<128>>>;
+  using group = cohort::generic_group<cohort::thread_level, block, cohort::stride_by<>, makers::barriers>;
+  template <class Group = group>
+  __device__ static Group make(unsigned parameter) {
+    return {cohort::gpu_thread, block{}, cohort::stride_by{parameter}, makers::shared_barriers()};
+  }
+};
+
 struct by_value {
   __device__ bool operator()(const guarded& a, const guarded& b) const { return a < b; }
 };
@@ -92,7 +101,7 @@ struct every_verb {
 }  // namespace
 
 TEMPLATE_TEST_CASE("no verb finds a user's function by its name, or assigns to a blank object", "", makers::warp,
-                   test::makers::block_of<70>, makers::strided_threads, makers::grid) {
+                   test::bounded_block<256>, few_threads, makers::grid) {
   for (const test::roster<TestType>& groups : test::rosters<TestType>()) {
     INFO(groups);
     const auto values = test::random_vector<int>(2 * groups.slots(), 0, 999);
