@@ -1,7 +1,7 @@
 // barrier_synchronizer, which is apart from group.cuh because <cuda/barrier> is slow to compile.
 #pragma once
 
-#include <cohort/group.cuh>
+#include <cohort/group/groups.cuh>
 #include <cuda/barrier>
 
 namespace cohort {
@@ -52,21 +52,21 @@ struct memory_barrier : unsplit_barrier<memory_barrier<Scope>> {
 
 template <cuda::thread_scope Scope, size_t Count>
 struct barrier_maker<barrier_synchronizer<Scope, Count>> : plain_maker {
-  template <class Facts, class Level, class Place, class Parent>
-  COHORT_DEVICE static memory_barrier<Scope> make(const barrier_synchronizer<Scope, Count>& chosen, const Place& place,
-                                                  const Parent& parent) {
+  template <class Facts, class Level, class Members, class Parent>
+  COHORT_DEVICE static memory_barrier<Scope> make(const barrier_synchronizer<Scope, Count>& chosen,
+                                                  const Members& members, const Parent& parent) {
     static_assert(!is_static(Count) || !is_static(Facts::count) || Facts::count <= Count,
                   "cohort: too few barriers; barrier_synchronizer needs one for each sibling group");
-    static_assert(Scope != cuda::thread_scope_thread && (Place::within_block || Scope != cuda::thread_scope_block),
+    static_assert(Scope != cuda::thread_scope_thread && (Members::within_block || Scope != cuda::thread_scope_block),
                   "cohort: the barrier's scope must cover the group; a part of a cluster or grid needs "
                   "cuda::barrier<cuda::thread_scope_device> in global memory");
     if (!parent.member()) return {{}, nullptr};
-    COHORT_CHECK(place.part.count <= chosen.barriers.size(),
+    COHORT_CHECK(members.part.count <= chosen.barriers.size(),
                  "too few barriers; barrier_synchronizer needs one for each sibling group");
-    cuda::barrier<Scope>* own = place.member() ? chosen.barriers.data() + place.part.index : nullptr;
+    cuda::barrier<Scope>* own = members.member() ? chosen.barriers.data() + members.part.index : nullptr;
     parent.sync();  // an earlier group may still be leaving this barrier
-    if (place.member() && place.template rank<thread_level>() == 0) {
-      barrier_lookup::start(own, static_cast<cuda::std::ptrdiff_t>(place.template count<thread_level>()));
+    if (members.member() && members.template rank<thread_level>() == 0) {
+      barrier_lookup::start(own, static_cast<cuda::std::ptrdiff_t>(members.template count<thread_level>()));
     }
     parent.sync();
     return {{}, own};

@@ -5,7 +5,7 @@
 // It is apart from group.cuh because <cooperative_groups.h> is slow to compile, and needs a CUDA compiler.
 #pragma once
 
-#include <cohort/group.cuh>
+#include <cohort/group/groups.cuh>
 
 #ifndef COHORT_SIMULATOR
 #include <cooperative_groups.h>

@@ -1,7 +1,4 @@
 // Levels, hierarchies and groups, without the collectives.
 #pragma once
 
-#include <cohort/arch/memory.cuh>
-#include <cohort/group/generic_group.cuh>
-#include <cohort/group/group_view.cuh>
-#include <cohort/group/this_group.cuh>
+#include <cohort/group/groups.cuh>

@@ -23,6 +23,16 @@ result = check_syntax(f"#include <cohort/cohort.cuh>\nusing namespace cohort;\n{
 if result.returncode:
     failures.append(f"a name other than ballot clashes with one of CUDA's\n{result.stdout}")
 
+# What a header brings beside its own topic is part of its interface.
+BROUGHT = {"histogram": "load store exchange inclusive_scan shuffle broadcast invoke_one sort argsort any_of ballot",
+           "select": "shuffle broadcast invoke_one any_of ballot descending plus", "sort": "any_of ballot plus",
+           "scan": "plus commutative", "vote": "plus"}
+for topic, names in BROUGHT.items():
+    uses = "".join(f"static_assert(sizeof(cohort::{name}) > 0);\n" for name in names.split())
+    result = check_syntax(f"#include <cohort/{topic}.cuh>\n{uses}")
+    if result.returncode:
+        failures.append(f"{topic}.cuh no longer brings a name\n{result.stdout}")
+
 failures += [f"{header}: MSVC has no __attribute__; guard it in arch/config.cuh" for header in headers
              if header.name != "config.cuh" and "__attribute__" in header.read_text()]
 
@@ -43,4 +53,4 @@ with tempfile.TemporaryDirectory() as folder:
     if result.returncode == 0 or "one argument at most" not in result.stdout:
         failures.append(f"./dev demo takes two files\n{result.stdout}")
 
-finish(7, failures)
+finish(7 + len(BROUGHT), failures)

@@ -3,20 +3,34 @@
 If a header is among them, lookup.py checks all the headers.
 """
 import os
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import lookup
 from toolchain import CLANG_CUDA, CLANG_FLAGS, CLANG_SIMULATOR, arguments, finish, run
 
+# Other libraries' headers, which take a third of the time unless they are precompiled.
+COMMON = ["algorithm", "functional", "numeric", "string", "vector", "cuda/barrier", "cuda/std/array",
+          "cuda/std/functional", "cuda/std/optional", "cuda/std/span", "catch2/catch_template_test_macros.hpp",
+          "catch2/generators/catch_generators.hpp", "catch2/matchers/catch_matchers_string.hpp"]
 
-def tidy(source):
-    language = CLANG_CUDA if source.endswith(".cu") else [] if source.endswith("_gpu.cpp") else CLANG_SIMULATOR
-    return run("clang-tidy", "--quiet", source, "--", *CLANG_FLAGS, *language)
+with tempfile.TemporaryDirectory() as folder:
+    prelude = Path(folder, "prelude.h")
+    prelude.write_text("".join(f"#include <{header}>\n" for header in COMMON))
+    results = [run("clang-format", "--dry-run", "--Werror", *arguments),
+               run("clang++-22", *CLANG_FLAGS, *CLANG_CUDA, "-S", "-Xclang", "-emit-pch", prelude, "-o", f"{prelude}.pch")]
 
+    def tidy(source):
+        if source.endswith(".cu"):
+            language = [*CLANG_CUDA, "-include-pch", f"{prelude}.pch"]
+        else:
+            language = [] if source.endswith("_gpu.cpp") else CLANG_SIMULATOR
+        return run("clang-tidy", "--quiet", source, "--", *CLANG_FLAGS, *language)
 
-sources = [path for path in arguments if path.endswith((".cu", ".cpp"))]
-with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", 1))) as pool:
-    results = [run("clang-format", "--dry-run", "--Werror", *arguments), *pool.map(tidy, sources)]
+    with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "1"))) as pool:
+        results += pool.map(tidy, [path for path in arguments if path.endswith((".cu", ".cpp"))])
+
 failures = {result.stdout for result in results if result.returncode}
 if any("include/cohort/" in path for path in arguments):
     failures.update(lookup.problems())

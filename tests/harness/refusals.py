@@ -5,39 +5,67 @@
 """
 import re
 from pathlib import Path
+from typing import NamedTuple
 
-from toolchain import arguments, check_syntax, finish, needs_nvcc
+from toolchain import arguments, check_syntax, finish, needs_nvcc, prefer_nvcc
+
+CASE = re.compile(r"\s*#\s*(?:if|elif|ifdef) (\w+)\s+// (one )?error: (\S.*?)(?: && (.*))?")
+ERROR = re.compile(r"^\S.*?\berror(?: #[\w-]+)? ?: (.*)", re.MULTILINE)
 
 path = Path(arguments[0])
-text = path.read_text()
+lines = path.read_text().splitlines()
+uses_nvcc = prefer_nvcc or path.stem.endswith("_gpu") or needs_nvcc(path.read_text())
 
 
-def compile_after(preamble):
-    return check_syntax(f'{preamble}\n#include "{path}"\n', gpu_only=path.stem.endswith("_gpu") or needs_nvcc(text))
+class Case(NamedTuple):
+    line: int
+    name: str
+    alone: str
+    texts: str
+    elsewhere: str
+
+    def matches(self, message):
+        return any(expected.strip() in message for expected in self.texts.split(" || "))
+
+    def source(self):
+        return f'#define {self.name} 1\n#include "{path}"\n#undef {self.name}\n'
 
 
-def problem_with(line):
-    case = re.fullmatch(r"\s*#\s*(?:if|elif|ifdef) (\w+)\s+// (one )?error: (\S.*?)(?: && (.*))?", line)
-    if not case:
-        return "write a case as `#if NAME  // error: TEXT`"
-    name, alone, texts, elsewhere = case.groups("")
-    result = compile_after(f"#define {name} 1")
+def problem_with(case):
+    result = check_syntax(case.source(), gpu_only=uses_nvcc)
+    errors = ERROR.findall(result.stdout)
     if result.returncode == 0:
-        return f"{name} compiles"
-    errors = re.findall(r"^\S.*?\berror(?: #[\w-]+)? ?: (.*)", result.stdout, re.MULTILINE)
-    if not errors or not any(expected.strip() in errors[0] for expected in texts.split(" || ")):
-        return f'the first error of {name} lacks "{texts}"\n{result.stdout}'
-    if alone and len(errors) > 1:
-        return f"{name} gives {len(errors)} errors\n{result.stdout}"
-    if elsewhere not in result.stdout:
-        return f'the output of {name} lacks "{elsewhere}"\n{result.stdout}'
+        return f"{case.name} compiles"
+    if not errors or not case.matches(errors[0]):
+        return f'the first error of {case.name} lacks "{case.texts}"\n{result.stdout}'
+    if case.alone and len(errors) > 1:
+        return f"{case.name} gives {len(errors)} errors\n{result.stdout}"
+    if case.elsewhere not in result.stdout:
+        return f'the output of {case.name} lacks "{case.elsewhere}"\n{result.stdout}'
     return None
 
 
-plain = compile_after("")
+def passed_together(cases):
+    """nvcc is slow to start, so it first gets the cases all at once. Each error names the line that led to it."""
+    copies = "".join(f"namespace case_{case.line} {{\n{case.source()}}}\n" for case in cases)
+    output = check_syntax(f'#include "{path}"\n{copies}', gpu_only=True).stdout
+    errors = list(ERROR.finditer(output))
+    first_errors = {}
+    for error, end in zip(errors, [*(error.start() for error in errors[1:]), len(output)]):
+        named = re.findall(rf"{re.escape(str(path))}\((\d+)\)|line (\d+) of {re.escape(str(path))}", output[error.start():end])
+        earlier = [case for case in cases if named and case.line < int("".join(named[-1]))]
+        if earlier:
+            first_errors.setdefault(earlier[-1], error[1])
+    return {case for case, message in first_errors.items() if case.matches(message) and not case.alone}
+
+
+plain = check_syntax(f'#include "{path}"\n', gpu_only=uses_nvcc)
 if plain.returncode:
     finish(1, [f"{path}: does not compile with no case selected\n{plain.stdout}"])
 
-cases = [(number, line) for number, line in enumerate(text.splitlines(), 1) if re.search("// (one )?error:", line)]
-failures = [f"{path}:{number}: {problem}" for number, line in cases if (problem := problem_with(line))]
+marked = [(number, CASE.fullmatch(line)) for number, line in enumerate(lines, 1) if re.search("// (one )?error:", line)]
+failures = [f"{path}:{number}: write a case as `#if NAME  // error: TEXT`" for number, found in marked if not found]
+cases = [Case(number, *found.groups("")) for number, found in marked if found]
+passed = passed_together(cases) if uses_nvcc else set()
+failures += [f"{path}:{case.line}: {problem}" for case in cases if case not in passed and (problem := problem_with(case))]
 finish(len(cases), failures if cases else [f"{path}: has no cases"])

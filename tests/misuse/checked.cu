@@ -59,7 +59,7 @@ MISTAKE(loose_order,
 MISTAKE(top_k_over_its_range,
         static_cast<void>(cohort::top_k(cohort::this_warp{}, range{memory, 99}, 33, memory + 98, memory + 200)));
 
-MISTAKE(ranks_by_warp, memory[t] = cohort::broadcast(block, 'x', t / 32));
+MISTAKE(ranks_by_warp, memory[t] = cohort::broadcast(block, true, t / 32));
 MISTAKE(ranks_by_lane, memory[t] = cohort::broadcast(cohort::tile<8>(block), t, t % 2));
 MISTAKE(counts_differ, memory[t] = cohort::reduce(block, t, cohort::valid{1 + t}));
 MISTAKE(ranges_differ, memory[t] = cohort::reduce(block, range{memory + 200 + t, 9}));

@@ -22,7 +22,7 @@
 
 #include <algorithm>
 #include <cohort/barrier.cuh>
-#include <cohort/detail/scratch.cuh>
+#include <cohort/call/scratch.cuh>
 #include <cohort/group.cuh>
 #include <cstddef>
 #include <ostream>

@@ -1,7 +1,9 @@
 // Calls that are close to a refusal or a trap, and are right.
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // the compensated sum is warned of
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#ifdef __NVCC__
 #pragma nv_diag_suppress 1444
+#endif
 
 #include <algorithm>
 #include <cohort/cohort.cuh>

@@ -8,24 +8,24 @@ namespace cohort::detail::arch {
 COHORT_DEVICE void sync_lanes(unsigned mask) { __syncwarp(mask); }
 
 // Every thread of the block must come to these three from the same place, which the simulator checks.
-COHORT_DEVICE void note_place() {
+COHORT_DEVICE void note_call_site() {
 #ifdef COHORT_SIMULATOR
   sim::detail::note_aligned_barrier();
 #endif
 }
 
 COHORT_DEVICE void sync_block_aligned() {
-  note_place();
+  note_call_site();
   __syncthreads();
 }
 
 COHORT_DEVICE bool sync_block_any(bool flag) {
-  note_place();
+  note_call_site();
   return __syncthreads_or(flag ? 1 : 0) != 0;
 }
 
 COHORT_DEVICE unsigned sync_block_count(bool flag) {
-  note_place();
+  note_call_site();
   return __syncthreads_count(flag ? 1 : 0);
 }
 

@@ -69,6 +69,9 @@ inline constexpr int version = __CUDA_ARCH__;
 inline constexpr int version = 750;
 #endif
 
+// The widest access, and so the alignment of all scratch.
+inline constexpr size_t vector_bytes = 16;
+
 inline constexpr bool has_redux = version >= 800;
 inline constexpr bool has_nan_max = version >= 800;
 inline constexpr bool has_clusters = version >= 900;

@@ -6,9 +6,6 @@
 namespace cohort {
 namespace detail::arch {
 
-// The widest access, and so the alignment of all scratch.
-inline constexpr size_t vector_bytes = 16;
-
 COHORT_DEVICE bool is_shared(const void* address) { return __isShared(address) != 0; }
 
 COHORT_DEVICE bool is_global(const void* address) { return __isGlobal(address) != 0; }

@@ -3,7 +3,11 @@
 
 #include <cohort/arch/config.cuh>
 
-namespace cohort::detail::arch {
+namespace cohort::detail {
+
+enum class extreme : unsigned char { least, greatest };
+
+namespace arch {
 
 // The value itself, or for any NaN the one with no sign and every other bit set.
 COHORT_DEVICE float canonical(float value) {
@@ -86,12 +90,13 @@ COHORT_DEVICE double fused_multiply_add(double a, double b, double c) {
 }
 
 // The greater or lesser float: NaN if either is NaN, and -0 is below +0.
-template <bool Greater, class Float>
-COHORT_DEVICE Float extreme(Float a, Float b) {
+template <extreme End, class Float>
+COHORT_DEVICE Float pick_extreme(Float a, Float b) {
+  constexpr bool greater = End == extreme::greatest;
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   if constexpr (sizeof(Float) == sizeof(float)) {
     Float result;
-    if constexpr (Greater) {
+    if constexpr (greater) {
       asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
     } else {
       asm("min.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
@@ -99,10 +104,11 @@ COHORT_DEVICE Float extreme(Float a, Float b) {
     return result;
   }
 #endif
-  if (a < b) return Greater ? b : a;
-  if (b < a) return Greater ? a : b;
+  if (a < b) return greater ? b : a;
+  if (b < a) return greater ? a : b;
   if (a == b && a != 0) return a;
-  return Greater ? a + b : -(-a - b);  // two zeros or a NaN: a sum is -0 only if both terms are
+  return greater ? a + b : -(-a - b);  // two zeros or a NaN: a sum is -0 only if both terms are
 }
 
-}  // namespace cohort::detail::arch
+}  // namespace arch
+}  // namespace cohort::detail

@@ -4,7 +4,7 @@
 
 #include <cohort/arch/cluster.cuh>
 #include <cohort/arch/warp.cuh>
-#include <cohort/detail/checks.cuh>
+#include <cohort/base/checks.cuh>
 #include <cohort/group/concepts.cuh>
 
 namespace cohort::detail {
@@ -105,7 +105,7 @@ struct named_barrier : unsplit_barrier<named_barrier<First, Last>> {
 };
 
 // A larger group's barrier, at which all siblings wait together. They may reach it from different instructions.
-// With `WarpsInStep`, every lane of a member's warp makes the same collective calls.
+// `WarpsInStep` says whether every lane of a member's warp makes the same collective calls.
 template <class Barrier, bool WarpsInStep = false>
 struct borrowed_barrier : Barrier {
   static constexpr bool shares_barrier = true;

@@ -1,7 +1,7 @@
 // The concepts that name levels and groups, for constraints and for dispatch.
 #pragma once
 
-#include <cohort/detail/math.cuh>
+#include <cohort/base/math.cuh>
 
 namespace cohort {
 

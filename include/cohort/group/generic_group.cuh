@@ -53,7 +53,7 @@ struct tile_traits {
   static_assert(N > 0 && (warp_size % N == 0 || N % warp_size == 0),
                 "cohort: a tile's size divides 32 or is a multiple of it; for other sizes use generic_group with "
                 "group_by");
-  static_assert(source::within_block && source::contiguous && source::alignment % lesser(N, warp_size) == 0,
+  static_assert(source::within_block && source::contiguous && source::alignment % min_of(N, warp_size) == 0,
                 "cohort: a tile needs a parent of consecutive threads that starts at a multiple of the tile's size, "
                 "or of 32; use generic_group with group_by");
   static_assert(N <= source::max_size, "cohort: this tile is larger than its parent can be; split a larger group");
@@ -102,9 +102,9 @@ namespace detail {
 template <class Hierarchy>
 struct coalesced_traits {
   using warp = level_team<warp_level, Hierarchy>;
-  using place = part_place<thread_level, typename warp::place_type, lane_part, no_facts, vouched::nothing>;
+  using members = part_members<thread_level, typename warp::members_type, lane_part, no_facts, promise::nothing>;
   using heritage = lineage<warp, no_facts, plain_maker, lane_barrier>;
-  using type = team<place, lane_barrier, part_kin<heritage, typename warp::place_type, 1>>;
+  using type = team<members, lane_barrier, part_siblings<heritage, typename warp::members_type, 1>>;
 
   COHORT_DEVICE static type build() {
     launch_shape<Hierarchy>::check();

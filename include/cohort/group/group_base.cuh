@@ -17,19 +17,19 @@ class group_base : public group_tag {
 
   // In threads, whatever the unit.
   COHORT_NODISCARD COHORT_DEVICE auto size() const { return team_.size(); }
-  COHORT_NODISCARD COHORT_DEVICE auto thread_rank() const { return members().thread_rank(); }
+  COHORT_NODISCARD COHORT_DEVICE auto thread_rank() const { return team_of_member().thread_rank(); }
 
   // How many groups like this one `parent` holds, and which of them this is.
   template <class Parent>
   COHORT_NODISCARD COHORT_DEVICE auto count(const Parent& parent) const {
     check_parent<Parent>();
-    return team_.template siblings<Level>(parent, hierarchy());
+    return team_.template count_siblings<Level>(parent, hierarchy());
   }
 
   template <class Parent>
   COHORT_NODISCARD COHORT_DEVICE auto rank(const Parent& parent) const {
     check_parent<Parent>();
-    return members().template sibling_rank<Level>(parent, hierarchy());
+    return team_of_member().template sibling_rank<Level>(parent, hierarchy());
   }
 
   template <class Parent>
@@ -39,11 +39,11 @@ class group_base : public group_tag {
   }
 
   // Waits for every member, and orders their memory accesses. Members may call from different places in the code.
-  COHORT_DEVICE void sync() const { members().sync(); }
+  COHORT_DEVICE void sync() const { team_of_member().sync(); }
 
   // The same, for members that are all at one instruction.
   COHORT_DEVICE void sync_aligned() const {
-    [[maybe_unused]] const Team& team = members();
+    [[maybe_unused]] const Team& team = team_of_member();
     if constexpr (is_same_v<typename Team::barrier_type, level_barrier<block_level>>) {
       arch::sync_block_aligned();  // unlike a collective, it lets threads have exited
     } else {
@@ -53,11 +53,11 @@ class group_base : public group_tag {
 
   // A sync in two halves. What a member wrote before `arrive` is visible to all after `wait`. Only clusters of
   // several blocks and barrier_synchronizer let a member pass `wait` before the others have reached theirs.
-  COHORT_NODISCARD COHORT_DEVICE auto arrive() const { return members().arrive(); }
+  COHORT_NODISCARD COHORT_DEVICE auto arrive() const { return team_of_member().arrive(); }
 
   template <class Token>
   COHORT_DEVICE void wait(Token&& token) const {
-    members().wait(static_cast<remove_cvref_t<Token>&&>(token));
+    team_of_member().wait(static_cast<remove_cvref_t<Token>&&>(token));
   }
 
  protected:
@@ -67,7 +67,7 @@ class group_base : public group_tag {
   friend access;
   using team_type = Team;
 
-  COHORT_DEVICE const Team& members() const {
+  COHORT_DEVICE const Team& team_of_member() const {
     COHORT_CHECK(team_.member(),
                  "only a member has a rank in a group or may sync it; test gpu_thread.is_part_of(group) first");
     return team_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/arch/launch.cuh>
-#include <cohort/detail/checks.cuh>
+#include <cohort/base/checks.cuh>
 #include <cohort/group/concepts.cuh>
 
 namespace cohort {
@@ -98,11 +98,11 @@ struct launch_shape<hierarchy<Dims...>> {
   using grid = find_description<described::grid, Dims...>;
   static constexpr size_t bound = find_description<described::block_bound, Dims...>::volume;
 
-  static_assert(!is_static(block::volume) || block::volume <= lesser(bound, largest_block),
+  static_assert(!is_static(block::volume) || block::volume <= min_of(bound, largest_block),
                 "cohort: a block has at most 1,024 threads, and no more than its max_block_size");
   static_assert(!is_static(bound) || bound <= largest_block, "cohort: max_block_size is at most 1,024");
 
-  static constexpr auto max_block = static_cast<unsigned>(lesser(lesser(block::volume, bound), largest_block));
+  static constexpr auto max_block = static_cast<unsigned>(min_of(min_of(block::volume, bound), largest_block));
   static constexpr unsigned max_warps = ceil_div(max_block, warp_size);
 
   template <class Declared>

@@ -1,7 +1,7 @@
 // The five levels, and the questions that each answers about a group or about a higher level.
 #pragma once
 
-#include <cohort/group/level_place.cuh>
+#include <cohort/group/level_members.cuh>
 
 namespace cohort {
 namespace detail {
@@ -11,20 +11,20 @@ template <class Where, class Unit>
 concept counted_in = unit_same_as_or_below<Unit, Where> || (group<Where> && unit_same_as_or_below<Unit, unit_t<Where>>);
 
 template <class Where, class Source>
-struct place_type_of {
-  using type = level_place<level_t<Where>, hierarchy_t<level_t<Where>, Source>>;
+struct members_type_of {
+  using type = level_members<level_t<Where>, hierarchy_t<level_t<Where>, Source>>;
 };
 
 template <group Where, class Source>
-struct place_type_of<Where, Source> {
+struct members_type_of<Where, Source> {
   using type = team_t<Where>;
 };
 
 template <class Where, class Source = hierarchy<>>
-using place_t = typename place_type_of<Where, Source>::type;
+using members_t = typename members_type_of<Where, Source>::type;
 
 template <class Source = hierarchy<>, class Where>
-COHORT_DEVICE place_t<Where, Source> place_of([[maybe_unused]] const Where& where) {
+COHORT_DEVICE members_t<Where, Source> members_of([[maybe_unused]] const Where& where) {
   if constexpr (group<Where>) {
     return access::team(where);
   } else {
@@ -38,14 +38,14 @@ struct level_queries {  // NOLINT(bugprone-crtp-constructor-accessibility): leve
   // How many of this unit there are in `where`.
   template <counted_in<Unit> Where, describes<Unit> Source = hierarchy<>>
   COHORT_NODISCARD COHORT_DEVICE static auto count(const Where& where, const Source& /*hierarchy*/ = {}) {
-    return detail::place_of<Source>(where).template count<Unit>();
+    return detail::members_of<Source>(where).template count<Unit>();
   }
 
   // Which of them the calling thread is in.
   template <counted_in<Unit> Where, describes<Unit> Source = hierarchy<>>
   COHORT_NODISCARD COHORT_DEVICE static auto rank(const Where& where, const Source& /*hierarchy*/ = {}) {
     COHORT_CHECK(is_part_of(where), "only a member has a rank in a group; test gpu_thread.is_part_of(group) first");
-    return detail::place_of<Source>(where).template rank<Unit>();
+    return detail::members_of<Source>(where).template rank<Unit>();
   }
 
   template <class T, counted_in<Unit> Where, describes<Unit> Source = hierarchy<>>
@@ -61,12 +61,12 @@ struct level_queries {  // NOLINT(bugprone-crtp-constructor-accessibility): leve
   // The count as a constant expression; `dynamic_extent` if the types do not tell.
   template <counted_in<Unit> Where, describes<Unit> Source = hierarchy<>>
   [[nodiscard]] COHORT_CONSTEXPR static size_t static_count(const Where& /*where*/, const Source& /*hierarchy*/ = {}) {
-    return place_t<Where, Source>::template static_count<Unit>;
+    return members_t<Where, Source>::template static_count<Unit>;
   }
 
   template <counted_in<Unit> Where>
   [[nodiscard]] COHORT_DEVICE static bool is_part_of(const Where& where) {
-    return detail::place_of(where).member();
+    return detail::members_of(where).member();
   }
 
   template <counted_in<Unit> Where>

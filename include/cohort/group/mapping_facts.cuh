@@ -84,7 +84,7 @@ struct mapping_facts<stride_by<N>, Units> : no_facts {
   static constexpr bool known = is_static(N) && is_static(Units);
   static constexpr bool equal_sizes = known && Units % N == 0;
   static constexpr size_t size = equal_sizes ? Units / N : dynamic_extent;
-  static constexpr size_t count = known ? lesser(N, Units) : dynamic_extent;
+  static constexpr size_t count = known ? min_of(N, Units) : dynamic_extent;
 };
 
 template <class Outer, class Inner, size_t Units>

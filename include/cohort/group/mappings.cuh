@@ -4,7 +4,7 @@
 // `part`. Every unit of one part must describe it alike, and members keep the parent's order.
 #pragma once
 
-#include <cohort/detail/checks.cuh>
+#include <cohort/base/checks.cuh>
 #include <cohort/group/concepts.cuh>
 #include <cuda/std/array>
 
@@ -46,7 +46,7 @@ concept part_function = requires(const M& mapping) {
   mapping(0U, 1U).member;
 };
 
-// A mapping that group/part_place.cuh applies by other means than calling it.
+// A mapping that group/part_members.cuh applies by other means than calling it.
 template <class M>
 inline constexpr bool special_mapping = false;
 
@@ -120,7 +120,7 @@ struct group_by : detail::unit_count<N> {
                    "ragged to group_by");
     } else if constexpr (detail::is_same_v<Rest, ragged_t>) {
       result.count = (units - 1) / n + 1;  // rounds up without overflow, however large n is
-      result.size = detail::lesser(n, units - result.first);
+      result.size = detail::min_of(n, units - result.first);
     } else {
       result.member = result.index < result.count;
     }
@@ -213,7 +213,7 @@ struct stride_by : detail::unit_count<N> {
     const auto n = this->template units<Index>();
     const Index index = rank % n;
     return {.index = index,
-            .count = detail::lesser(n, units),
+            .count = detail::min_of(n, units),
             .rank = rank / n,
             .size = (units - index - 1) / n + 1,
             .first = index,

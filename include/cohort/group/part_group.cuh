@@ -18,20 +18,20 @@ struct lineage {
   unsigned ids_taken;
 };
 
-template <class Lineage, class ParentPlace, size_t StaticCount>
-struct part_kin : Lineage {
-  typename ParentPlace::index_type index;
-  typename ParentPlace::index_type sibling_count;
+template <class Lineage, class ParentMembers, size_t StaticCount>
+struct part_siblings : Lineage {
+  typename ParentMembers::index_type index;
+  typename ParentMembers::index_type sibling_count;
 
   template <class Level, class Parent>
   static constexpr bool accepts_parent =
-      cuda::std::is_base_of_v<ParentPlace, place_t<Parent, typename ParentPlace::hierarchy_type>>;
+      cuda::std::is_base_of_v<ParentMembers, members_t<Parent, typename ParentMembers::hierarchy_type>>;
 
   template <class Level, class Parent, class Hierarchy>
   static constexpr size_t static_siblings = StaticCount;
 
   template <class Level, class Parent, class Hierarchy>
-  COHORT_DEVICE auto siblings(const Parent& /*parent*/, Hierarchy /*h*/) const {
+  COHORT_DEVICE auto count_siblings(const Parent& /*parent*/, Hierarchy /*h*/) const {
     return sibling_count;
   }
 
@@ -43,17 +43,17 @@ struct part_kin : Lineage {
 
 // Tiles are aligned, so they can be counted in any group that holds them.
 template <class Lineage, size_t N>
-struct tile_kin : Lineage {
+struct tile_siblings : Lineage {
   template <class Level, class Parent>
   static constexpr bool accepts_parent = counted_in<Parent, thread_level>;
 
   template <class Level, class Parent, class Hierarchy>
-  static constexpr size_t static_siblings = is_static(place_t<Parent, Hierarchy>::template static_count<thread_level>)
-                                                ? place_t<Parent, Hierarchy>::template static_count<thread_level> / N
+  static constexpr size_t static_siblings = is_static(members_t<Parent, Hierarchy>::template static_count<thread_level>)
+                                                ? members_t<Parent, Hierarchy>::template static_count<thread_level> / N
                                                 : dynamic_extent;
 
   template <class Level, class Parent, class Hierarchy>
-  COHORT_DEVICE static auto siblings(const Parent& parent, Hierarchy h) {
+  COHORT_DEVICE static auto count_siblings(const Parent& parent, Hierarchy h) {
     return thread_level::count(parent, h) / static_cast<unsigned>(N);
   }
 
@@ -67,18 +67,19 @@ struct tile_kin : Lineage {
 template <class Unit, class Level, class Parent, class Mapping, class Synchronizer, size_t Tile = 0>
 struct part_builder {
   using maker = barrier_maker<Synchronizer>;
-  using parent_place = typename Parent::place_type;
+  using parent_members = typename Parent::members_type;
   using facts = mapping_facts<Mapping, Parent::template static_count<Unit>>;
-  using place = divided_t<Unit, maker::vouches, parent_place, Mapping>;
+  using members = divided_t<Unit, maker::promises, parent_members, Mapping>;
   using barrier = decltype(maker::template make<facts, Level>(
-      cuda::std::declval<Synchronizer>(), cuda::std::declval<place>(), cuda::std::declval<Parent>()));
+      cuda::std::declval<Synchronizer>(), cuda::std::declval<members>(), cuda::std::declval<Parent>()));
   using heritage = lineage<Parent, facts, maker, barrier>;
-  using kin = conditional_t<Tile == 0, part_kin<heritage, parent_place, facts::count>, tile_kin<heritage, Tile>>;
-  using type = team<place, barrier, kin>;
+  using siblings =
+      conditional_t<Tile == 0, part_siblings<heritage, parent_members, facts::count>, tile_siblings<heritage, Tile>>;
+  using type = team<members, barrier, siblings>;
   using owner = typename maker::template owner<type>;
 
   COHORT_DEVICE static type build(const Parent& parent, const Mapping& mapping, const Synchronizer& synchronizer) {
-    const place where = detail::divide<Unit, maker::vouches>(static_cast<const parent_place&>(parent), mapping);
+    const members where = detail::divide<Unit, maker::promises>(static_cast<const parent_members&>(parent), mapping);
     const barrier wait_at = maker::template make<facts, Level>(synchronizer, where, parent);
     heritage passed_down{parent.ids_taken};
     if constexpr (barrier::barrier_ids != 0) {
@@ -88,9 +89,9 @@ struct part_builder {
           (low_bits(where.part.count) << first & barrier::barrier_ids) | 1U << ((first + wait_at.offset) % 32);
     }
     if constexpr (Tile == 0) {
-      return {where, wait_at, kin{passed_down, where.part.index, where.part.count}};
+      return {where, wait_at, siblings{passed_down, where.part.index, where.part.count}};
     } else {
-      return {where, wait_at, kin{passed_down}};
+      return {where, wait_at, siblings{passed_down}};
     }
   }
 };

@@ -1,7 +1,7 @@
 // Synchronizers choose the barrier of a part of a group. barrier.cuh adds one that fits any set of threads.
 #pragma once
 
-#include <cohort/group/part_place.cuh>
+#include <cohort/group/part_members.cuh>
 #include <cohort/group/team.cuh>
 
 namespace cohort {
@@ -25,13 +25,13 @@ namespace detail {
 struct cheapest_synchronizer {};
 struct parents_synchronizer {};
 
-// For each synchronizer: what it vouches for, and `make(synchronizer, place, parent team)`, which returns the barrier.
-// `Facts` are the mapping's, and `Level` is the parent's.
+// For each synchronizer: what naming it promises, and `make(synchronizer, members, parent team)`, which returns the
+// barrier. `Facts` are the mapping's, and `Level` is the parent's.
 template <class Synchronizer>
 struct barrier_maker {};
 
 struct plain_maker {
-  static constexpr vouched vouches = vouched::nothing;
+  static constexpr promise promises = promise::nothing;
   static constexpr bool names_ids = false;
 
   // What the group holds for as long as its barrier lives.
@@ -43,93 +43,95 @@ struct plain_maker {
 
 // A thread that is left out gets no barrier, as a user's mapping need not describe a part for it. Runs of threads are
 // plain arithmetic, and cheaper without the test.
-template <class Place>
-COHORT_DEVICE bool is_described(const Place& place) {
-  return Place::contiguous || place.member();
+template <class Members>
+COHORT_DEVICE bool is_described(const Members& members) {
+  return Members::contiguous || members.member();
 }
 
-template <class Place>
-COHORT_DEVICE lane_barrier make_lane_barrier(const Place& place) {
-  return {{}, Place::whole_warps || !detail::is_described(place) ? all_lanes : place.lanes()};
+template <class Members>
+COHORT_DEVICE lane_barrier make_lane_barrier(const Members& members) {
+  return {{}, Members::whole_warps || !detail::is_described(members) ? all_lanes : members.lanes()};
 }
 
 template <>
 struct barrier_maker<lane_synchronizer> : plain_maker {
-  static constexpr vouched vouches = vouched::one_warp;
+  static constexpr promise promises = promise::one_warp;
 
-  template <class Facts, class Level, class Place, class Parent>
-  COHORT_DEVICE static lane_barrier make(lane_synchronizer /*chosen*/, const Place& place, const Parent& /*parent*/) {
-    static_assert(Place::within_block && (!is_static(Place::span) || Place::span <= warp_size),
+  template <class Facts, class Level, class Members, class Parent>
+  COHORT_DEVICE static lane_barrier make(lane_synchronizer /*chosen*/, const Members& members,
+                                         const Parent& /*parent*/) {
+    static_assert(Members::within_block && (!is_static(Members::span) || Members::span <= warp_size),
                   "cohort: lane_synchronizer cannot reach across warps; pass interwarp_synchronizer<FirstId> for "
                   "whole warps, or barrier_synchronizer for other threads");
-    if (!place.member()) return {};
+    if (!members.member()) return {};
     COHORT_CHECK(
-        place.thread_at(0) / warp_size == place.thread_at(place.template count<thread_level>() - 1) / warp_size,
+        members.thread_at(0) / warp_size == members.thread_at(members.template count<thread_level>() - 1) / warp_size,
         "lane_synchronizer cannot reach across warps; pass interwarp_synchronizer<FirstId> for whole warps, "
         "or barrier_synchronizer for other threads");
-    return detail::make_lane_barrier(place);
+    return detail::make_lane_barrier(members);
   }
 };
 
-template <class Facts, class Place, class Parent>
-COHORT_DEVICE void require_exhaustive(const Place& place, const Parent& parent) {
+template <class Facts, class Members, class Parent>
+COHORT_DEVICE void require_exhaustive(const Members& members, const Parent& parent) {
   static_assert(!Facts::leaves_rest,
                 "cohort: groups that share a barrier need an exhaustive mapping, since every thread must arrive; use "
                 "a generic_group with a barrier of its own");
-  COHORT_CHECK(place.member() || !parent.member(),
+  COHORT_CHECK(members.member() || !parent.member(),
                "groups that share a barrier need an exhaustive mapping, since every thread must arrive; use a "
                "generic_group with a barrier of its own");
 }
 
 template <>
 struct barrier_maker<parents_synchronizer> : plain_maker {
-  template <class Facts, class Level, class Place, class Parent>
+  template <class Facts, class Level, class Members, class Parent>
   COHORT_DEVICE static borrowed_barrier<typename Parent::barrier_type, Parent::whole_warps || Parent::warps_in_step>
-  make(parents_synchronizer /*chosen*/, const Place& place, const Parent& parent) {
-    detail::require_exhaustive<Facts>(place, parent);
+  make(parents_synchronizer /*chosen*/, const Members& members, const Parent& parent) {
+    detail::require_exhaustive<Facts>(members, parent);
     return {parent};
   }
 };
 
 template <>
 struct barrier_maker<level_synchronizer> : plain_maker {
-  template <class Facts, class Level, class Place, class Parent>
+  template <class Facts, class Level, class Members, class Parent>
   COHORT_DEVICE static conditional_t<Facts::whole, level_barrier<Level>, borrowed_barrier<level_barrier<Level>>> make(
-      level_synchronizer /*chosen*/, const Place& place, const Parent& parent) {
-    detail::require_exhaustive<Facts>(place, parent);
-    COHORT_CHECK(parent.size() == (level_place<Level, typename Place::hierarchy_type>::template count<thread_level>()),
-                 "level_synchronizer needs a parent that is the whole level; use virtual_group to share a smaller "
-                 "parent's barrier");
+      level_synchronizer /*chosen*/, const Members& members, const Parent& parent) {
+    detail::require_exhaustive<Facts>(members, parent);
+    COHORT_CHECK(
+        parent.size() == (level_members<Level, typename Members::hierarchy_type>::template count<thread_level>()),
+        "level_synchronizer needs a parent that is the whole level; use virtual_group to share a smaller "
+        "parent's barrier");
     return {};
   }
 };
 
-template <class Barrier, class Place>
-COHORT_DEVICE Barrier make_named_barrier(const Place& place, unsigned offset) {
-  return {{}, offset, round_up(place.template count<thread_level>(), warp_size)};
+template <class Barrier, class Members>
+COHORT_DEVICE Barrier make_named_barrier(const Members& members, unsigned offset) {
+  return {{}, offset, round_up(members.template count<thread_level>(), warp_size)};
 }
 
 template <unsigned FirstId>
 struct barrier_maker<interwarp_synchronizer<FirstId>> : plain_maker {
-  static constexpr vouched vouches = vouched::whole_warps;
+  static constexpr promise promises = promise::whole_warps;
   static constexpr bool names_ids = true;
 
   // Disjoint groups start in different warps, and equal runs of warps at least a run apart.
-  template <class Place>
-  static constexpr size_t run = is_static(Place::span) && Place::contiguous ? Place::span : warp_size;
+  template <class Members>
+  static constexpr size_t run = is_static(Members::span) && Members::contiguous ? Members::span : warp_size;
 
-  template <class Facts, class Place, class Parent>
+  template <class Facts, class Members, class Parent>
   COHORT_CONSTEXPR static unsigned last_id() {
-    constexpr size_t by_position = ceil_div(size_t{Place::shape::max_block}, run<Place>);
-    constexpr size_t most = Parent::only_child ? lesser(Facts::count, by_position) : by_position;
-    return static_cast<unsigned>(lesser(FirstId + greater(most, 1) - 1, last_barrier_id));
+    constexpr size_t by_position = ceil_div(size_t{Members::shape::max_block}, run<Members>);
+    constexpr size_t most = Parent::only_child ? min_of(Facts::count, by_position) : by_position;
+    return static_cast<unsigned>(min_of(FirstId + max_of(most, 1) - 1, last_barrier_id));
   }
 
-  template <class Facts, class Level, class Place, class Parent,
-            class Barrier = named_barrier<FirstId, last_id<Facts, Place, Parent>()>>
-  COHORT_DEVICE static Barrier make(interwarp_synchronizer<FirstId> /*chosen*/, const Place& place,
+  template <class Facts, class Level, class Members, class Parent,
+            class Barrier = named_barrier<FirstId, last_id<Facts, Members, Parent>()>>
+  COHORT_DEVICE static Barrier make(interwarp_synchronizer<FirstId> /*chosen*/, const Members& members,
                                     const Parent& parent) {
-    static_assert(Place::within_block && (!is_static(Place::span) || Place::span % warp_size == 0),
+    static_assert(Members::within_block && (!is_static(Members::span) || Members::span % warp_size == 0),
                   "cohort: interwarp_synchronizer needs whole warps of one block; count the mapping in warps, or pass "
                   "barrier_synchronizer");
     static_assert(!is_static(Facts::count) || FirstId + Facts::count - 1 <= last_barrier_id,
@@ -140,53 +142,53 @@ struct barrier_maker<interwarp_synchronizer<FirstId>> : plain_maker {
         "cohort: these barrier ids overlap those of an enclosing group; pass a FirstId above "
         "barrier_ids_v of the parent");
 
-    if (!detail::is_described(place)) return {};
+    if (!detail::is_described(members)) return {};
     const unsigned offset =
-        Parent::only_child ? place.part.index : place.thread_at(0) / static_cast<unsigned>(run<Place>);
-    if (place.member()) {
-      COHORT_CHECK(is_whole_warps(place),
+        Parent::only_child ? members.part.index : members.thread_at(0) / static_cast<unsigned>(run<Members>);
+    if (members.member()) {
+      COHORT_CHECK(is_whole_warps(members),
                    "interwarp_synchronizer needs whole warps of one block; count the mapping in warps, or pass "
                    "barrier_synchronizer");
-      COHORT_CHECK(FirstId + greater(offset, place.part.count - 1) <= last_barrier_id,
+      COHORT_CHECK(FirstId + max_of(offset, members.part.count - 1) <= last_barrier_id,
                    "too many groups for barrier ids 1 to 15; lower FirstId, make fewer groups, or pass "
                    "barrier_synchronizer");
       COHORT_CHECK((parent.ids_taken >> (FirstId + offset) & 1U) == 0,
                    "these barrier ids overlap those of an enclosing group; pass a FirstId above barrier_ids_v of the "
                    "parent");
     }
-    return detail::make_named_barrier<Barrier>(place, offset);
+    return detail::make_named_barrier<Barrier>(members, offset);
   }
 
-  // Whether this thread's warp is in the place from its first lane to its last.
-  template <class Place>
-  COHORT_DEVICE static bool is_whole_warps(const Place& place) {
-    using own_warp = level_place<warp_level, typename Place::hierarchy_type>;
-    const unsigned rank = place.template rank<thread_level>();
+  // Whether this thread's warp is a member from its first lane to its last.
+  template <class Members>
+  COHORT_DEVICE static bool is_whole_warps(const Members& members) {
+    using own_warp = level_members<warp_level, typename Members::hierarchy_type>;
+    const unsigned rank = members.template rank<thread_level>();
     const unsigned lanes = own_warp::template count<thread_level>();
     const unsigned last = rank / warp_size * warp_size + lanes - 1;
-    return rank % warp_size == own_warp::template rank<thread_level>() && last < place.template count<thread_level>() &&
-           place.thread_at(last) == own_warp::thread_at(lanes - 1);
+    return rank % warp_size == own_warp::template rank<thread_level>() &&
+           last < members.template count<thread_level>() && members.thread_at(last) == own_warp::thread_at(lanes - 1);
   }
 };
 
 template <>
 struct barrier_maker<cheapest_synchronizer> : plain_maker {
   // Only the type of the result matters.
-  template <class Facts, class Level, class Place, class Parent>
+  template <class Facts, class Level, class Members, class Parent>
   COHORT_CONSTEXPR static auto choose() {
-    constexpr size_t span = Place::span;
+    constexpr size_t span = Members::span;
     constexpr bool is_tile =
-        Place::whole_warps && Place::contiguous && is_power_of_two(span) && Place::alignment % span == 0;
+        Members::whole_warps && Members::contiguous && is_power_of_two(span) && Members::alignment % span == 0;
     // Tiles are numbered as a binary heap under the block, so no two share an id however they nest or overlap.
-    constexpr size_t in_heap_row = is_tile ? next_power_of_two(Place::shape::max_block) / span : 0;
-    constexpr size_t last = is_tile ? in_heap_row - 1 + ceil_div(size_t{Place::shape::max_block}, span) - 1 : 0;
+    constexpr size_t in_heap_row = is_tile ? next_power_of_two(Members::shape::max_block) / span : 0;
+    constexpr size_t last = is_tile ? in_heap_row - 1 + ceil_div(size_t{Members::shape::max_block}, span) - 1 : 0;
 
-    if constexpr (Place::within_warp) {
+    if constexpr (Members::within_warp) {
       return lane_barrier{};
     } else if constexpr (Facts::whole) {
       return typename Parent::barrier_type{};
     } else if constexpr (Facts::size == 1) {
-      return level_barrier<typename Place::unit_type>{};
+      return level_barrier<typename Members::unit_type>{};
     } else if constexpr (is_tile && in_heap_row <= 1) {
       return level_barrier<block_level>{};
     } else if constexpr (is_tile && last <= last_barrier_id) {
@@ -198,10 +200,10 @@ struct barrier_maker<cheapest_synchronizer> : plain_maker {
       static_assert(!is_tile,
                     "cohort: too many tiles of this size could fit in the block for barrier ids 1 to 15; describe the "
                     "block with block_dims or max_block_size, or pass interwarp_synchronizer<FirstId>");
-      static_assert(is_tile || !Place::whole_warps,
+      static_assert(is_tile || !Members::whole_warps,
                     "cohort: only aligned power-of-two tiles get barrier ids automatically; pass "
                     "interwarp_synchronizer<FirstId>");
-      static_assert(Place::whole_warps,
+      static_assert(Members::whole_warps,
                     "cohort: no barrier is known to be safe for these threads; pass barrier_synchronizer (any "
                     "threads), lane_synchronizer (one warp) or interwarp_synchronizer<FirstId> (whole warps), or use "
                     "virtual_group");
@@ -209,15 +211,15 @@ struct barrier_maker<cheapest_synchronizer> : plain_maker {
     }
   }
 
-  template <class Facts, class Level, class Place, class Parent,
-            class Barrier = decltype(choose<Facts, Level, Place, Parent>())>
-  COHORT_DEVICE static Barrier make(cheapest_synchronizer /*chosen*/, const Place& place, const Parent& parent) {
-    if constexpr (Place::within_warp) {
-      return detail::make_lane_barrier(place);
+  template <class Facts, class Level, class Members, class Parent,
+            class Barrier = decltype(choose<Facts, Level, Members, Parent>())>
+  COHORT_DEVICE static Barrier make(cheapest_synchronizer /*chosen*/, const Members& members, const Parent& parent) {
+    if constexpr (Members::within_warp) {
+      return detail::make_lane_barrier(members);
     } else if constexpr (Facts::whole) {
       return parent;
     } else if constexpr (Barrier::barrier_ids != 0) {
-      return detail::make_named_barrier<Barrier>(place, place.thread_at(0) / static_cast<unsigned>(Place::span));
+      return detail::make_named_barrier<Barrier>(members, members.thread_at(0) / static_cast<unsigned>(Members::span));
     } else {
       return {};
     }
@@ -227,6 +229,6 @@ struct barrier_maker<cheapest_synchronizer> : plain_maker {
 }  // namespace detail
 
 template <class S>
-concept group_synchronizer = requires { detail::barrier_maker<S>::vouches; };
+concept group_synchronizer = requires { detail::barrier_maker<S>::promises; };
 
 }  // namespace cohort

@@ -1,4 +1,4 @@
-// A team is what a group is inside: a place (which threads), a barrier (how they wait) and kin (its siblings). It owns
+// A team is what a group is inside: its members (which threads), a barrier (how they wait) and its siblings. It owns
 // nothing and is trivially copyable. Collectives work on teams, always in threads.
 #pragma once
 
@@ -18,8 +18,8 @@ enum class reach : unsigned char {
   none      // a part of a cluster or grid
 };
 
-// The kin of a `this_*` group, whose siblings are its level's.
-struct level_kin {
+// The siblings of a `this_*` group are its level's.
+struct level_siblings {
   static constexpr bool only_child = true;
   static constexpr bool named_by_user = false;
   static constexpr unsigned static_ids_taken = 0;
@@ -29,10 +29,10 @@ struct level_kin {
   static constexpr bool accepts_parent = counted_in<Parent, Level>;
 
   template <class Level, class Parent, class Hierarchy>
-  static constexpr size_t static_siblings = place_t<Parent, Hierarchy>::template static_count<Level>;
+  static constexpr size_t static_siblings = members_t<Parent, Hierarchy>::template static_count<Level>;
 
   template <class Level, class Parent, class Hierarchy>
-  COHORT_DEVICE static auto siblings(const Parent& parent, Hierarchy h) {
+  COHORT_DEVICE static auto count_siblings(const Parent& parent, Hierarchy h) {
     return Level::count(parent, h);
   }
 
@@ -42,37 +42,37 @@ struct level_kin {
   }
 };
 
-template <class Place, class Barrier, class Kin = level_kin>
-struct team : Place, Barrier, Kin {
-  using place_type = Place;
+template <class Members, class Barrier, class Siblings = level_siblings>
+struct team : Members, Barrier, Siblings {
+  using members_type = Members;
   using barrier_type = Barrier;
-  using typename Place::index_type;
+  using typename Members::index_type;
 
-  static constexpr size_t static_size = Place::template static_count<thread_level>;
-  static constexpr reach kind = Place::whole_grid      ? reach::grid
-                                : Place::whole_cluster ? reach::cluster
-                                : !Place::within_block ? reach::none
-                                : static_size == 1     ? reach::self
-                                : Place::within_warp   ? reach::lanes
-                                : Place::whole_warps   ? reach::warps
-                                                       : reach::threads;
+  static constexpr size_t static_size = Members::template static_count<thread_level>;
+  static constexpr reach kind = Members::whole_grid      ? reach::grid
+                                : Members::whole_cluster ? reach::cluster
+                                : !Members::within_block ? reach::none
+                                : static_size == 1       ? reach::self
+                                : Members::within_warp   ? reach::lanes
+                                : Members::whole_warps   ? reach::warps
+                                                         : reach::threads;
   // A power-of-two run of lanes at a multiple of its size: what the shuffle instructions split a warp into.
-  static constexpr bool lane_tile = kind == reach::lanes && Place::contiguous && is_static(static_size) &&
-                                    is_power_of_two(static_size) && Place::alignment % static_size == 0;
+  static constexpr bool lane_tile = kind == reach::lanes && Members::contiguous && is_static(static_size) &&
+                                    is_power_of_two(static_size) && Members::alignment % static_size == 0;
 
   COHORT_DEVICE index_type size() const { return this->template count<thread_level>(); }
   COHORT_DEVICE index_type thread_rank() const { return this->template rank<thread_level>(); }
   COHORT_DEVICE bool is_root() const { return thread_rank() == 0; }
-  COHORT_DEVICE static unsigned lane() { return Place::shape::thread_rank() % warp_size; }
+  COHORT_DEVICE static unsigned lane() { return Members::shape::thread_rank() % warp_size; }
 
   // For a team of whole warps. It is the same in the whole block, which makes a branch on it cheap.
   COHORT_DEVICE static bool no_warp_is_short() {
-    return Place::full_warps || Place::shape::block_size() % warp_size == 0;
+    return Members::full_warps || Members::shape::block_size() % warp_size == 0;
   }
 
   // The mask for warp instructions. Where the whole warp takes part it is a constant, which spares a convergence test.
   COHORT_DEVICE unsigned mask() const {
-    if constexpr (Place::whole_warps || Barrier::warps_in_step) {
+    if constexpr (Members::whole_warps || Barrier::warps_in_step) {
       return all_lanes;
     } else {
       return this->lanes();
@@ -81,7 +81,7 @@ struct team : Place, Barrier, Kin {
 };
 
 template <class Level, class Hierarchy>
-using level_team = team<level_place<Level, Hierarchy>, level_barrier<Level>>;
+using level_team = team<level_members<Level, Hierarchy>, level_barrier<Level>>;
 
 // This thread's block, as a team.
 template <class Team>
@@ -111,7 +111,7 @@ COHORT_DEVICE typename Team::index_type blocks_in([[maybe_unused]] const Team& t
 
 // A warp that is known to have 32 lanes, whatever the hierarchy says.
 template <class Hierarchy>
-struct full_warp_place : level_place<warp_level, Hierarchy> {
+struct full_warp_members : level_members<warp_level, Hierarchy> {
   static constexpr bool full_warps = true;
 
   template <class Unit>
@@ -126,7 +126,7 @@ struct full_warp_place : level_place<warp_level, Hierarchy> {
 };
 
 template <class Team>
-using full_warp_team = team<full_warp_place<typename Team::hierarchy_type>, level_barrier<warp_level>>;
+using full_warp_team = team<full_warp_members<typename Team::hierarchy_type>, level_barrier<warp_level>>;
 
 // This thread's warp in a team of whole warps.
 template <class Team>

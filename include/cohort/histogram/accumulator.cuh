@@ -1,7 +1,7 @@
 // A histogram of samples that are computed on the fly.
 #pragma once
 
-#include <cohort/group.cuh>
+#include <cohort/call/verb.cuh>
 #include <cohort/histogram/atomics.cuh>
 
 namespace cohort {
@@ -26,7 +26,7 @@ class claimed_area {
 
   // The caller syncs the block afterwards.
   template <class Block, size_t Bytes = first_bytes + second_bytes + arch::vector_bytes>
-  COHORT_DEVICE lent claim(const Block& block) {
+  COHORT_DEVICE scratch_span claim(const Block& block) {
     unsigned char* pool = detail::automatic_pool<claimed_area, Bytes>();
     auto* claims = reinterpret_cast<unsigned*>(pool + first_bytes + second_bytes);
     block.sync_aligned();
@@ -52,13 +52,13 @@ template <group Group, class Counts, class... Options>
 class histogram_accumulator {
   static_assert(
       detail::only_options<detail::kinds::bins | detail::kinds::memory | detail::kinds::method, Options...>() &&
-          !(detail::is_same_v<Options, detail::sorting_method> || ...),
+          !has_option<by_sorting, Options...>,
       "cohort: the options of histogram_accumulator are even_bins, edge_bins, bin_by, by_atomics and "
       "scratch; a weight goes to add");
   using team_type = detail::team_t<Group>;
   using counters = detail::counters<team_type, Counts>;
-  using copies = detail::copies_tally<counters, true>;
-  using cache = detail::cache_tally<counters, true>;
+  using copies = detail::replicated_counts<counters, detail::adding::weights>;
+  using cache = detail::cached_counts<counters, detail::adding::weights>;
 
  public:
   template <class Given>
@@ -132,8 +132,8 @@ class histogram_accumulator {
   COHORT_DEVICE bool uses_cache() const { return cache::fits(area_.bytes) && !detail::arch::is_shared(counts_.data()); }
 
   template <class Memory>
-  COHORT_DEVICE detail::lent take_area([[maybe_unused]] const Memory& memory) {
-    if constexpr (Memory::is_lent) {
+  COHORT_DEVICE detail::scratch_span take_area([[maybe_unused]] const Memory& memory) {
+    if constexpr (Memory::is_explicit) {
       detail::check_scratch(team_, memory.scratch.data, memory.scratch.bytes);
       return memory.scratch;
     } else if constexpr (detail::local_team<team_type>::whole_block) {
@@ -157,7 +157,7 @@ class histogram_accumulator {
   counters counts_;
   detail::counter_finder<Options...> find_;
   detail::claimed_area claim_;
-  detail::lent area_;
+  detail::scratch_span area_;
   copies copies_;
   cache cache_;
   mutable bool owes_flush_ = false;

@@ -1,7 +1,9 @@
-// Counting with atomics: straight into the caller's counters, or through whichever tally the scratch allows.
+// Counting with atomics: straight into the caller's counters, or through whichever private ones the scratch allows.
 #pragma once
 
-#include <cohort/histogram/tallies.cuh>
+#include <cohort/call/tile_scratch.cuh>
+#include <cohort/histogram/finder.cuh>
+#include <cohort/histogram/private_counts.cuh>
 
 namespace cohort::detail {
 
@@ -9,7 +11,7 @@ namespace cohort::detail {
 inline constexpr size_t small_pool = 4096;
 
 // No private counters.
-struct no_tally {
+struct direct_counts {
   static constexpr bool adds_cheaply = false;
   static constexpr bool conflicts_cost = false;
 
@@ -30,9 +32,9 @@ COHORT_DEVICE auto weight_of([[maybe_unused]] unsigned k, [[maybe_unused]] const
 }
 
 // Adds this thread's items.
-template <class Tally, class Counters, class Data, class Placement, class... Options>
-COHORT_DEVICE void count_items(const Tally& tally, const Counters& counts, const Data& data, const Placement& where,
-                               const Options&... options) {
+template <class Private, class Counters, class Data, class Arrangement, class... Options>
+COHORT_DEVICE void count_items(const Private& private_counts, const Counters& counts, const Data& data,
+                               const Arrangement& where, const Options&... options) {
   const counter_finder<Options...> find(counts.bins(), options...);
   COHORT_UNROLL
   for (unsigned k = 0; k < item_count<Data>; ++k) {
@@ -47,7 +49,7 @@ COHORT_DEVICE void count_items(const Tally& tally, const Counters& counts, const
       detail::set_item(results, k, before);
     } else {
       find(detail::copy_of(detail::item(data, k)), where.position(k), 0,
-           [&](unsigned bin) { tally.add(counts, bin, value); });
+           [&](unsigned bin) { private_counts.add(counts, bin, value); });
     }
   }
 }
@@ -61,24 +63,25 @@ COHORT_DEVICE bool is_flat(const cuda::std::array<Sample, N>& samples) {
          words[0] >> apart == (words[0] & low_bits(32 - apart));
 }
 
-template <class Tally>
-inline constexpr unsigned loads_in_flight = is_same_v<Tally, no_tally> ? 1 : 2;
+template <class Private>
+inline constexpr unsigned loads_in_flight = is_same_v<Private, direct_counts> ? 1 : 2;
 
 // Adds this thread's share of a range of samples that starts at position `offset`.
-template <class Team, class Tally, class Counters, class Iterator, class... Options>
-COHORT_DEVICE void count_range(const Team& team, const Tally& tally, const Counters& counts,
+template <class Team, class Private, class Counters, class Iterator, class... Options>
+COHORT_DEVICE void count_range(const Team& team, const Private& private_counts, const Counters& counts,
                                const range<Iterator>& data, uint64_t offset, const Options&... options) {
   using scalar = typename Counters::scalar;
   const counter_finder<Options...> find(counts.bins(), options...);
   const auto adds = [&](scalar amount) {
-    return [&, amount](unsigned bin) { tally.add(counts, bin, {Counters::amount_of(one{})[0] * amount}); };
+    return [&, amount](unsigned bin) { private_counts.add(counts, bin, {Counters::amount_of(one{})[0] * amount}); };
   };
-  const auto visit = [&]<class Sample, size_t N>(const cuda::std::array<Sample, N>& samples, uint64_t position) {
+  constexpr size_t N = item_count<chunk_t<Iterator>>;
+  const auto visit = [&](const chunk_t<Iterator>& samples, uint64_t position) {
     position += offset;
-    if constexpr (Tally::adds_cheaply && N > 1) {
+    if constexpr (Private::adds_cheaply && N > 1) {
       find.without_branches(samples, position, [&](unsigned bin, int amount) { adds(amount)(bin); });
     } else {
-      if constexpr (Tally::conflicts_cost && N > 1 && !given<kinds::channels, Options...>) {
+      if constexpr (Private::conflicts_cost && N > 1 && !given<kinds::channels, Options...>) {
         // Flat stretches of data are what makes lanes collide; count those a vector at a time.
         if (detail::is_flat(samples)) return find(samples[0], position, 0, adds(N));
       }
@@ -86,12 +89,14 @@ COHORT_DEVICE void count_range(const Team& team, const Tally& tally, const Count
       for (unsigned k = 0; k < N; ++k) find(samples[k], position, k, adds(1));
     }
   };
-  detail::walk<loads_in_flight<Tally>>(team.thread_rank(), team.size(), data, visit);
+  detail::walk<loads_in_flight<Private>>(
+      team.thread_rank(), team.size(), data, visit,
+      [&](const iterated_t<Iterator>& sample, uint64_t position) { find(sample, position + offset, 0, adds(1)); });
 }
 
 // The same for a whole range with weights.
-template <class Team, class Tally, class Counters, class Iterator, class... Options>
-COHORT_DEVICE void weigh_range(const Team& team, const Tally& tally, const Counters& counts,
+template <class Team, class Private, class Counters, class Iterator, class... Options>
+COHORT_DEVICE void weigh_range(const Team& team, const Private& private_counts, const Counters& counts,
                                const range<Iterator>& data, const Options&... options) {
   const counter_finder<Options...> find(counts.bins(), options...);
   const auto first_weight = detail::pick<kinds::weights>(options...).data.first;
@@ -100,11 +105,11 @@ COHORT_DEVICE void weigh_range(const Team& team, const Tally& tally, const Count
   unsigned run_bin = no_bin;
   typename Counters::amount run_sum{};
   const auto end_run = [&] {
-    if (run_bin != no_bin) tally.add(counts, run_bin, run_sum);
+    if (run_bin != no_bin) private_counts.add(counts, run_bin, run_sum);
   };
   const auto add = [&](unsigned bin, const typename Counters::amount& value) {
     if constexpr (!floating<typename Counters::scalar>) {
-      tally.add(counts, bin, value);
+      private_counts.add(counts, bin, value);
     } else if (bin == run_bin) {
       COHORT_UNROLL
       for (unsigned c = 0; c < Counters::width; ++c) run_sum[c] += value[c];
@@ -115,25 +120,33 @@ COHORT_DEVICE void weigh_range(const Team& team, const Tally& tally, const Count
     }
   };
 
-  const auto visit = [&]<class Sample, size_t N>(const cuda::std::array<Sample, N>& samples, uint64_t position) {
-    const auto given_weights = detail::read_elements<N>(first_weight, position);
+  // Weights are often wider than samples, and would fill the registers.
+  constexpr size_t width =
+      next_power_of_two(max_of(arch::vector_bytes / sizeof(iterated_t<remove_cvref_t<decltype(first_weight)>>), 1));
+  using chunk = chunk_t<Iterator, width>;
+  const auto visit = [&](const chunk& samples, uint64_t position) {
+    const auto given_weights = detail::read_elements<item_count<chunk>>(first_weight, position);
     COHORT_UNROLL
-    for (unsigned k = 0; k < N; ++k) {
+    for (unsigned k = 0; k < item_count<chunk>; ++k) {
       find(samples[k], position, k, [&](unsigned bin) { add(bin, Counters::amount_of(given_weights[k])); });
     }
   };
-  // Weights are often wider than samples, and would fill the registers.
-  constexpr size_t width =
-      next_power_of_two(greater(arch::vector_bytes / sizeof(iterated_t<remove_cvref_t<decltype(first_weight)>>), 1));
-  detail::walk<loads_in_flight<Tally>, width>(team.thread_rank(), team.size(), data, visit);
+  const auto visit_loose = [&](const iterated_t<Iterator>& sample, uint64_t position) {
+    find(sample, position, 0,
+         [&](unsigned bin) { add(bin, Counters::amount_of(detail::read_element(first_weight, position))); });
+  };
+  detail::walk<loads_in_flight<Private>, width>(team.thread_rank(), team.size(), data, visit, visit_loose);
   end_run();
 }
 
+template <class... Options>
+inline constexpr adding adding_for = given<kinds::weights, Options...> ? adding::weights : adding::ones;
+
 // Where a call's private counters come from, and how many bytes they may have.
-template <class Team, class Counters, size_t StaticBins, bool Weighted>
-struct tally_memory {
+template <class Team, class Counters, size_t StaticBins, adding What>
+struct private_memory {
   using local = local_team<Team>;
-  using copies = copies_tally<Counters, Weighted>;
+  using copies = replicated_counts<Counters, What>;
 
   // The most that is worth having, out of `budget`.
   COHORT_CONSTEXPR static size_t useful(size_t bins, size_t budget) {
@@ -142,7 +155,7 @@ struct tally_memory {
 
   // Parts of a block get a share of the pool in proportion to their threads.
   template <size_t Budget>
-  struct need {
+  struct pool_layout {
     COHORT_CONSTEXPR static size_t bytes(unsigned threads) {
       constexpr size_t each = Budget / (local::shape::max_warps * warp_size) / arch::vector_bytes * arch::vector_bytes;
       const size_t used = useful(StaticBins, local::whole_block ? Budget : threads * each);
@@ -152,76 +165,98 @@ struct tally_memory {
   };
 
   template <size_t Budget, class Memory>
-  COHORT_DEVICE static lent take([[maybe_unused]] const local& team, [[maybe_unused]] const Memory& memory) {
-    if constexpr (Memory::is_lent) {
+  COHORT_DEVICE static scratch_span take([[maybe_unused]] const local& team, [[maybe_unused]] const Memory& memory) {
+    if constexpr (Memory::is_explicit) {
       detail::check_scratch(team, memory.scratch.data, memory.scratch.bytes);
       return memory.scratch;
     } else if constexpr (Budget > 0 && local::contiguous && local::kind != reach::self) {
-      return detail::bulk<need<Budget>>(team, memory).rest;
+      return detail::tile_scratch<pool_layout<Budget>>(team, memory).scratch;
     } else {
       return {nullptr, 0};
     }
   }
 };
 
-template <class Team, class Data, class Placement, class Counts, class... Options>
-COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Placement& where,
+// One call's data on its way into the caller's counters.
+template <class Team, class Data, class Arrangement, class Counters>
+struct atomic_counting {
+  const Team& team;
+  const Data& data;
+  const Arrangement& where;
+  const Counters& counts;
+
+  // Adds `count` samples from `offset` on; with items or weights, all of them.
+  template <class Private, class... Options>
+  COHORT_DEVICE void add(const Private& private_counts, [[maybe_unused]] uint64_t offset,
+                         [[maybe_unused]] uint64_t count, const Options&... options) const {
+    if constexpr (!memory_range<Data>) {
+      detail::count_items(private_counts, counts, data, where, options...);
+    } else if constexpr (given<kinds::weights, Options...>) {
+      detail::weigh_range(team, private_counts, counts, data, options...);
+    } else {
+      detail::count_range(team, private_counts, counts,
+                          Data{data.first + static_cast<cuda::std::ptrdiff_t>(offset), count}, offset, options...);
+    }
+  }
+
+  // 32-bit private counters are drained into 64-bit ones before they can wrap.
+  template <class Private, class... Options>
+  COHORT_DEVICE void privately(const Private& private_counts, const Options&... options) const {
+    constexpr bool may_wrap =
+        memory_range<Data> && sizeof(typename Counters::scalar) == 8 && adding_for<Options...> == adding::ones;
+    constexpr uint64_t round = may_wrap ? 1U << 31 : 0;
+    const auto local = detail::local_part(team);
+    uint64_t offset = 0;
+    do {
+      private_counts.clear(local);
+      local.sync_aligned();
+      add(private_counts, offset, may_wrap ? min_of(where.count - offset, round) : where.count, options...);
+      local.sync_aligned();
+      private_counts.drain(local, counts);
+      local.sync_aligned();
+      offset += round;
+    } while (may_wrap && offset < where.count);
+  }
+};
+
+template <class Team, class Data, class Arrangement, class Counts, class... Options>
+COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Arrangement& where,
                                     const counters<Team, Counts>& counts, const Options&... options) {
   using sink = counters<Team, Counts>;
   constexpr bool weighted = given<kinds::weights, Options...>;
-  using source = tally_memory<Team, sink, item_count<Counts>, weighted>;
+  using source = private_memory<Team, sink, item_count<Counts>, adding_for<Options...>>;
   using copies = typename source::copies;
   const auto local = detail::local_part(team);
   const auto memory = detail::memory_in(options...);
   const unsigned bins = counts.bins();
 
-  const auto count_with = [&](const auto& tally, [[maybe_unused]] uint64_t offset, [[maybe_unused]] uint64_t count) {
-    if constexpr (!memory_range<Data>) {
-      detail::count_items(tally, counts, data, where, options...);
-    } else if constexpr (weighted) {
-      detail::weigh_range(team, tally, counts, data, options...);
-    } else {
-      detail::count_range(team, tally, counts, Data{data.first + static_cast<cuda::std::ptrdiff_t>(offset), count},
-                          offset, options...);
-    }
-  };
-  // 32-bit private counters are drained into 64-bit ones before they can wrap.
-  const auto count_privately = [&](const auto& tally) {
-    constexpr uint64_t round = memory_range<Data> && sizeof(typename sink::scalar) == 8 && !weighted ? 1U << 31 : 0;
-    uint64_t offset = 0;
-    do {
-      tally.clear(local);
-      local.sync_aligned();
-      count_with(tally, offset, round == 0 ? where.count : lesser(where.count - offset, round));
-      local.sync_aligned();
-      tally.drain(local, counts);
-      local.sync_aligned();
-      offset += round;
-    } while (round != 0 && offset < where.count);
-  };
+  const atomic_counting<Team, Data, Arrangement, sink> counting{team, data, where, counts};
 
   // Clearing and draining a byte of scratch is worth it for a sixteenth of a sample or more.
   const uint64_t blocks = detail::blocks_in(team);
   const auto repays = [&](size_t bytes) { return where.count >= bytes * blocks / 16; };
   if constexpr (memory_range<Data>) {
-    const lent area = source::template take<large_pool>(local, memory);
+    const scratch_span area = source::template take<large_pool>(local, memory);
     if (copies::fits(bins, area.bytes)) {
-      if (repays(copies::bytes_used(bins, area.bytes))) return count_privately(copies(bins, area, team.lane()));
+      if (repays(copies::bytes_used(bins, area.bytes)))
+        return counting.privately(copies(bins, area, team.lane()), options...);
     } else if (!arch::is_shared(counts.data()) && repays(area.bytes)) {
       if constexpr (!weighted) {
-        if (packed_tally<sink>::fits(bins, area.bytes)) return count_privately(packed_tally<sink>(bins, area));
+        if (packed_counts<sink>::fits(bins, area.bytes))
+          return counting.privately(packed_counts<sink>(bins, area), options...);
       }
-      if (cache_tally<sink, weighted>::fits(area.bytes)) return count_privately(cache_tally<sink, weighted>(area));
+      if (cached_counts<sink, adding_for<Options...>>::fits(area.bytes))
+        return counting.privately(cached_counts<sink, adding_for<Options...>>(area), options...);
     }
   } else if constexpr (!given<kinds::ranks, Options...> && source::local::whole_block && item_count<Data> > 1) {
     // A tile is too small to repay many copies, but one still spares global counters.
     if (!arch::is_shared(counts.data()) && where.count >= 2 * bins * blocks) {
-      lent area = source::template take<(allows_automatic_scratch ? small_pool : 0)>(local, memory);
-      area.bytes = lesser(area.bytes, detail::padded(copies::bytes_a_copy(bins)));
-      if (copies::fits(bins, area.bytes)) return count_privately(copies(bins, area, team.lane()));
+      scratch_span area = source::template take<(allows_automatic_scratch ? small_pool : 0)>(local, memory);
+      area.bytes = min_of(area.bytes, padded(copies::bytes_a_copy(bins)));
+      if (copies::fits(bins, area.bytes)) return counting.privately(copies(bins, area, team.lane()), options...);
     }
   }
-  count_with(no_tally{}, 0, where.count);
+  counting.add(direct_counts{}, 0, where.count, options...);
 }
 
 }  // namespace cohort::detail

@@ -1,9 +1,9 @@
 // From samples to bins. A binner returns a bin, or any number that is not one for a sample to drop.
 #pragma once
 
-#include <cohort/detail/memory_argument.cuh>
-#include <cohort/detail/ordered_bits.cuh>
-#include <cohort/detail/transfer.cuh>
+#include <cohort/base/ordered_bits.cuh>
+#include <cohort/call/memory_argument.cuh>
+#include <cohort/transport/transfer.cuh>
 
 namespace cohort {
 

@@ -83,7 +83,7 @@ class exact_bins {
 
  public:
   COHORT_DEVICE exact_bins(Low low, High high, unsigned bins)
-      : low_(low), high_(high), scale_(greater(static_cast<offset>(high) - static_cast<offset>(low), 1), bins) {
+      : low_(low), high_(high), scale_(max_of(static_cast<offset>(high) - static_cast<offset>(low), 1), bins) {
     using widest = cuda::std::make_unsigned_t<decltype(low + high)>;
     if constexpr (sizeof(widest) >= sizeof(uint64_t)) {
       const widest span = static_cast<widest>(high) - static_cast<widest>(low);
@@ -126,7 +126,7 @@ class double_bins {
     const auto edge = from_bytes<unsigned>(shifted);
     const double remainder = arch::fused_multiply_add(-arch::add_rounded(shifted, -shift), width_, scaled);
     const bool reaches = arch::fused_multiply_add(half_gap_below(edge), width_, remainder) >= 0;
-    const unsigned bin = lesser(reaches ? edge : edge - 1, last_);
+    const unsigned bin = min_of(reaches ? edge : edge - 1, last_);
     return sample >= low_ && sample < high_ ? bin : no_bin;
   }
 

@@ -2,25 +2,27 @@
 #pragma once
 
 #include <cohort/histogram/atomics.cuh>
-#include <cohort/load_store.cuh>
-#include <cohort/scan.cuh>
-#include <cohort/shuffle.cuh>
-#include <cohort/sort.cuh>
+#include <cohort/move/exchange.cuh>
+#include <cohort/scan/scan.cuh>
+#include <cohort/shuffle/shuffle.cuh>
+#include <cohort/sort/argsort.cuh>
+#include <cohort/sort/sort.cuh>
+#include <cohort/sort/sort_by_key.cuh>
 
 namespace cohort::detail {
 
-// Calls `call(options...)` with the caller's scratch, if there is any.
-template <class... Options, class Call>
-COHORT_DEVICE auto with_scratch(Call call, [[maybe_unused]] const Options&... options) {
-  if constexpr (given<kinds::scratch, Options...>) {
-    return call(detail::pick<kinds::scratch>(options...));
-  } else {
-    return call();
-  }
+// The caller's scratch to pass on to other verbs, or else an option that they ignore.
+template <class... Options>
+COHORT_DEVICE auto scratch_option(const Options&... options) {
+  return detail::pick<kinds::scratch>(options..., flag_option<kinds::workspace>{});
 }
 
-template <class Counts, size_t N>
+// Counts that the call has cleared itself are zero, and no other group is adding to them.
+enum class old_counts : unsigned char { cleared, kept };
+
+template <class Counts, size_t N, old_counts Old>
 struct run_counter {
+  static constexpr bool alone = Old == old_counts::cleared;
   using traits = counter_traits<Counts>;
   using amount = typename traits::amount;
   // Narrow keys sort faster. The number of bins itself stands for a dropped sample.
@@ -37,28 +39,24 @@ struct run_counter {
     }
   };
 
-  template <class Team>
-  COHORT_CONSTEXPR static size_t scratch_size(unsigned threads) {
-    return greater(
-        greater(sorting_verb::scratch_size<Team, key[N]>(threads, 0), detail::fold_size<Team>(sizeof(run), threads)),
-        shuffle_verb<lane_move::down>::scratch_size<Team, unsigned>(threads, 0));
-  }
+  template <class Group>
+  using layout = either<sorting_verb::scratch_layout<Group, key[N]>, fold_layout<team_t<Group>, run>,
+                        read_thread_layout<team_t<Group>, unsigned>>;
 
-  // With `Alone` no other group is adding to the counters, and they are zero.
-  template <bool Alone, class Group, class Data, class Placement, class Counters, class... Options>
-  COHORT_DEVICE static void count(const Group& g, const Data& data, const Placement& where, const Counters& counts,
+  template <class Group, class Data, class Arrangement, class Counters, class... Options>
+  COHORT_DEVICE static void count(const Group& g, const Data& data, const Arrangement& where, const Counters& counts,
                                   const Options&... options) {
     if constexpr (team_t<Group>::whole_warps && !given<kinds::weights | kinds::ranks, Options...>) {
-      count_warp_by_warp<Alone>(detail::team_of(g), data, where, counts, options...);
+      count_warp_by_warp(detail::team_of(g), data, where, counts, options...);
     } else {
-      count_together<Alone>(g, data, where, counts, options...);
+      count_together(g, data, where, counts, options...);
     }
   }
 
  private:
   // Plain counts need no order across warps: each sorts its own items in registers, and they take turns to add.
-  template <bool Alone, class Team, class Data, class Placement, class Counters, class... Options>
-  COHORT_DEVICE static void count_warp_by_warp(const Team& team, const Data& data, const Placement& where,
+  template <class Team, class Data, class Arrangement, class Counters, class... Options>
+  COHORT_DEVICE static void count_warp_by_warp(const Team& team, const Data& data, const Arrangement& where,
                                                const Counters& counts, const Options&... options) {
     const counter_finder<Options...> find(counts.bins(), options...);
     const warp_team<Team> warp{};
@@ -70,7 +68,7 @@ struct run_counter {
       if (where.holds(k))
         find(detail::copy_of(detail::item(data, k)), where.position(k), 0, [&](unsigned bin) { bins[k] = bin; });
     }
-    detail::sort_lanes(warp, radix_order<unsigned, false>{}, bins);
+    detail::sort_lanes(warp, keys_order<unsigned>{}, bins);
 
     // A run starts where the one before it ends, which may be in an earlier lane.
     const unsigned next_lanes = detail::move_lanes<lane_move::down>(all_lanes, bins[0], 1);
@@ -90,7 +88,7 @@ struct run_counter {
       for (unsigned k = 0; k < N; ++k) {
         if (!ends_run(k)) continue;
         const auto length = static_cast<typename traits::scalar>(traits::amount_of(one{})[0] * (end_of(k) - start));
-        if constexpr (Alone) {
+        if constexpr (alone) {
           counts.data()[bins[k]] += length;
         } else {
           counts.add(bins[k], 0, length);
@@ -98,19 +96,19 @@ struct run_counter {
         start = end_of(k);
       }
     };
-    for (unsigned turn = 0; turn < (Alone ? ceil_div(team.size(), warp_size) : 1); ++turn) {
+    for (unsigned turn = 0; turn < (alone ? ceil_div(team.size(), warp_size) : 1); ++turn) {
       if (turn > 0) team.sync_aligned();
-      if (!Alone || turn == team.thread_rank() / warp_size) add_runs();
+      if (!alone || turn == team.thread_rank() / warp_size) add_runs();
     }
   }
 
-  template <bool Alone, class Group, class Data, class Placement, class Counters, class... Options>
-  COHORT_DEVICE static void count_together(const Group& g, const Data& data, const Placement& where,
+  template <class Group, class Data, class Arrangement, class Counters, class... Options>
+  COHORT_DEVICE static void count_together(const Group& g, const Data& data, const Arrangement& where,
                                            const Counters& counts, const Options&... options) {
     constexpr bool weighted = given<kinds::weights, Options...>;
     constexpr bool ranked = given<kinds::ranks, Options...>;
     const counter_finder<Options...> find(counts.bins(), options...);
-    const striped_layout<Placement::run> layout;
+    const striped_arrangement<Arrangement::run> arranged;
     const unsigned dropped = counts.bins();
 
     cuda::std::array<key, N> keys;
@@ -125,29 +123,23 @@ struct run_counter {
         find(detail::copy_of(detail::item(data, k)), where.position(k), 0,
              [&](unsigned bin) { keys[k] = static_cast<key>(bin); });
     }
-    detail::with_scratch(
-        [&](const auto&... lent_scratch) {
-          if constexpr (weighted && ranked) {
-            sort_by_key_verb{}(g, keys, amounts, origins, layout, blocked{}, lent_scratch...);
-          } else if constexpr (weighted) {
-            sort_by_key_verb{}(g, keys, amounts, lent_scratch...);
-          } else if constexpr (ranked) {
-            argsort_verb{}(g, keys, origins, layout, blocked{}, lent_scratch...);
-          } else {
-            sort_verb{}(g, keys, lent_scratch...);
-          }
-        },
-        options...);
+    const auto memory = detail::scratch_option(options...);
+    if constexpr (weighted && ranked) {
+      sort_by_key_verb{}(g, keys, amounts, origins, arranged, blocked{}, memory);
+    } else if constexpr (weighted) {
+      sort_by_key_verb{}(g, keys, amounts, memory);
+    } else if constexpr (ranked) {
+      argsort_verb{}(g, keys, origins, arranged, blocked{}, memory);
+    } else {
+      sort_verb{}(g, keys, memory);
+    }
 
     cuda::std::array<run, N> runs;
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) runs[k] = {keys[k], amounts[k]};
-    const unsigned next_threads = detail::with_scratch(
-        [&](const auto&... lent_scratch) {
-          scan_verb<true>{}(g, runs, add_within_run{}, lent_scratch...);
-          return shuffle_verb<lane_move::down>{}(group_view{thread_level{}, g}, runs[0].bin, 1, lent_scratch...);
-        },
-        options...);
+    scan_verb<scan_kind::inclusive>{}(g, runs, add_within_run{}, memory);
+    const unsigned next_threads =
+        shuffle_verb<lane_move::down>{}(group_view{thread_level{}, g}, runs[0].bin, 1, memory);
 
     // The last item of a run adds its sum, and learns what the counter was.
     cuda::std::array<run, N> starts{};
@@ -159,7 +151,7 @@ struct run_counter {
       if (bin == next || bin == dropped) continue;
       COHORT_UNROLL
       for (unsigned c = 0; c < traits::width; ++c) {
-        if constexpr (Alone) {
+        if constexpr (alone) {
           counts.data()[bin * traits::width + c] = runs[k].sum[c];
         } else {
           starts[k].sum[c] = counts.add(bin, c, runs[k].sum[c]);
@@ -171,19 +163,15 @@ struct run_counter {
       auto& results = detail::pick<kinds::ranks>(options...).items;
       using rank = element_t<decltype(results)>;
       cuda::std::array<rank, N> found;
-      detail::with_scratch(
-          [&](const auto&... lent_scratch) {
-            if constexpr (!Alone)
-              scan_verb<true>{}(g, starts, add_within_run{}, flag_option<kinds::reverse>{}, lent_scratch...);
-            COHORT_UNROLL
-            for (unsigned k = 0; k < N; ++k) {
-              const auto before = static_cast<uint64_t>(starts[k].sum[0]) + runs[k].sum[0] - amounts[k][0];
-              found[k] = runs[k].bin == dropped ? static_cast<rank>(-1)
-                                                : detail::as_rank<rank>(static_cast<typename traits::scalar>(before));
-            }
-            exchange_verb{}(g, found, origins, new_layout<Placement::run>{}, lent_scratch...);
-          },
-          options...);
+      if constexpr (!alone)
+        scan_verb<scan_kind::inclusive>{}(g, starts, add_within_run{}, flag_option<kinds::reverse>{}, memory);
+      COHORT_UNROLL
+      for (unsigned k = 0; k < N; ++k) {
+        const auto before = static_cast<uint64_t>(starts[k].sum[0]) + runs[k].sum[0] - amounts[k][0];
+        found[k] = runs[k].bin == dropped ? static_cast<rank>(-1)
+                                          : detail::as_rank<rank>(static_cast<typename traits::scalar>(before));
+      }
+      exchange_verb{}(g, found, origins, new_arrangement<Arrangement::run>{}, memory);
       COHORT_UNROLL
       for (unsigned k = 0; k < N; ++k) {
         if (where.holds(k)) detail::set_item(results, k, found[k]);

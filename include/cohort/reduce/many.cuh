@@ -1,7 +1,7 @@
 // Several reductions for the price of one exchange: item k of every thread is folded into result k.
 #pragma once
 
-#include <cohort/reduce/across_blocks.cuh>
+#include <cohort/reduce/values.cuh>
 
 namespace cohort::detail {
 
@@ -26,7 +26,7 @@ COHORT_DEVICE void fold_by_halving(unsigned mask, unsigned lane, const cuda::std
       kept[k] = op(detail::choose(upper, high, low),
                    detail::move_lanes<lane_move::butterfly>(mask, detail::choose(upper, low, high), Distance));
     }
-    const unsigned low_count = lesser(count, half);
+    const unsigned low_count = min_of(count, half);
     detail::fold_by_halving<Distance / 2>(mask, lane, kept, upper ? first + half : first,
                                           upper ? count - low_count : low_count, op, deliver);
   }
@@ -57,7 +57,7 @@ COHORT_DEVICE void scatter_lanes(const Team& team, cuda::std::array<T, N> own, c
     // A short warp is rare, so it takes one item at a time and leaves the registers to the path above.
     COHORT_NO_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      const T folded = detail::reduce_lanes<true>(team, own[0], op, active);
+      const T folded = detail::reduce_lanes<result_in::root>(team, own[0], op, active);
       if (team.is_root()) deliver(k, folded);
       COHORT_UNROLL
       for (unsigned next = 1; next < N; ++next) own[next - 1] = own[next];
@@ -97,6 +97,11 @@ COHORT_CONSTEXPR unsigned lane_after_halving(unsigned k, unsigned n, unsigned wi
   return lane;
 }
 
+template <class Team, class T, size_t N>
+using many_folds_layout =
+    conditional_t<Team::kind == reach::warps, per_warp<T, N>,
+                  fold_layout<Team, conditional_t<Team::kind == reach::threads, T, cuda::std::array<T, N>>>>;
+
 // All N results in every member.
 template <class Team, class T, size_t N, class Op, class Active, class Memory>
 COHORT_DEVICE cuda::std::array<T, N> reduce_many(const Team& team, cuda::std::array<T, N> own, const Op& op,
@@ -112,7 +117,7 @@ COHORT_DEVICE cuda::std::array<T, N> reduce_many(const Team& team, cuda::std::ar
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) detail::overwrite(own[k], detail::reduce_values(team, own[k], op, active, memory));
   } else if constexpr (Team::kind == reach::warps) {
-    const auto posted = detail::warp_slots<T, N>(team, memory);
+    const auto posted = detail::many_folds_layout<Team, T, N>::in(team, memory);
     detail::scatter_warps(team, own, op, active, posted, [&](unsigned k, const T& value) { posted.set(k, value); });
     team.sync_aligned();
     detail::overwrite(own, detail::read_cell<cuda::std::array<T, N>>(posted.address(0)));
@@ -130,7 +135,7 @@ COHORT_DEVICE void scatter_many(const Team& team, const cuda::std::array<T, N>& 
   if constexpr (Team::within_warp) {
     detail::scatter_lanes(team, own, op, active, deliver);
   } else if constexpr (Team::kind == reach::warps) {
-    detail::scatter_warps(team, own, op, active, detail::warp_slots<T, N>(team, memory), deliver);
+    detail::scatter_warps(team, own, op, active, detail::many_folds_layout<Team, T, N>::in(team, memory), deliver);
     team.sync_aligned();
   } else {
     detail::deal_results(team, detail::reduce_many(team, own, op, active, memory), deliver);
@@ -139,13 +144,38 @@ COHORT_DEVICE void scatter_many(const Team& team, const cuda::std::array<T, N>& 
 
 struct many_folds_verb : verb_base {
   template <class Items, class... Extra>
-  static constexpr size_t published_size = item_count<Items> * folded_size<Items, Extra...>;
+  using grid_value = cuda::std::array<widest_folded_t<Items, Extra...>, item_count<Items>>;
 
-  template <class Team, class Items, class... Extra>
-  COHORT_CONSTEXPR static size_t scratch_size(unsigned threads, size_t /*bins*/) {
-    if (Team::kind == reach::threads) return detail::fold_size<Team>(folded_size<Items, Extra...>, threads);
-    if (Team::kind == reach::warps) return detail::warp_slots_size(published_size<Items, Extra...>, threads);
-    return detail::fold_size<Team>(published_size<Items, Extra...>, threads);
+  template <class Group, class Items, class... Extra>
+  using scratch_layout = many_folds_layout<team_t<Group>, widest_folded_t<Items, Extra...>, item_count<Items>>;
+};
+
+// What reduce_each and reduce_scatter do before and after the exchange.
+template <class Team, class Items, class... Args>
+struct many_folds {
+  static_assert(
+      detail::only_options<kinds::operand | kinds::init | kinds::commutative | kinds::valid | kinds::memory, Args...>(),
+      "cohort: the options of reduce_each and reduce_scatter are init, commutative, valid, scratch and "
+      "workspace");
+  using traits = fold_traits<Items, Args...>;
+  using value = typename traits::value;
+
+  COHORT_DEVICE static auto lifted(const Items& data) {
+    detail::check_data<Items>();
+    return detail::generate<item_count<Items>>([&](unsigned k) { return traits::lift(detail::copy_of(data[k])); });
+  }
+
+  COHORT_DEVICE static auto active(const Team& team, const Args&... args) {
+    const auto where = cohort::arrangement_of<1>(team, args...);
+    COHORT_CHECK(traits::has_init || where.count > 0, "a reduction of no data has no answer; pass init{v}");
+    return where.active();
+  }
+
+  template <class Active>
+  COHORT_DEVICE static value finished(const value& folded, Active threads, const Args&... args) {
+    return detail::join(detail::initial<traits>(args...), {folded, detail::is_among(0U, threads)},
+                        traits::operator_in(args...))
+        .value;
   }
 };
 

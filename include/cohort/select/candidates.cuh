@@ -1,7 +1,7 @@
 // What the top-k algorithms share: the order of candidates, and the options.
 #pragma once
 
-#include <cohort/reduce/arg_extreme.cuh>
+#include <cohort/reduce/candidates.cuh>
 #include <cohort/sort/options.cuh>
 #include <cohort/sort/records.cuh>
 
@@ -18,22 +18,27 @@ inline constexpr unsigned max_top_k = 2048;
 
 namespace detail {
 
+// Who is handed a result: whichever member has it, or for result i the member of rank i.
+enum class results_go : unsigned char { anywhere, by_rank };
+
+enum class result_order : unsigned char { best_first, any };
+
 // Keys in the sort's order, as bits of which the lowest are the best.
-template <class Key, bool Smallest>
+template <class Key, extreme Best>
 struct radix_ranking {
   COHORT_DEVICE static ordered_t<Key> bits(const Key& key) {
-    return detail::turn<Key>(detail::to_ordered(key), !Smallest);
+    return detail::invert_if<Key>(detail::to_ordered(key), Best == extreme::greatest);
   }
   COHORT_DEVICE static bool beats(const Key& a, const Key& b) { return bits(a) < bits(b); }
 };
 
-template <class Less, bool Smallest>
+template <class Less, extreme Best>
 struct user_ranking {
   mutable Less less;
 
   template <class Key>
   COHORT_DEVICE bool beats(const Key& a, const Key& b) const {
-    return Smallest ? detail::is_before(less, a, b) : detail::is_before(less, b, a);
+    return Best == extreme::least ? detail::is_before(less, a, b) : detail::is_before(less, b, a);
   }
 };
 

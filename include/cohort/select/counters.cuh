@@ -1,7 +1,7 @@
 // What the radix selection and its sort share: counting in a block, or in the first block of a cluster.
 #pragma once
 
-#include <cohort/reduce/scan_values.cuh>
+#include <cohort/scan/values.cuh>
 
 namespace cohort::detail {
 
@@ -30,20 +30,18 @@ COHORT_DEVICE void sync_own_writes() {
 template <unsigned Count, class Block, class Memory, class Visit>
 COHORT_DEVICE void scan_counters(const Block& block, const unsigned* counters, const Memory& memory, Visit visit) {
   const unsigned share = ceil_div(Count, block.size()) | 1;  // odd, so that lanes start in different banks
-  const auto each_own = [&](auto function) {
-    for (unsigned step = 0; step < share; ++step) {
-      const unsigned i = block.thread_rank() * share + step;
-      if (i < Count) function(i, counters[i]);
-    }
-  };
+  const unsigned first = block.thread_rank() * share;
   unsigned own = 0;
-  each_own([&](unsigned /*i*/, unsigned here) { own += here; });
-  unsigned before =
-      detail::scan_values<scan_mode<false, false, false>>(block, own, plus_op{}, everyone{}, memory).prefix.value;
-  each_own([&](unsigned i, unsigned here) {
-    visit(i, before, here);
+  for (unsigned step = 0; step < share; ++step) {
+    if (first + step < Count) own += counters[first + step];
+  }
+  unsigned before = detail::scan_values<scan_mode{}>(block, own, plus_op{}, everyone{}, memory).prefix.value;
+  for (unsigned step = 0; step < share; ++step) {
+    if (first + step >= Count) continue;
+    const unsigned here = counters[first + step];
+    visit(first + step, before, here);
     before += here;
-  });
+  }
 }
 
 }  // namespace cohort::detail

@@ -6,7 +6,7 @@
 
 namespace cohort::detail {
 
-template <class Key, bool Smallest>
+template <class Key, extreme Best>
 struct key_codes {
   using code = ordered_t<Key>;
 
@@ -16,31 +16,35 @@ struct key_codes {
     code last;
   };
 
-  COHORT_DEVICE static code encode(Key key) { return detail::turn<Key>(detail::to_total_order(key), !Smallest); }
-  COHORT_DEVICE static Key decode(code c) { return detail::from_total_order<Key>(detail::turn<Key>(c, !Smallest)); }
+  COHORT_DEVICE static code encode(Key key) {
+    return detail::invert_if<Key>(detail::to_total_order(key), Best == extreme::greatest);
+  }
+  COHORT_DEVICE static Key decode(code c) {
+    return detail::from_total_order<Key>(detail::invert_if<Key>(c, Best == extreme::greatest));
+  }
   COHORT_DEVICE static equals equals_of(code c) { return {c, c}; }
 };
 
 // The total order puts negative NaNs first and positive ones last. A rotation then joins them, at the end that they
 // belong to.
-template <signed_float Key, bool Smallest>
-class key_codes<Key, Smallest> {
+template <signed_float Key, extreme Best>
+class key_codes<Key, Best> {
   static constexpr ordered_t<Key> top = highest_ordered<Key>;
   static constexpr ordered_t<Key> sign = float_format<Key>::sign;
   static constexpr ordered_t<Key> nans_a_sign = sign - 1 - float_format<Key>::greatest;
-  static constexpr ordered_t<Key> rotation = Smallest ? 0 - nans_a_sign : nans_a_sign;
+  static constexpr ordered_t<Key> rotation = Best == extreme::least ? 0 - nans_a_sign : nans_a_sign;
   static constexpr ordered_t<Key> first_zero = sign - 1 + rotation;
-  static constexpr ordered_t<Key> first_nan = Smallest ? top + 1 - 2 * nans_a_sign : 0;
+  static constexpr ordered_t<Key> first_nan = Best == extreme::least ? top + 1 - 2 * nans_a_sign : 0;
 
  public:
   using code = ordered_t<Key>;
-  using equals = typename key_codes<code, Smallest>::equals;
+  using equals = typename key_codes<code, Best>::equals;
 
   COHORT_DEVICE static code encode(Key key) {
-    return (detail::turn<Key>(detail::to_total_order(key), !Smallest) + rotation) & top;
+    return (detail::invert_if<Key>(detail::to_total_order(key), Best == extreme::greatest) + rotation) & top;
   }
   COHORT_DEVICE static Key decode(code c) {
-    return detail::from_total_order<Key>(detail::turn<Key>((c - rotation) & top, !Smallest));
+    return detail::from_total_order<Key>(detail::invert_if<Key>((c - rotation) & top, Best == extreme::greatest));
   }
 
   COHORT_DEVICE static equals equals_of(code c) {

@@ -2,8 +2,8 @@
 // histograms of its successive digits narrow the results down to few enough candidates to sort.
 #pragma once
 
-#include <cohort/detail/walk.cuh>
 #include <cohort/select/shortlist.cuh>
+#include <cohort/transport/walk.cuh>
 
 namespace cohort::detail {
 
@@ -46,17 +46,45 @@ struct radix_state {
   digit_found found;
 };
 
-template <class Team, class Key, bool Smallest>
+// The area holds the histogram, and later the shortlist.
+template <class Team>
+struct radix_layout {
+  using area = per_block<large_pool>;
+  using tables = after<area, per_block<sizeof(shortlist_tables), shortlist_tables>>;
+  using state = after<tables, per_block<sizeof(radix_state), radix_state>>;
+  using scans = after<state, fold_layout<block_team<Team>, unsigned>>;
+};
+
+// The first pass counts every element, and so needs no test.
+enum class radix_pass : unsigned char { first, later };
+
+template <class Team, class Key, extreme Best>
 class radix_select {
+  using layout = radix_layout<Team>;
   using bits = ordered_t<Key>;
   using order = bits_order<Key, 32>;
   using block_type = block_team<Team>;
   using whole_team = conditional_t<Team::within_block, block_type, Team>;
-  using list = shortlist<whole_team, Key, Smallest>;
+  using list = shortlist<whole_team, Key, Best>;
   using tables = typename list::tables;
 
   static constexpr unsigned digit_bits = 11;
   static constexpr unsigned digits = 1U << digit_bits;
+
+  // Calls `function(key, bits, index)` for each of this thread's elements.
+  template <class Data, class Arrangement>
+  struct elements {
+    const Team& team;
+    const Data& data;
+    const Arrangement& where;
+
+    template <class Function>
+    COHORT_DEVICE void operator()(Function function) const {
+      detail::for_each_element(team, data, where, [&](const Key& key, position_t<Team, Data> position) {
+        function(key, radix_ranking<Key, Best>::bits(key), static_cast<unsigned>(position));
+      });
+    }
+  };
 
   // The candidates are the elements up to a key and an index, and `better` of them are certain to be results.
   struct cut {
@@ -68,49 +96,37 @@ class radix_select {
   };
 
  public:
-  // The area holds the histogram, and later the shortlist.
-  COHORT_CONSTEXPR static size_t bytes(unsigned /*threads*/) { return list::area_bytes; }
-
-  COHORT_CONSTEXPR static size_t scratch_size(unsigned threads) {
-    return list::area_bytes + padded(sizeof(radix_state)) + padded(sizeof(tables)) +
-           detail::fold_size<block_type>(sizeof(unsigned), threads);
-  }
-
   // There are fewer than 2^32 elements, and at least `k`, which is not 0. Calls `deliver(i, value, index)` for result i
-  // in some member: with `ByRank`, in the one whose rank is i.
-  template <bool Ordered, bool ByRank, class Data, class Placement, class Memory, class Deliver>
-  COHORT_DEVICE static void run(const Team& team, const Data& data, const Placement& where, unsigned k, Memory memory,
-                                Deliver deliver) {
-    unsigned char* area = detail::bulk<radix_select>(block_type{}, memory).rest.data;
-    if constexpr (Memory::is_lent) memory.scratch.take(list::area_bytes);
-    list candidates(area, reinterpret_cast<tables*>(detail::block_slot<tables, tables>(memory)));
-    const radix_select select(area,
-                              reinterpret_cast<radix_state*>(detail::block_slot<radix_state, radix_state>(memory)));
-    const auto visit = [&](auto function) {
-      detail::for_each_element(team, data, where, [&](const Key& key, auto position) {
-        function(key, radix_ranking<Key, Smallest>::bits(key), static_cast<unsigned>(position));
-      });
-    };
+  // in some member.
+  template <result_order Order, results_go Where, class Data, class Arrangement, class Memory, class Deliver>
+  COHORT_DEVICE static void run(const Team& team, const Data& data, const Arrangement& where, unsigned k,
+                                const Memory& whole_memory, Deliver deliver) {
+    const block_type block{};
+    unsigned char* area = detail::tile_scratch<typename layout::area>(block, whole_memory).scratch.data;
+    list candidates(area, reinterpret_cast<tables*>(layout::tables::in(block, whole_memory)));
+    const radix_select select(area, reinterpret_cast<radix_state*>(layout::state::in(block, whole_memory)));
+    const Memory memory = layout::scans::memory_in(block, whole_memory);
+    const elements<Data, Arrangement> visit{team, data, where};
 
     // Sorting a candidate costs about as much as looking at a few dozen elements again.
     const auto count = static_cast<unsigned>(where.count);
-    const unsigned enough = lesser(greater(greater(2 * k, 256), count / 32), list::capacity);
+    const unsigned enough = min_of(max_of(max_of(2 * k, 256), count / 32), list::capacity);
     const unsigned index_bits = 32 - arch::leading_zeros(count - 1);
     cut now{{highest_ordered<Key>, 8 * sizeof(Key)}, {low_bits(index_bits), index_bits}, count};
-    if (now.candidates > enough) select.template narrow<true>(now, k, visit, memory);
+    if (now.candidates > enough) select.template narrow<radix_pass::first>(now, k, visit, memory);
     COHORT_NO_UNROLL
-    while (now.candidates > enough) select.template narrow<false>(now, k, visit, memory);
+    while (now.candidates > enough) select.template narrow<radix_pass::later>(now, k, visit, memory);
 
     visit([&](const Key& key, bits key_bits, unsigned index) {
       if (!order::before(order::make(now.key.last, now.index.last), order::make(key_bits, index))) {
         candidates.enter(key, index);
       }
     });
-    candidates.template sort<Ordered>(now.candidates, k, memory);
-    if (ByRank && k > block_type{}.size()) {
-      emit_results(team, candidates, k, deliver);
+    candidates.template sort<Order>(now.candidates, k, memory);
+    if (Where == results_go::by_rank && k > block.size()) {
+      deliver_results(team, candidates, k, deliver);
     } else if (detail::is_first_block<Team>()) {
-      emit_results(block_type{}, candidates, k, deliver);
+      deliver_results(block, candidates, k, deliver);
     }
     if constexpr (!Team::within_block) detail::finish_reading(team, memory);
   }
@@ -126,8 +142,8 @@ class radix_select {
   }
 
   template <class Emitters, class Deliver>
-  COHORT_DEVICE static void emit_results(const Emitters& emitters, const list& candidates, unsigned k,
-                                         Deliver deliver) {
+  COHORT_DEVICE static void deliver_results(const Emitters& emitters, const list& candidates, unsigned k,
+                                            Deliver deliver) {
     detail::sync_own_writes<Emitters>();
     for (unsigned i = emitters.thread_rank(); i < k; i += emitters.size()) {
       const indexed<Key> result = candidates.template result<Emitters>(i);
@@ -136,14 +152,14 @@ class radix_select {
     Emitters{}.sync_aligned();  // in full, as it closes reads of the first block's memory
   }
 
-  // One pass over the data, which settles a digit. The `First` counts every element, and so needs no test.
-  template <bool First, class Visit, class Memory>
+  // One pass over the data, which settles a digit.
+  template <radix_pass Pass, class Visit, class Memory>
   COHORT_DEVICE void narrow(cut& now, unsigned k, Visit visit, const Memory& memory) const {
-    const unsigned of_key = lesser(now.key.open - now.steady, digit_bits);
-    const unsigned of_index = lesser(digit_bits - of_key, now.index.open);
+    const unsigned of_key = min_of(now.key.open - now.steady, digit_bits);
+    const unsigned of_index = min_of(digit_bits - of_key, now.index.open);
     bits_seen seen{};
     visit([&](const Key& /*key*/, bits key, unsigned index) {
-      if (!First && !(now.key.spans(key) && now.index.spans(index))) return;
+      if (Pass == radix_pass::later && !(now.key.spans(key) && now.index.spans(index))) return;
       arch::atomic_add(counters_ + (now.key.digit_of(key, of_key) << of_index | now.index.digit_of(index, of_index)),
                        1U);
       seen.ones |= static_cast<unsigned>(key);
@@ -155,7 +171,7 @@ class radix_select {
     now.candidates = now.better + found.tied;
     now.key.settle(found.digit >> of_index, of_key);
     now.index.settle(found.digit, of_index);
-    now.steady = lesser(arch::lowest_bit(found.seen.ones & found.seen.zeros), 32);
+    now.steady = min_of(arch::lowest_bit(found.seen.ones & found.seen.zeros), 32);
     if (now.steady >= now.key.open) {
       now.key.settle(found.seen.ones, now.key.open);
       now.steady = 0;
@@ -172,7 +188,8 @@ class radix_select {
       arch::atomic_or(&to->seen.zeros, seen.zeros);
     };
     const auto in_warp = [](unsigned word) {
-      return detail::reduce_lanes<true>(warp_team<block_type>{}, word, builtin<operation::bit_or>{}, everyone{});
+      return detail::reduce_lanes<result_in::root>(warp_team<block_type>{}, word, builtin<operation::bit_or>{},
+                                                   everyone{});
     };
     const bits_seen of_warp{in_warp(own.ones), in_warp(own.zeros)};
     if (block.lane() == 0) add_seen(state_, of_warp);

@@ -3,15 +3,19 @@
 #pragma once
 
 #include <cohort/select/candidates.cuh>
-#include <cohort/shuffle.cuh>
 #include <cohort/sort/networks.cuh>
-#include <cohort/vote.cuh>
+#include <cohort/transport/threads.cuh>
+#include <cohort/vote/any.cuh>
 
 namespace cohort::detail {
 
+template <class Team, class Data>
+using rounds_layout = either<fold_layout<Team, indexed<element_t<Data>, position_t<Team, Data>>>,
+                             fold_layout<Team, ordered_t<element_t<Data>>>, read_thread_layout<Team, unsigned>>;
+
 // The plain path, for any data, order and team: each round looks through everything for the best after the last.
-template <class Team, class Data, class Placement, class Ranking, class Memory, class Deliver>
-COHORT_DEVICE void select_by_scanning(const Team& team, const Data& data, const Placement& where, unsigned k,
+template <class Team, class Data, class Arrangement, class Ranking, class Memory, class Deliver>
+COHORT_DEVICE void select_by_scanning(const Team& team, const Data& data, const Arrangement& where, unsigned k,
                                       const Ranking& ranking, const Memory& memory, Deliver deliver) {
   using candidate = indexed<element_t<Data>, position_t<Team, Data>>;
   using index = decltype(candidate::index);
@@ -44,8 +48,8 @@ COHORT_DEVICE void select_by_scanning(const Team& team, const Data& data, const 
 }
 
 // For items with an order of their own: each thread sorts its items once, and in each round the winner drops its first.
-template <bool Smallest, class Team, class Items, class Placement, class Memory, class Deliver>
-COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const Placement& where, unsigned k,
+template <extreme Best, class Team, class Items, class Arrangement, class Memory, class Deliver>
+COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const Arrangement& where, unsigned k,
                                      const Memory& memory, Deliver deliver) {
   using key = element_t<Items>;
   using bits = ordered_t<key>;
@@ -59,13 +63,12 @@ COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const 
   for (unsigned j = 0; j < n; ++j) {
     queue[j] = detail::choose(
         where.holds(j),
-        order::make(radix_ranking<key, Smallest>::bits(detail::copy_of(detail::item(data, j))), where.position(j)),
-        spent);
+        order::make(radix_ranking<key, Best>::bits(detail::copy_of(detail::item(data, j))), where.position(j)), spent);
   }
   detail::sort_own(order{}, queue);
 
   for (unsigned first = 0; first < k; first += team.size()) {
-    const unsigned batch = lesser(k - first, team.size());
+    const unsigned batch = min_of(k - first, team.size());
     bits won = 0;
     unsigned origin = 0;
     for (unsigned i = 0; i < batch; ++i) {
@@ -84,7 +87,7 @@ COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const 
     }
 
     const bool has_result = team.thread_rank() < batch;
-    won = detail::turn<key>(won, !Smallest);
+    won = detail::invert_if<key>(won, Best == extreme::greatest);
     key value = detail::from_ordered<key>(won);
     if constexpr (signed_float<key>) {
       if (detail::any_thread(team, has_result && detail::is_ambiguous<key>(won), memory)) [[unlikely]] {

@@ -5,9 +5,11 @@
 // much in syncs and remote reads as it saves.
 #pragma once
 
+#include <cohort/call/tile_scratch.cuh>
 #include <cohort/select/candidates.cuh>
 #include <cohort/select/counters.cuh>
 #include <cohort/select/key_codes.cuh>
+#include <cohort/sort/splitters.cuh>
 
 namespace cohort::detail {
 
@@ -21,10 +23,10 @@ struct shortlist_tables {
   unsigned offset;  // of this block's entries in the first block
 };
 
-template <class Team, class Key, bool Smallest>
+template <class Team, class Key, extreme Best>
 class shortlist {
   using block_type = block_team<Team>;
-  using codes = key_codes<Key, Smallest>;
+  using codes = key_codes<Key, Best>;
   using code = typename codes::code;
   using order = bits_order<Key, 32>;
   using record = typename order::record;
@@ -54,12 +56,12 @@ class shortlist {
   }
 
   // Finds the first `k` results among the `count` candidates that the team has entered. It syncs the team first.
-  template <bool Ordered, class Memory>
+  template <result_order Order, class Memory>
   COHORT_DEVICE void sort(unsigned count, unsigned k, const Memory& memory) {
     if (!detail::is_first_block<Team>()) append_to_first_block();
     Team{}.sync_aligned();
     if (detail::is_first_block<Team>()) {
-      buckets_ = lesser(1U << arch::highest_bit(count / 8 + 1), most_buckets);
+      buckets_ = min_of(1U << arch::highest_bit(count / 8 + 1), most_buckets);
       draw_splitters(count);
       deal(count, memory);
       each(count, [&](unsigned at) {
@@ -67,7 +69,8 @@ class shortlist {
         const unsigned bucket = leading<most_buckets>(buckets_, [&](unsigned b) { return ends[b] <= at; });
         const unsigned begin = bucket == 0 ? 0 : ends[bucket - 1];
         if (begin >= k) return;
-        const unsigned rank = Ordered || ends[bucket] > k ? rank_in_bucket(at, begin, ends[bucket]) : at;
+        const unsigned rank =
+            Order == result_order::best_first || ends[bucket] > k ? rank_in_bucket(at, begin, ends[bucket]) : at;
         if (rank < k) results().set(rank, dealt().get(at));
       });
     }
@@ -84,10 +87,10 @@ class shortlist {
   COHORT_DEVICE array_at<entry> entries() const { return {{}, area_}; }
   COHORT_DEVICE array_at<number> results() const { return {{}, side_->results}; }
 
-  // The candidates' numbers, bucket by bucket. The splitters lie there first, as a search tree stored level by level,
-  // which spreads a search over the banks.
+  // The candidates' numbers, bucket by bucket. The samples lie there first, and then the splitters.
   COHORT_DEVICE array_at<number> dealt() const { return {{}, area_ + capacity * sizeof(entry)}; }
-  COHORT_DEVICE array_at<record> splitters() const { return {{}, dealt().base}; }
+  COHORT_DEVICE array_at<record> samples() const { return {{}, dealt().base}; }
+  COHORT_DEVICE splitter_tree<order, most_buckets> splitters() const { return {dealt().base, buckets_}; }
 
   template <class Among, class T>
   COHORT_DEVICE static array_at<T> in_first(const array_at<T>& own) {
@@ -129,31 +132,25 @@ class shortlist {
     each(own, [&](unsigned i) { in_first<Team>(entries()).set(side_->offset + i, entries().get(i)); });
   }
 
-  // Samples each stretch of the entries, at an irregular offset. The samples are sorted in short runs by counting, and
-  // then each searches all the runs.
+  // The samples are sorted in short runs by counting, and then each searches all the runs.
   COHORT_DEVICE void draw_splitters(unsigned count) const {
     const array_at<record> in_runs{{}, side_->results};
-    const unsigned shift = arch::lowest_bit(buckets_);
-    each(buckets_, [&](unsigned b) {
-      const unsigned drawn = (b * count >> shift) + arch::multiply_high(b * b * golden_ratio, count >> shift);
-      splitters().set(b, record_of(drawn));
-    });
+    each(buckets_, [&](unsigned b) { samples().set(b, record_of(sample_position(b, buckets_, count))); });
     each(most_buckets, [&](unsigned b) { side_->counters[b] = 0; });
     block_type{}.sync_aligned();
     each(buckets_, [&](unsigned b) {
-      const record own = splitters().get(b);
+      const record own = samples().get(b);
       const unsigned begin = b / warp_size * warp_size;
-      unsigned place = begin;
-      for (unsigned i = 0; i < lesser(buckets_, warp_size); ++i) {
-        place = order::count_if_before(place, splitters().get(begin + i), own);
+      unsigned rank = begin;
+      for (unsigned i = 0; i < min_of(buckets_, warp_size); ++i) {
+        rank = order::count_if_before(rank, samples().get(begin + i), own);
       }
-      in_runs.set(place, own);
+      in_runs.set(rank, own);
     });
     block_type{}.sync_aligned();
     each(buckets_, [&](unsigned b) {
       const record own = in_runs.get(b);
-      const unsigned leaf = buckets_ + (buckets_ > warp_size ? rank_in_runs(in_runs, own) : b);
-      splitters().set(leaf >> (arch::lowest_bit(leaf) + 1), own);
+      splitters().set(buckets_ > warp_size ? rank_in_runs(in_runs, own) : b, own);
     });
     block_type{}.sync_aligned();
   }
@@ -179,14 +176,9 @@ class shortlist {
     unsigned char* bucket_of = side_->results;
     unsigned* counters = side_->counters;
     each(count, [&](unsigned i) {
-      const record own = record_of(i);
-      unsigned node = 1;
-      COHORT_UNROLL
-      for (unsigned level = 1; level < most_buckets; level *= 2) {
-        if (level < buckets_) node = order::count_if_before(2 * node, splitters().get(node), own);
-      }
-      bucket_of[i] = static_cast<unsigned char>(node - buckets_);
-      arch::atomic_add(counters + (node - buckets_), 1U);
+      const unsigned bucket = splitters().bucket_of(record_of(i));
+      bucket_of[i] = static_cast<unsigned char>(bucket);
+      arch::atomic_add(counters + bucket, 1U);
     });
     block.sync_aligned();
     detail::scan_counters<most_buckets>(block, counters, memory,

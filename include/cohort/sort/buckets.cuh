@@ -3,13 +3,13 @@
 // crowded, the sort draws new ones from a sample of the keys, and if those are crowded too it declines.
 #pragma once
 
-#include <cohort/reduce/scan_values.cuh>
+#include <cohort/scan/values.cuh>
 #include <cohort/sort/spread.cuh>
 
 namespace cohort::detail {
 
 template <class Team, class Key, size_t N>
-struct bucket_sort {
+class bucket_sort {
   using spread = spreader<Team, Key, N>;
   using bits = typename spread::bits;
   using order = typename spread::order;
@@ -26,7 +26,6 @@ struct bucket_sort {
   static constexpr unsigned field_bits = 9;
   static constexpr unsigned field_mask = (1U << field_bits) - 1;
   static constexpr unsigned position_shift = 2 * field_bits;
-  static constexpr unsigned most_keys = 1U << (32 - position_shift);
 
   // One scan adds up both the keys and, in its upper bits, the comparisons they would need, in units of 64.
   static constexpr unsigned cost_shift = 15;
@@ -36,13 +35,110 @@ struct bucket_sort {
   static constexpr unsigned before_sampling = 16;
   static constexpr unsigned before_declining = 48;
 
-  // The records take the place of the counters and of all that lies behind them.
-  COHORT_CONSTEXPR static size_t bytes(unsigned threads) {
-    return greater(thread_slots_size(N * sizeof(record), threads),
-                   thread_slots_size(N * sizeof(unsigned), threads) + warp_slots_size(sizeof(extremes), threads) +
-                       warp_slots_size(sizeof(unsigned), threads) + spread::table_bytes);
+  // The records overwrite all the rest, once that has been read.
+  using tile_layout = per_thread<record, N>;
+  using counters_layout = per_thread<unsigned, N>;
+  using table_layout = after<counters_layout, per_block<spread::table_bytes>>;
+  using extremes_layout = after<table_layout, per_warp<extremes>>;
+  using scan_layout = after<extremes_layout, typename warp_fold_layout<unsigned>::posted>;
+
+ public:
+  using layout = either<tile_layout, scan_layout>;
+  static constexpr unsigned most_keys = 1U << (32 - position_shift);
+
+  // Sorts `ordered` into the arrangement of `target` and says where each came from, or returns false having changed
+  // nothing. The team is contiguous, and its warps are full.
+  template <class Memory, class Source, class Target>
+  COHORT_DEVICE static bool run(const Team& team, const Memory& memory, bool descending, const Source& source,
+                                const Target& target, cuda::std::array<bits, N>& ordered,
+                                cuda::std::array<unsigned, N>& origins) {
+    const auto buckets = static_cast<unsigned>(team.size() * N);
+    // With room for two tiles, each step writes where the one before it did not read, which spares two syncs.
+    const bool roomy = memory.scratch.bytes >= after<tile_layout, layout>::bytes(team.size());
+    const Memory work = memory.beyond(roomy ? tile_layout::bytes(team.size()) : 0);
+    const auto tile = tile_layout::in(team, memory);
+    const auto sorted = tile_layout::in(team, work);
+    auto* counters = reinterpret_cast<unsigned*>(counters_layout::in(team, work).base);
+
+    // 1. Give each key a bucket, evenly between the least and the greatest.
+    clear(team, counters);
+    const extremes ends = spread::find_extremes(team, extremes_layout::in(team, work), ordered, source);
+    cuda::std::array<unsigned, N> bucket{};
+    bool by_value = false;
+    if constexpr (floating<Key>) by_value = spread::by_value(ordered, ends, descending, buckets, bucket);
+    if (!by_value) spread::by_bits(ordered, ends, source, buckets, bucket);
+
+    // 2. Count the buckets, which gives each key a slot in its own, and scan them. If they are crowded, try again.
+    cuda::std::array<unsigned, N> tags{};
+    const auto deal = [&](unsigned comparisons_a_key) {
+      COHORT_UNROLL
+      for (unsigned k = 0; k < N; ++k) {
+        bucket[k] = counter_of(bucket[k]);
+        if (source.holds(k)) tags[k] = arch::atomic_add(counters + bucket[k], 1U);
+      }
+      team.sync_aligned();
+      return scan_buckets(team, counters, comparisons_a_key, scan_layout::memory_in(team, work));
+    };
+    if (!deal(before_sampling)) [[unlikely]] {
+      spread::by_sample(team, tile, table_layout::in(team, work), ordered, ends, source, buckets, bucket);
+      clear(team, counters);
+      team.sync_aligned();
+      if (!deal(before_declining)) return false;
+    }
+
+    // 3. Write each key to its bucket, with a tag that says where it came from and where the bucket is.
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      if (source.holds(k)) tags[k] += counters[bucket[k]];
+    }
+    if (!roomy) team.sync_aligned();
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      const unsigned tag = source.position(k) << position_shift | (tags[k] & low_bits(position_shift));
+      // An item without data has the highest bits, and stays at its position behind the others.
+      const unsigned index =
+          source.holds(k) ? (tags[k] >> position_shift) + (tags[k] & field_mask) : source.position(k);
+      tile.set(index, order::make(ordered[k], tag));
+    }
+    team.sync_aligned();
+
+    // 4. Rank each record in its bucket. Neighbouring lanes take neighbouring records, so they read the same buckets.
+    const auto dealt = source.template as<1>();
+    cuda::std::array<record, N> records{};
+    cuda::std::array<unsigned, N> destinations{};
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      if (dealt.holds(k)) records[k] = tile.get(dealt.position(k));
+    }
+    const auto slot = [](unsigned rank) { return Target::run == 1 ? rank : detail::swizzled<record, N>(rank); };
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      if (!dealt.holds(k)) continue;
+      destinations[k] = slot(rank_in_tile(tile.base, buckets, dealt.position(k), records[k]));
+      if (roomy) sorted.set(destinations[k], records[k]);
+    }
+    if (!roomy) {
+      team.sync_aligned();
+      COHORT_UNROLL
+      for (unsigned k = 0; k < N; ++k) {
+        if (dealt.holds(k)) sorted.set(destinations[k], records[k]);
+      }
+    }
+    team.sync_aligned();
+
+    // 5. Read them back in order.
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      if (!target.holds(k)) continue;
+      const record found = sorted.get(slot(target.position(k)));
+      ordered[k] = order::key(found);
+      origins[k] = order::tag(found) >> position_shift;
+    }
+    team.sync_aligned();
+    return true;
   }
 
+ private:
   // Where a bucket's counter is, such that threads reading their own runs do not meet in a bank.
   COHORT_DEVICE static unsigned counter_of(unsigned bucket) {
     return bucket ^ (bucket / warp_size % static_cast<unsigned>(gcd(runs, warp_size / run_length)) * run_length);
@@ -55,8 +151,9 @@ struct bucket_sort {
   }
 
   // Turns each count into the bucket's start and size. Returns false, in every member, if the buckets are crowded.
-  COHORT_DEVICE static bool place_buckets(const Team& team, unsigned* counters, unsigned comparisons_a_key,
-                                          const call_memory<lent>& spare) {
+  template <class Memory>
+  COHORT_DEVICE static bool scan_buckets(const Team& team, unsigned* counters, unsigned comparisons_a_key,
+                                         const Memory& memory) {
     const auto own_run = [&](unsigned r) {
       return counters + counter_of((team.thread_rank() * runs + r) * run_length);
     };
@@ -71,10 +168,10 @@ struct bucket_sort {
         comparisons += size * size;
       }
     }
-    const unsigned packed = lesser(comparisons / cost_unit, most_cost) << cost_shift | keys;
-    const auto found =
-        detail::scan_values<scan_mode<false, false, true, false>>(team, packed, plus_op{}, everyone{}, spare);
-    if (found.total >> cost_shift >= lesser(team.size() * N * comparisons_a_key / cost_unit, most_cost)) {
+    const unsigned packed = min_of(comparisons / cost_unit, most_cost) << cost_shift | keys;
+    constexpr scan_mode mode{.total = true, .last_sync = false};
+    const auto found = detail::scan_values<mode>(team, packed, plus_op{}, everyone{}, memory);
+    if (found.total >> cost_shift >= min_of(team.size() * N * comparisons_a_key / cost_unit, most_cost)) {
       team.sync_aligned();
       return false;
     }
@@ -93,7 +190,7 @@ struct bucket_sort {
     return true;
   }
 
-  // The place in the sorted order of the record at `index`. Buckets ascend, so any window around the record's bucket
+  // The rank in the sorted order of the record at `index`. Buckets ascend, so any window around the record's bucket
   // gives the right count, and one of a convenient length needs no tests. Few buckets are longer than its first step.
   COHORT_DEVICE static unsigned rank_in_tile(const unsigned char* tile, unsigned capacity, unsigned index,
                                              const record& own) {
@@ -102,11 +199,11 @@ struct bucket_sort {
     constexpr auto width = static_cast<unsigned>(sizeof(record));
     const unsigned tag = order::tag(own);
     const unsigned length = ((tag >> field_bits) + step - 1) & (field_mask + 1 - step);
-    unsigned place = lesser(index - (tag & field_mask), capacity - greater(length, first_step));
-    const unsigned slot = index - place;
-    const unsigned begin = place * width;
+    unsigned rank = min_of(index - (tag & field_mask), capacity - max_of(length, first_step));
+    const unsigned slot = index - rank;
+    const unsigned begin = rank * width;
     const auto compare = [&](unsigned offset) {
-      place = order::count_if_before(place, detail::read_cell<record>(tile + offset), own);
+      rank = order::count_if_before(rank, detail::read_cell<record>(tile + offset), own);
     };
     // The first step leaves out the record itself, or else its last.
     COHORT_UNROLL
@@ -121,97 +218,7 @@ struct bucket_sort {
         for (unsigned other = 0; other < step; ++other) compare(at + other * width);
       }
     }
-    return place;
-  }
-
-  // Sorts `ordered` into the layout of `target` and says where each came from, or returns false having changed nothing.
-  // The team is contiguous, and its warps are full.
-  template <class Source, class Target>
-  COHORT_DEVICE static bool run(arena<Team, 0> memory, bool descending, const Source& source, const Target& target,
-                                cuda::std::array<bits, N>& ordered, cuda::std::array<unsigned, N>& origins) {
-    const Team team = memory.team;
-    const auto buckets = static_cast<unsigned>(team.size() * N);
-    // With room for two tiles, each step writes where the one before it did not read, which spares two syncs.
-    const bool roomy =
-        memory.rest.bytes >= detail::thread_slots_size(N * sizeof(record), team.size()) + bytes(team.size());
-    const auto tile = arena<Team, 0>{memory}.template take<record, N>();
-    if (roomy) memory.template take<record, N>();
-    const auto sorted = arena<Team, 0>{memory}.template take<record, N>();
-    auto* counters = reinterpret_cast<unsigned*>(memory.template take<unsigned, N>().base);
-    unsigned char* table = memory.rest.take(spread::table_bytes);
-    auto spare = memory.remainder();
-
-    clear(team, counters);
-    const extremes ends = spread::find_extremes(team, detail::warp_slots<extremes>(team, spare), ordered, source);
-    cuda::std::array<unsigned, N> bucket{};
-    bool by_value = false;
-    if constexpr (floating<Key>) by_value = spread::by_value(ordered, ends, descending, buckets, bucket);
-    if (!by_value) spread::by_bits(ordered, ends, source, buckets, bucket);
-
-    cuda::std::array<unsigned, N> tags{};
-    const auto deal = [&](unsigned comparisons_a_key) {
-      COHORT_UNROLL
-      for (unsigned k = 0; k < N; ++k) {
-        bucket[k] = counter_of(bucket[k]);
-        if (source.holds(k)) tags[k] = arch::atomic_add(counters + bucket[k], 1U);
-      }
-      team.sync_aligned();
-      return place_buckets(team, counters, comparisons_a_key, spare);
-    };
-    if (!deal(before_sampling)) [[unlikely]] {
-      spread::by_sample(team, tile, table, ordered, ends, source, buckets, bucket);
-      clear(team, counters);
-      team.sync_aligned();
-      if (!deal(before_declining)) return false;
-    }
-
-    COHORT_UNROLL
-    for (unsigned k = 0; k < N; ++k) {
-      if (source.holds(k)) tags[k] += counters[bucket[k]];
-    }
-    if (!roomy) team.sync_aligned();
-    COHORT_UNROLL
-    for (unsigned k = 0; k < N; ++k) {
-      const unsigned tag = source.position(k) << position_shift | (tags[k] & low_bits(position_shift));
-      // An item without data has the highest bits, and stays at its position behind the others.
-      const unsigned index =
-          source.holds(k) ? (tags[k] >> position_shift) + (tags[k] & field_mask) : source.position(k);
-      tile.set(index, order::make(ordered[k], tag));
-    }
-    team.sync_aligned();
-
-    // Neighbouring lanes take neighbouring records, so they read the same buckets.
-    const auto dealt = source.template as<1>();
-    cuda::std::array<record, N> records{};
-    cuda::std::array<unsigned, N> places{};
-    COHORT_UNROLL
-    for (unsigned k = 0; k < N; ++k) {
-      if (dealt.holds(k)) records[k] = tile.get(dealt.position(k));
-    }
-    const auto slot = [](unsigned place) { return Target::run == 1 ? place : detail::swizzled<record, N>(place); };
-    COHORT_UNROLL
-    for (unsigned k = 0; k < N; ++k) {
-      if (!dealt.holds(k)) continue;
-      places[k] = slot(rank_in_tile(tile.base, buckets, dealt.position(k), records[k]));
-      if (roomy) sorted.set(places[k], records[k]);
-    }
-    if (!roomy) {
-      team.sync_aligned();
-      COHORT_UNROLL
-      for (unsigned k = 0; k < N; ++k) {
-        if (dealt.holds(k)) sorted.set(places[k], records[k]);
-      }
-    }
-    team.sync_aligned();
-    COHORT_UNROLL
-    for (unsigned k = 0; k < N; ++k) {
-      if (!target.holds(k)) continue;
-      const record found = sorted.get(slot(target.position(k)));
-      ordered[k] = order::key(found);
-      origins[k] = order::tag(found) >> position_shift;
-    }
-    team.sync_aligned();
-    return true;
+    return rank;
   }
 };
 

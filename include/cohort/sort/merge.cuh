@@ -1,8 +1,8 @@
 // Merge sort through scratch: the path that serves any team in a block, any order and any data, in O(n log n).
 #pragma once
 
-#include <cohort/detail/permute.cuh>
 #include <cohort/sort/networks.cuh>
+#include <cohort/transport/permute.cuh>
 
 namespace cohort::detail {
 
@@ -12,8 +12,8 @@ COHORT_DEVICE void merge_share(const Order& order, Read read, unsigned begin, un
                                unsigned own_begin, cuda::std::array<Record, N>& records) {
   // Search the diagonal for how many of the records before this thread's come from the left run.
   const unsigned diagonal = own_begin + middle;  // left + right stays at this
-  unsigned left = greater(diagonal, end + begin) - end;
-  for (unsigned most = lesser(own_begin, middle); left < most;) {
+  unsigned left = max_of(diagonal, end + begin) - end;
+  for (unsigned most = min_of(own_begin, middle); left < most;) {
     const unsigned probe = (left + most) / 2;
     if (order.before(read(diagonal - 1 - probe), read(probe))) {
       most = probe;
@@ -23,26 +23,31 @@ COHORT_DEVICE void merge_share(const Order& order, Read read, unsigned begin, un
   }
   unsigned right = diagonal - left;
 
-  Record a = read(lesser(left, end - 1));
-  Record b = read(lesser(right, end - 1));
+  Record a = read(min_of(left, end - 1));
+  Record b = read(min_of(right, end - 1));
   COHORT_UNROLL
   for (unsigned k = 0; k < N; ++k) {
     const bool from_right = right < end && (left >= middle || order.before(b, a));
     records[k] = detail::choose(from_right, b, a);
     right += from_right ? 1 : 0;
     left += from_right ? 0 : 1;
-    const Record next = read(lesser(from_right ? right : left, end - 1));
+    const Record next = read(min_of(from_right ? right : left, end - 1));
     a = detail::choose(from_right, a, next);
     b = detail::choose(from_right, next, b);
   }
 }
 
-// Leaves the records sorted, in the layout of `target`. With `FromWarps` the first runs are whole warps.
-template <bool FromWarps, class Team, size_t Slice, class Order, class Record, size_t N, class Target>
-COHORT_DEVICE void merge_sort(arena<Team, Slice> memory, const Order& order, cuda::std::array<Record, N>& records,
-                              const Target& target) {
-  const Team team = memory.team;
-  const auto tile = memory.template take<Record, N>();
+// Who sorts the first runs, in registers.
+enum class first_runs : unsigned char { threads, warps };
+
+template <class Record, size_t N>
+using merge_layout = per_thread<Record, N>;
+
+// Leaves the records sorted, in the arrangement of `target`.
+template <first_runs First, class Team, class Memory, class Order, class Record, size_t N, class Target>
+COHORT_DEVICE void merge_sort(const Team& team, const Memory& memory, const Order& order,
+                              cuda::std::array<Record, N>& records, const Target& target) {
+  const auto tile = merge_layout<Record, N>::in(team, memory);
   constexpr auto n = static_cast<unsigned>(N);
   const unsigned own_begin = team.thread_rank() * n;
   const unsigned total = team.size() * n;
@@ -53,16 +58,16 @@ COHORT_DEVICE void merge_sort(arena<Team, Slice> memory, const Order& order, cud
     team.sync_aligned();
   };
 
-  if constexpr (FromWarps) {
+  if constexpr (First == first_runs::warps) {
     detail::sort_lanes(warp_team<Team>{}, order, records);
   } else {
     detail::sort_own(order, records);
   }
   COHORT_NO_UNROLL
-  for (unsigned width = FromWarps ? warp_size : 1; width < team.size(); width *= 2) {
+  for (unsigned width = First == first_runs::warps ? warp_size : 1; width < team.size(); width *= 2) {
     post();
     const unsigned begin = (team.thread_rank() & (0 - 2 * width)) * n;
-    detail::merge_share(order, read, begin, lesser(begin + width * n, total), lesser(begin + 2 * width * n, total),
+    detail::merge_share(order, read, begin, min_of(begin + width * n, total), min_of(begin + 2 * width * n, total),
                         own_begin, records);
     team.sync_aligned();
   }

@@ -1,8 +1,8 @@
 // Sorting networks, in one thread's registers and across the lanes of a warp. They need no scratch.
 #pragma once
 
-#include <cohort/detail/lanes.cuh>
 #include <cohort/sort/records.cuh>
+#include <cohort/transport/lanes.cuh>
 
 namespace cohort::detail {
 
@@ -10,7 +10,7 @@ namespace cohort::detail {
 template <class Order, class Record>
 COHORT_DEVICE Record keep_one([[maybe_unused]] const Order& order, const Record& own, const Record& other, bool last) {
   if constexpr (is_same_v<Record, unsigned>) {
-    return last ? greater(own, other) : lesser(own, other);  // one instruction
+    return last ? max_of(own, other) : min_of(own, other);  // one instruction
   } else {
     return detail::choose(order.before(other, own) != last, other, own);
   }
@@ -20,11 +20,11 @@ template <class Order, class Record>
 COHORT_DEVICE void put_in_order([[maybe_unused]] const Order& order, Record& a, Record& b) {
   const Record old_a = a;
   if constexpr (is_same_v<Record, unsigned>) {
-    a = lesser(a, b);
-    b = greater(old_a, b);
+    a = min_of(a, b);
+    b = max_of(old_a, b);
   } else if constexpr (is_same_v<Record, uint64_t> && !Order::compares_as_double) {
     // A minimum and a maximum would each get a comparison of their own.
-    a = lesser(a, b);
+    a = min_of(a, b);
     b ^= old_a ^ a;
   } else {
     const bool exchanged = order.before(b, a);
@@ -61,8 +61,11 @@ COHORT_DEVICE void sort_own_bitonic(const Order& order, cuda::std::array<Record,
   }
 }
 
-// Compares each record with one of rank ^ `mask`, in opposite order if `Mirrored`. The lower rank keeps the first.
-template <bool Mirrored, class Team, class Order, class Record, size_t N>
+// Which of a partner's records one meets: that at its own index, or that as far from the other end.
+enum class pairing : unsigned char { straight, mirrored };
+
+// Compares each record with one of rank ^ `mask`. The lower rank keeps the first.
+template <pairing How, class Team, class Order, class Record, size_t N>
 COHORT_DEVICE void trade_records(const Team& team, const Order& order, cuda::std::array<Record, N>& records,
                                  unsigned mask) {
   const unsigned rank = team.thread_rank();
@@ -71,7 +74,7 @@ COHORT_DEVICE void trade_records(const Team& team, const Order& order, cuda::std
   cuda::std::array<Record, N> offered;
   COHORT_UNROLL
   for (unsigned k = 0; k < N; ++k) {
-    const Record& own = records[Mirrored ? N - 1 - k : k];
+    const Record& own = records[How == pairing::mirrored ? N - 1 - k : k];
     offered[k] = Team::lane_tile || Team::whole_warps ? detail::move_lanes<lane_move::butterfly>(team.mask(), own, mask)
                                                       : detail::read_lane(team, own, paired ? rank ^ mask : rank);
   }
@@ -89,14 +92,15 @@ COHORT_DEVICE void sort_lanes([[maybe_unused]] const Team& team, const Order& or
   if constexpr (Width == 2) detail::sort_own(order, records);
   if constexpr (Team::kind != reach::self && Width / 2 < Team::max_size) {
     if constexpr (bitonic) {
-      detail::trade_records<true>(team, order, records, Width - 1);
+      detail::trade_records<pairing::mirrored>(team, order, records, Width - 1);
       COHORT_UNROLL
-      for (unsigned mask = Width / 4; mask > 0; mask /= 2) detail::trade_records<false>(team, order, records, mask);
+      for (unsigned mask = Width / 4; mask > 0; mask /= 2)
+        detail::trade_records<pairing::straight>(team, order, records, mask);
       detail::sort_own_bitonic(order, records);
     } else {
       COHORT_NO_UNROLL
       for (unsigned mask = Width - 1; mask > 0; mask = mask == Width - 1 ? Width / 4 : mask / 2) {
-        detail::trade_records<true>(team, order, records, mask);
+        detail::trade_records<pairing::mirrored>(team, order, records, mask);
         detail::sort_own(order, records);
       }
     }

@@ -1,7 +1,7 @@
 // The options that say how keys are ordered.
 #pragma once
 
-#include <cohort/detail/options.cuh>
+#include <cohort/call/options.cuh>
 #include <cohort/sort/records.cuh>
 
 namespace cohort {
@@ -12,8 +12,16 @@ struct descending_if {
   bool flag;
 };
 
+namespace detail {
+
+struct always_descending : flag_option<kinds::direction> {
+  static constexpr bool flag = true;
+};
+
+}  // namespace detail
+
 // Greatest first. Equal keys still keep their order.
-COHORT_CONSTANT detail::flag_option<detail::kinds::direction> descending{};
+COHORT_CONSTANT detail::always_descending descending{};
 
 // Orders keys of any type by `less(a, b)`, a strict weak order.
 template <class Less>
@@ -30,15 +38,6 @@ namespace detail {
 // The comparison for keys if none is given: `absent` where ordered bits serve.
 template <class Key>
 using default_comparison = conditional_t<radix_key<Key>, absent, by<wide_less>>;
-
-template <class... Options>
-COHORT_DEVICE bool is_descending([[maybe_unused]] const Options&... options) {
-  if constexpr (is_same_v<picked_t<kinds::direction, Options..., absent>, descending_if>) {
-    return detail::pick<kinds::direction>(options...).flag;
-  } else {
-    return given<kinds::direction, Options...>;
-  }
-}
 
 }  // namespace detail
 }  // namespace cohort

@@ -3,9 +3,9 @@
 // An order has a `record` type and `before(a, b)`. A record at a position past the valid count sorts last.
 #pragma once
 
-#include <cohort/detail/checks.cuh>
-#include <cohort/detail/convert.cuh>
-#include <cohort/detail/ordered_bits.cuh>
+#include <cohort/base/checks.cuh>
+#include <cohort/base/convert.cuh>
+#include <cohort/base/ordered_bits.cuh>
 
 namespace cohort::detail {
 
@@ -77,8 +77,11 @@ struct bits_order {
 };
 
 // Equal integers cannot be told apart, so without values they need no position.
-template <class Key, bool Positions>
-using radix_order = bits_order<Key, Positions ? position_bits : 0>;
+template <class Key>
+using keys_order = bits_order<Key, 0>;
+
+template <class Key>
+using stable_order = bits_order<Key, position_bits>;
 
 // The order of keys that are too wide for ordered bits.
 struct wide_less {
@@ -110,7 +113,7 @@ struct user_order {
 
   COHORT_DEVICE bool before(const record& a, const record& b) const {
     const bool a_earlier = a.tag < b.tag;
-    if (!Full && greater(a.tag, b.tag) >= count) return a_earlier;
+    if (!Full && max_of(a.tag, b.tag) >= count) return a_earlier;
     // The later one overtakes only if it is strictly better.
     const bool exchanged = a_earlier != descending;
     return detail::is_before(less, detail::choose(exchanged, b, a).key(), detail::choose(exchanged, a, b).key()) !=
@@ -118,9 +121,9 @@ struct user_order {
   }
 };
 
-// Ordered bits, turned over for a descending sort. Applying `turn` twice restores them.
+// Inverted ordered bits sort the other way round.
 template <class Key>
-COHORT_DEVICE ordered_t<Key> turn(ordered_t<Key> bits, bool descending) {
+COHORT_DEVICE ordered_t<Key> invert_if(ordered_t<Key> bits, bool descending) {
   return bits ^ (descending ? highest_ordered<Key> : 0);
 }
 

@@ -4,14 +4,33 @@
 #include <cohort/sort/buckets.cuh>
 #include <cohort/sort/merge.cuh>
 #include <cohort/sort/options.cuh>
-#include <cohort/vote.cuh>
+#include <cohort/vote/any.cuh>
 
 namespace cohort::detail {
 
-// The sort of N `Key`s a thread. `Comparison` is `by` or `absent`. `Origins` says whether the caller wants to know
-// where each key came from, `Moves` whether it will move values, and `Lent` whether it gave scratch.
-template <class Team, class Key, size_t N, class Comparison, bool Origins, bool Moves, bool Lent>
+// What must follow the keys: nothing, the position that each came from, or arrays of values.
+enum class sort_carries : unsigned char { nothing, origins, values };
+
+// What a sort has found: where each key came from.
+template <class Team, class Area, class Source, class Target, size_t N>
+struct sorted_order {
+  Team team;
+  Area area;
+  Source source;
+  Target target;
+  cuda::std::array<unsigned, N> origins{};
+
+  // Makes an array follow the keys.
+  template <class Values>
+  COHORT_DEVICE void move(Values& values) const {
+    detail::pull(team, area, values, source, target, [&](unsigned k) { return origins[k]; });
+  }
+};
+
+// The sort of N `Key`s a thread. `Comparison` is `by` or `absent`, and `Scratch` is `scratch_span` or `absent`.
+template <class Team, class Key, size_t N, class Comparison, sort_carries Carries, class Scratch>
 struct sorter {
+  static constexpr bool needs_origins = Carries != sort_carries::nothing;
   static constexpr bool by_user = !is_same_v<Comparison, absent>;
   using plain_key = conditional_t<by_user, unsigned, Key>;
   using buckets = bucket_sort<Team, plain_key, N>;
@@ -19,25 +38,23 @@ struct sorter {
 
   // The ordered bits of -0 and NaN do not give back the key, so where there is one the keys are moved like values.
   static constexpr bool may_move_keys = signed_float<plain_key>;
-  using full_order = radix_order<plain_key, Origins || may_move_keys>;
+  using full_order = conditional_t<needs_origins || may_move_keys, stable_order<plain_key>, keys_order<plain_key>>;
 
-  struct merge_need : each_thread<N * sizeof(conditional_t<by_user, tagged<Key>, typename full_order::record>)> {};
+  using merged = conditional_t<by_user, tagged<Key>, typename full_order::record>;
 
-  static constexpr bool tries_buckets = !by_user && Team::kind == reach::warps && Team::contiguous && N > 1 &&
-                                        N* Team::max_size <= buckets::most_keys &&
-                                        (Lent || detail::bulk_pool_size<buckets, Team>() <= static_shared_limit);
+  static constexpr bool tries_buckets =
+      !by_user && Team::kind == reach::warps && Team::contiguous && N > 1 && N* Team::max_size <= buckets::most_keys &&
+      (is_same_v<Scratch, scratch_span> ||
+       detail::tile_pool_size<typename buckets::layout, Team>() <= static_shared_limit);
 
-  COHORT_CONSTEXPR static size_t bytes(unsigned threads) {
-    if (Team::within_warp) return permute_need<unsigned, N>::bytes(threads);
-    return greater(merge_need::bytes(threads), tries_buckets ? buckets::bytes(threads) : 0);
-  }
+  using layout = conditional_t<
+      Team::within_warp, permute_layout<unsigned, N>,
+      either<merge_layout<merged, N>, conditional_t<tries_buckets, typename buckets::layout, no_scratch>>>;
 
-  // Sorts `keys` from the layout of `source` into that of `target`, then calls `carry(origins, move)`, where
-  // `move(values)` makes an array follow the keys.
-  template <class Keys, class Source, class Target, class Memory, class Carry>
-  COHORT_DEVICE static void run(const Team& team, Keys& keys, const Source& source, const Target& target,
-                                [[maybe_unused]] const Comparison& comparison, bool descending, const Memory& memory,
-                                Carry carry) {
+  // Sorts `keys` from the arrangement of `source` into that of `target`, and returns their `sorted_order`.
+  template <class Keys, class Source, class Target, class Memory>
+  COHORT_DEVICE static auto run(const Team& team, Keys& keys, const Source& source, const Target& target,
+                                [[maybe_unused]] const Comparison& comparison, bool descending, const Memory& memory) {
     [[maybe_unused]] bool exact = true;
     cuda::std::array<ordered_t<plain_key>, N> ordered{};
     if constexpr (!by_user) {
@@ -45,7 +62,7 @@ struct sorter {
       for (unsigned k = 0; k < N; ++k) {
         const Key key = detail::copy_of(detail::item(keys, k));
         const ordered_t<Key> bits = detail::to_ordered(key);
-        ordered[k] = source.holds(k) ? detail::turn<Key>(bits, descending) : highest_ordered<Key>;
+        ordered[k] = source.holds(k) ? detail::invert_if<Key>(bits, descending) : highest_ordered<Key>;
         if constexpr (may_move_keys) {
           const bool is_negative_zero = detail::from_bytes<unsigned_of<sizeof(Key)>>(key) == float_format<Key>::sign;
           exact &= !(source.holds(k) & (is_negative_zero | (bits == highest_ordered<Key>)));
@@ -55,52 +72,50 @@ struct sorter {
     }
 
     const auto area = scratch_area<Target>(team, memory);
-    origins from{};
-    const auto move = [&](auto& values) {
-      detail::pull(team, area, values, source, target, [&](unsigned k) { return from[k]; });
-    };
+    sorted_order<Team, remove_cvref_t<decltype(area)>, Source, Target, N> order{team, area, source, target};
+    origins& from = order.origins;
     if constexpr (by_user) {
       sort_by_user(team, area, keys, source, target, comparison.less, descending, from);
     } else {
-      if constexpr (Team::within_warp && may_move_keys && !Origins) {
+      if constexpr (Team::within_warp && may_move_keys && !needs_origins) {
         if (exact) {
-          sort_bits<radix_order<Key, false>>(team, area, source, target, ordered, from);
+          sort_bits<keys_order<Key>>(team, area, source, target, ordered, from);
         } else {
           sort_bits<full_order>(team, area, source, target, ordered, from);
         }
-      } else if (!sorted_in_buckets(area, descending, source, target, ordered, from)) {
+      } else if (!sorted_in_buckets(team, area, descending, source, target, ordered, from)) {
         sort_bits<full_order>(team, area, source, target, ordered, from);
       }
       if (exact) {
         COHORT_UNROLL
         for (unsigned k = 0; k < N; ++k) {
           if (target.holds(k))
-            detail::set_item(keys, k, detail::from_ordered<Key>(detail::turn<Key>(ordered[k], descending)));
+            detail::set_item(keys, k, detail::from_ordered<Key>(detail::invert_if<Key>(ordered[k], descending)));
         }
       } else if constexpr (may_move_keys) {
-        move(keys);
+        order.move(keys);
       }
     }
-    carry(from, move);
+    return order;
   }
 
  private:
-  // In a warp only values and a change of layout need scratch.
+  // In a warp only values and a change of arrangement need scratch.
   template <class Target, class Memory>
   COHORT_DEVICE static auto scratch_area([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory) {
     if constexpr (!Team::within_warp) {
-      return detail::bulk<sorter>(team, memory);
-    } else if constexpr (Moves || Target::rows > 1) {
-      return detail::bulk_for_pull<sorter, N>(team, memory);
+      return detail::tile_scratch<layout>(team, memory);
+    } else if constexpr (Carries == sort_carries::values || Target::rows > 1) {
+      return detail::scratch_for_pull<layout, N>(team, memory);
     } else {
       return absent{};
     }
   }
 
-  template <class Area, class... Args>
-  COHORT_DEVICE static bool sorted_in_buckets([[maybe_unused]] const Area& area, [[maybe_unused]] Args&&... args) {
+  template <class... Args>
+  COHORT_DEVICE static bool sorted_in_buckets([[maybe_unused]] const Team& team, [[maybe_unused]] Args&&... args) {
     if constexpr (tries_buckets) {
-      return area.team.size() % warp_size == 0 && buckets::run(area, args...);
+      return team.size() % warp_size == 0 && buckets::run(team, args...);
     } else {
       return false;
     }
@@ -111,7 +126,8 @@ struct sorter {
                                          const Order& order, cuda::std::array<Record, N>& records,
                                          const Target& target) {
     if constexpr (!Team::within_warp) {
-      detail::merge_sort<Team::whole_warps && is_power_of_two(N) && !by_user>(area, order, records, target);
+      constexpr bool by_warps = Team::whole_warps && is_power_of_two(N) && !by_user;
+      detail::merge_sort<by_warps ? first_runs::warps : first_runs::threads>(team, area, order, records, target);
     } else {
       detail::sort_lanes(team, order, records);
       if constexpr (Target::rows > 1) {

@@ -1,9 +1,10 @@
 // Ways to give each key of a tile a bucket, such that buckets ascend with the keys and are about equally full.
 #pragma once
 
-#include <cohort/detail/permute.cuh>
-#include <cohort/reduce/in_warp.cuh>
+#include <cohort/fold/warp.cuh>
 #include <cohort/sort/networks.cuh>
+#include <cohort/sort/splitters.cuh>
+#include <cohort/transport/permute.cuh>
 
 namespace cohort::detail {
 
@@ -32,12 +33,12 @@ struct spreader {
     extremes own{highest_ordered<Key>, 0};
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      if (source.holds(k)) own = {lesser(own.least, ordered[k]), greater(own.greatest, ordered[k])};
+      if (source.holds(k)) own = {min_of(own.least, ordered[k]), max_of(own.greatest, ordered[k])};
     }
     own = across_lanes(own);
     if (team.lane() == 0) posted.set(team.thread_rank() / warp_size, own);
     team.sync_aligned();
-    return across_lanes(posted.get(lesser(team.lane(), team.size() / warp_size - 1)));
+    return across_lanes(posted.get(min_of(team.lane(), team.size() / warp_size - 1)));
   }
 
   // Floats are spread evenly by value, since their bits crowd into a few exponents. False if they are not all finite.
@@ -45,7 +46,7 @@ struct spreader {
                                      buckets& bucket) {
     using real = widened_t<Key>;
     const auto value_of = [&](bits key) {
-      return detail::convert<real>(detail::from_ordered<Key>(detail::turn<Key>(key, descending)));
+      return detail::convert<real>(detail::from_ordered<Key>(detail::invert_if<Key>(key, descending)));
     };
     const real first = value_of(ends.least);
     const real last = value_of(ends.greatest);
@@ -54,7 +55,7 @@ struct spreader {
     if (!(steepness > 0 && steepness < detail::infinity<real>())) return false;
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      bucket[k] = lesser(arch::truncate((value_of(ordered[k]) - first) * scale), count - 1);
+      bucket[k] = min_of(arch::truncate((value_of(ordered[k]) - first) * scale), count - 1);
     }
     return true;
   }
@@ -64,7 +65,7 @@ struct spreader {
   COHORT_DEVICE static void by_bits(const all_bits& ordered, const extremes& ends, const Source& source, unsigned count,
                                     buckets& bucket) {
     const bits span = ends.greatest - ends.least;
-    const unsigned dropped = sizeof(bits) == sizeof(unsigned) ? 0 : 32 - lesser(arch::leading_zeros(span), 32);
+    const unsigned dropped = sizeof(bits) == sizeof(unsigned) ? 0 : 32 - min_of(arch::leading_zeros(span), 32);
     const unsigned raised = arch::leading_zeros(static_cast<unsigned>(span >> dropped));
     const auto fraction = [&](bits above_least, unsigned filling) {
       return static_cast<unsigned>((uint64_t{above_least >> dropped} << 32 | filling) << raised >> 32);
@@ -81,17 +82,17 @@ struct spreader {
   // A power of two: about one sample for 16 keys, and no more samples than a single warp has keys.
   static constexpr size_t known_keys = Team::whole_block || is_static(Team::static_size) ? Team::max_size * N : 0;
   static constexpr auto samples_a_lane =
-      static_cast<unsigned>(next_power_of_two(greater(lesser(lesser(known_keys / 512, N), 8), 1) + 1) / 2);
+      static_cast<unsigned>(next_power_of_two(max_of(min_of(min_of(known_keys / 512, N), 8), 1) + 1) / 2);
   static constexpr unsigned samples = samples_a_lane * warp_size;
   static constexpr size_t table_bytes = padded((2 * samples + 1) * sizeof(record));
 
-  // For any distribution: one warp sorts a sample of the records, and each record is then placed evenly between the two
+  // For any distribution: one warp sorts a sample of the records, and each record is then put evenly between the two
   // samples around it. `tile` has room for all the records, and `table` is inside it. On return only `table` is in use.
   template <class Tile, class Source>
   COHORT_DEVICE static void by_sample(const Team& team, const Tile& tile, unsigned char* table, const all_bits& ordered,
                                       const extremes& ends, const Source& source, unsigned count, buckets& bucket) {
-    // The samples twice: as a search tree stored level by level, which spreads a search over the banks, and in order.
-    const slot_array<record, 1, Team, 1, 0> tree{team, table};
+    // The samples are kept twice: to search, and in order.
+    const splitter_tree<order, samples> tree{table, samples};
     const slot_array<record, 1, Team, 1, 0> bounds{team, table + samples * sizeof(record)};
     const bool samples_them = team.thread_rank() < warp_size;
     const unsigned first_sample = team.lane() * samples_a_lane;
@@ -104,10 +105,8 @@ struct spreader {
     if (samples_them) {
       COHORT_UNROLL
       for (unsigned j = 0; j < samples_a_lane; ++j) {
-        // One from each stretch of positions, at an irregular offset so that periodic data is sampled fairly.
-        const unsigned stretch = first_sample + j;
-        const unsigned fraction = stretch * (~0U / samples) + stretch * stretch * golden_ratio / samples;
-        drawn[j] = tile.get(detail::swizzled<record, N>(arch::multiply_high(fraction, source.count)));
+        drawn[j] =
+            tile.get(detail::swizzled<record, N>(detail::sample_position(first_sample + j, samples, source.count)));
       }
       detail::sort_lanes(full_warp_team<Team>{}, order{}, drawn);
       full_warp_team<Team>{}.sync();
@@ -117,8 +116,7 @@ struct spreader {
       }
       COHORT_UNROLL
       for (unsigned j = 0; j < samples_a_lane; ++j) {
-        const unsigned leaf = samples + first_sample + j;
-        tree.set(leaf >> (arch::lowest_bit(leaf) + 1), drawn[j]);
+        tree.set(first_sample + j, drawn[j]);
         bounds.set(first_sample + j, drawn[j]);
       }
     }
@@ -128,13 +126,9 @@ struct spreader {
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
       const record own = order::make(ordered[k], source.position(k));
-      unsigned node = 1;
-      COHORT_UNROLL
-      for (unsigned level = 1; level < samples; level *= 2)
-        node = 2 * node + (order::before(own, tree.get(node)) ? 0 : 1);
-      const unsigned interval = node - samples;
+      const unsigned interval = tree.bucket_of(own);
       const float along = fraction_between(bounds.get(interval), own, bounds.get(interval + 1));
-      bucket[k] = interval * each + lesser(arch::truncate(along * static_cast<float>(each)), each - 1);
+      bucket[k] = interval * each + min_of(arch::truncate(along * static_cast<float>(each)), each - 1);
     }
   }
 

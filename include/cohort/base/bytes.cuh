@@ -1,0 +1,140 @@
+// Values as bytes: how any type moves through shuffles and scratch without being constructed.
+#pragma once
+
+#include <cohort/arch/memory.cuh>
+#include <cohort/base/math.cuh>
+#include <cuda/std/array>
+
+namespace cohort::detail {
+
+template <class T>
+inline constexpr bool is_std_array = false;
+
+template <class T, size_t N>
+inline constexpr bool is_std_array<cuda::std::array<T, N>> = true;
+
+// The pairs of 16-bit floats spell out their copy constructors, so the standard trait rejects them and all that holds
+// them. What matters is that nothing is owned, and an owner has a destructor or cannot be copied.
+template <class T>
+inline constexpr bool travels_as_bytes =
+    cuda::std::is_trivially_destructible_v<T> && cuda::std::is_copy_constructible_v<T>;
+
+template <class T>
+COHORT_CONSTEXPR void require_plain_bytes() {
+  static_assert(travels_as_bytes<T>,
+                "cohort: values move between threads as bytes, so the type must own nothing (be copyable, with a "
+                "trivial destructor); pass a pointer or an index instead");
+}
+
+COHORT_DEVICE void copy_bytes(void* to, const void* from, size_t bytes) { memcpy(to, from, bytes); }
+
+// A tuple of references, as `tie` and zip iterators make, or anything that holds one.
+template <class T>
+inline constexpr bool holds_references = cuda::std::is_reference_v<T>;
+
+template <class T, size_t N>
+inline constexpr bool holds_references<cuda::std::array<T, N>> = holds_references<T>;
+
+template <template <class...> class Holder, class... Held>
+inline constexpr bool holds_references<Holder<Held...>> =
+    (holds_references<Held> || ...) && !cuda::std::is_trivially_copy_assignable_v<Holder<Held...>>;
+
+// Its parameter is not the type, so that the error comes once.
+template <bool HoldsReferences>
+COHORT_CONSTEXPR void require_values() {
+  static_assert(!HoldsReferences,
+                "cohort: a tuple of references would move addresses between threads, not values; copy it into a tuple "
+                "of values first");
+}
+
+// The first bytes of `from` as a `To`, padded with zeros.
+template <class To, class From>
+COHORT_DEVICE To from_bytes(const From& from) {
+  detail::require_values<holds_references<To>>();
+  // Zeroing bytes that are then overwritten can make the compiler move them one at a time.
+  alignas(To) unsigned char buffer[sizeof(To)];
+  if constexpr (sizeof(To) > sizeof(From)) ::memset(buffer, 0, sizeof(To));
+  detail::copy_bytes(buffer, __builtin_addressof(from), min_of(sizeof(To), sizeof(From)));
+  if constexpr (is_same_v<To, bool>) {
+    return buffer[0] != 0;  // what is read from outside a group is discarded, but must still be a bool
+  } else {
+    return *arch::launder(reinterpret_cast<To*>(buffer));
+  }
+}
+
+// A stand-in for a value that is never looked at.
+template <class T>
+COHORT_DEVICE T blank() {
+  return detail::from_bytes<T>(static_cast<unsigned char>(0));
+}
+
+// A value's bytes in 32-bit words, as shuffles move them.
+template <class T>
+using words_of = cuda::std::array<unsigned, ceil_div(sizeof(T), sizeof(unsigned))>;
+
+// `target = value`, for variables of our own. Either side may be blank, so a type's own operator= is never called.
+template <class T>
+COHORT_DEVICE void overwrite(T& target, const cuda::std::type_identity_t<T>& value) {
+  if constexpr (cuda::std::is_trivially_copy_assignable_v<T>) {
+    target = value;
+  } else {
+    const auto bytes = detail::from_bytes<words_of<T>>(value);  // which may be the target itself
+    detail::copy_bytes(__builtin_addressof(target), &bytes, sizeof(T));
+  }
+}
+
+// The array of `make(0)` to `make(N - 1)`, built without assigning to anything.
+template <size_t N, class Make, unsigned... K>
+COHORT_DEVICE auto generate(Make make, cuda::std::integer_sequence<unsigned, K...> /*indices*/) {
+  return cuda::std::array<decltype(make(0U)), N>{make(K)...};
+}
+
+template <size_t N, class Make>
+COHORT_DEVICE auto generate(Make make) {
+  return detail::generate<N>(make, cuda::std::make_integer_sequence<unsigned, N>{});
+}
+
+template <size_t Bytes>
+using unsigned_of =
+    conditional_t<Bytes == 1, unsigned char,
+                  conditional_t<Bytes == 2, unsigned short, conditional_t<Bytes == 4, unsigned, uint64_t>>>;
+
+// `first ? a : b`. The operator would choose between two addresses, and so put both values in local memory.
+template <class T>
+COHORT_DEVICE T choose(bool first, const T& a, const T& b) {
+  if constexpr (cuda::std::is_scalar_v<T>) {
+    return first ? T{a} : T{b};
+  } else {
+    auto chosen = detail::from_bytes<words_of<T>>(a);
+    const auto other = detail::from_bytes<words_of<T>>(b);
+    COHORT_UNROLL
+    for (size_t w = 0; w < sizeof(chosen) / sizeof(unsigned); ++w)
+      chosen[w] = detail::choose(first, chosen[w], other[w]);
+    return detail::from_bytes<T>(chosen);
+  }
+}
+
+// `Bytes` of memory that are read and written with the widest accesses that their number allows.
+template <size_t Bytes>
+struct COHORT_MAY_ALIAS cell {
+  alignas(gcd(Bytes, arch::vector_bytes))
+      unsigned_of<gcd(Bytes, sizeof(unsigned))> pieces[Bytes / gcd(Bytes, sizeof(unsigned))];
+};
+
+// `address` is aligned like cell<sizeof(T)>.
+template <class T>
+COHORT_DEVICE T read_cell(const void* address) {
+  const cell<sizeof(T)> bytes = *static_cast<const cell<sizeof(T)>*>(address);
+  return detail::from_bytes<T>(bytes);
+}
+
+template <class T>
+COHORT_DEVICE void write_cell(void* address, const T& value) {
+  *static_cast<cell<sizeof(T)>*>(address) = detail::from_bytes<cell<sizeof(T)>>(value);
+}
+
+COHORT_DEVICE bool is_aligned(const void* address, size_t alignment) {
+  return reinterpret_cast<size_t>(address) % alignment == 0;
+}
+
+}  // namespace cohort::detail

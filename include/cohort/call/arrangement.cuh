@@ -1,0 +1,106 @@
+// Where a thread's items stand among its group's, and which threads and items hold data.
+#pragma once
+
+#include <cohort/call/data.cuh>
+
+namespace cohort {
+namespace detail {
+
+// Which threads have data: all of them, or as an integer the first so many.
+struct everyone {};
+
+template <class Index, class Active>
+COHORT_DEVICE bool is_among([[maybe_unused]] Index rank, [[maybe_unused]] Active active) {
+  if constexpr (is_same_v<Active, everyone>) {
+    return true;
+  } else {
+    return rank < active;
+  }
+}
+
+template <class Team, class Active>
+COHORT_DEVICE auto count_active([[maybe_unused]] const Team& team, [[maybe_unused]] Active active) {
+  if constexpr (is_same_v<Active, everyone>) {
+    return team.size();
+  } else {
+    return active;
+  }
+}
+
+// How many of the `size` threads from rank `first` on are active.
+template <class Index, class Active>
+COHORT_DEVICE auto active_within(Active active, [[maybe_unused]] Index first, [[maybe_unused]] unsigned size) {
+  if constexpr (is_same_v<Active, everyone>) {
+    return active;
+  } else {
+    return static_cast<unsigned>(active <= first ? 0 : min_of<Index>(active - first, size));
+  }
+}
+
+// Where a thread's N items stand in its group's sequence, and which of them hold data. The items form `rows` runs, and
+// the runs of one row lie side by side in rank order. Blocked items are one row.
+template <class Index, size_t N, size_t Run, bool Full>
+struct arrangement {
+  static_assert(N % Run == 0, "cohort: striped_by<V> needs a number of items that V divides");
+  static constexpr unsigned run = Run;
+  static constexpr unsigned rows = N / Run;
+  static constexpr bool full = Full;
+
+  Index rank;
+  Index size;
+  Index count;  // of positions that hold data
+
+  COHORT_DEVICE Index position(unsigned k) const { return (k / run * size + rank) * run + k % run; }
+
+  // The middle test is implied by the last, but it folds to a constant when the caller's count is the tile's size.
+  COHORT_DEVICE bool holds(unsigned k) const { return Full || (count == size * N) | (position(k) < count); }
+
+  // The thread and the item at a position.
+  COHORT_DEVICE Index rank_at(Index at) const { return rows == 1 ? at / run : at / run % size; }
+  COHORT_DEVICE Index item_at(Index at) const { return (rows == 1 ? 0 : at / run / size * run) + at % run; }
+
+  // The threads that have data in a row.
+  COHORT_DEVICE auto active([[maybe_unused]] unsigned row = 0) const {
+    if constexpr (Full) {
+      return everyone{};
+    } else {
+      const Index runs = ceil_div(count, run);
+      return runs <= row * size ? Index{0} : min_of(runs - row * size, size);
+    }
+  }
+
+  // The same data in another arrangement.
+  template <size_t NewRun>
+  COHORT_DEVICE auto as() const {
+    return arrangement<Index, N, NewRun == 0 ? N : NewRun, Full>{rank, size, count};
+  }
+};
+
+// The arrangement that to_striped or to_blocked asks for; without them, the same.
+template <class Arrangement, class... Options>
+COHORT_DEVICE auto target_arrangement(const Arrangement& where, const Options&... /*options*/) {
+  return where.template as<picked_t<kinds::new_arrangement, Options..., new_arrangement<Arrangement::run>>::run>();
+}
+
+}  // namespace detail
+
+// Where this thread's N items stand, by the options valid and striped: item k is at `position(k)`, and has data if
+// `holds(k)`. `count` positions do in all.
+template <detail::size_t N, class Group, class... Options>
+  requires requires(const Group& g) { g.thread_rank(); }
+COHORT_NODISCARD COHORT_DEVICE auto arrangement_of(const Group& g, [[maybe_unused]] const Options&... options) {
+  using index = decltype(g.size());
+  constexpr detail::size_t run = detail::picked_t<detail::kinds::arrangement, Options..., detail::blocked>::run;
+  constexpr bool full = !detail::given<detail::kinds::valid, Options...>;
+  index count = g.size() * static_cast<index>(N);
+  if constexpr (!full) {
+    const detail::uint64_t stated = detail::pick<detail::kinds::valid>(options...).count;
+    COHORT_CHECK(stated <= count,
+                 "valid{n} names more data than the items hold; n must be from 0 to the group's size times the items "
+                 "a thread");
+    count = static_cast<index>(stated);
+  }
+  return detail::arrangement<index, N, run == 0 ? N : run, full>{g.thread_rank(), g.size(), count};
+}
+
+}  // namespace cohort

@@ -1,0 +1,289 @@
+// The three shapes of data: one value a thread, items, or a range of memory.
+#pragma once
+
+#include <cohort/base/bytes.cuh>
+#include <cohort/call/options.cuh>
+
+namespace cohort {
+namespace detail {
+
+template <class T>
+inline constexpr bool is_span = false;
+
+template <class T, size_t Extent>
+inline constexpr bool is_span<cuda::std::span<T, Extent>> = true;
+
+// Taken only to explain that a range cannot be made of it.
+template <class T>
+concept foreign_container = !is_span<T> && !is_std_array<T> && requires(const T& container) {
+  typename T::value_type;
+  container.size();
+};
+
+}  // namespace detail
+
+// `count` elements from a pointer or random-access iterator, which a group walks together. Both must be the same in
+// every member.
+template <class Iterator>
+struct range {
+  template <class Count>
+    requires cuda::std::is_integral_v<Count>
+  COHORT_DEVICE range(Iterator begin, Count size) : first(begin), count(detail::as_count(size)) {
+    COHORT_CHECK(!detail::is_negative(size), "a range cannot have a negative count; clamp it to 0");
+  }
+
+  COHORT_DEVICE range(Iterator begin, Iterator end) : range(begin, end - begin) {}
+
+  template <class T, detail::size_t N>
+  COHORT_DEVICE explicit range(T (&array)[N]) : range(array, N) {}
+
+  template <class T, detail::size_t N>
+  COHORT_DEVICE explicit range(const cuda::std::array<T, N>& array) : range(array.data(), N) {}
+
+  template <class T, detail::size_t N>
+  COHORT_DEVICE explicit range(cuda::std::array<T, N>& array) : range(array.data(), N) {}
+
+  template <class T, detail::size_t Extent>
+  COHORT_DEVICE explicit range(cuda::std::span<T, Extent> span) : first(span.data()), count(span.size()) {}
+
+  template <detail::bare_pointer Pointer>
+  COHORT_DEVICE explicit range(const Pointer& begin) : first(begin), count(0) {
+    static_assert(!detail::bare_pointer<Pointer>, "cohort: a pointer has no length; pass range{pointer, count}");
+  }
+
+  template <detail::foreign_container Container>
+  COHORT_DEVICE explicit range(const Container& /*container*/) : first(nullptr), count(0) {
+    static_assert(
+        !detail::foreign_container<Container>,
+        "cohort: of all containers a range takes only cuda::std::span and arrays; pass range{pointer, count}");
+  }
+
+  Iterator first;
+  detail::uint64_t count;
+};
+
+template <class T, detail::size_t Extent>
+range(cuda::std::span<T, Extent>) -> range<T*>;
+
+template <class T, detail::size_t N>
+range(T (&)[N]) -> range<T*>;
+
+template <class T, detail::size_t N>
+range(cuda::std::array<T, N>&) -> range<T*>;
+
+template <class T, detail::size_t N>
+range(const cuda::std::array<T, N>&) -> range<const T*>;
+
+template <detail::bare_pointer Pointer>
+range(const Pointer&) -> range<Pointer>;
+
+template <detail::foreign_container Container>
+range(const Container&) -> range<typename Container::value_type*>;
+
+template <class T>
+range(T*, const T*) -> range<const T*>;
+
+template <class T>
+range(const T*, T*) -> range<const T*>;
+
+template <class T>
+range(const T*, const T*) -> range<const T*>;
+
+namespace detail {
+
+// C arrays cannot be returned, so as values they become cuda::std::array.
+template <class T>
+struct copyable {
+  using type = T;
+};
+
+template <class T, size_t N>
+struct copyable<T[N]> {
+  using type = cuda::std::array<typename copyable<cuda::std::remove_cv_t<T>>::type, N>;
+};
+
+// What `thrust::device_ptr` gives for an element stands for that element.
+template <class T>
+  requires requires(T& proxy) {
+    requires is_same_v<decltype(proxy.operator&()), typename T::pointer>;
+    requires cuda::std::is_convertible_v<T, typename T::value_type>;
+  }
+struct copyable<T> {
+  using type = typename T::value_type;
+};
+
+template <class T>
+using copyable_t = typename copyable<remove_cvref_t<T>>::type;
+
+template <class T>
+COHORT_DEVICE copyable_t<T> copy_of(const T& value) {
+  detail::require_plain_bytes<copyable_t<T>>();
+  if constexpr (cuda::std::is_array_v<T>) {
+    return detail::from_bytes<copyable_t<T>>(value);
+  } else {
+    return value;
+  }
+}
+
+}  // namespace detail
+
+// Makes an array one value rather than several items.
+template <class T>
+struct as_value {
+  template <class Source>
+    requires detail::is_same_v<detail::copyable_t<Source>, T>
+  COHORT_DEVICE explicit as_value(const Source& source) : value(detail::copy_of(source)) {}
+
+  T value;
+};
+
+template <class Source>
+as_value(const Source&) -> as_value<detail::copyable_t<Source>>;
+
+namespace detail {
+
+enum class form : unsigned char { value, items, range, dynamic_span };
+
+template <form Form, class T, size_t N>
+struct data_description {
+  static constexpr form shape = Form;
+  static constexpr size_t count = N;
+  using element = copyable_t<T>;
+};
+
+template <class Data>
+struct data_traits : data_description<form::value, Data, 1> {};
+
+template <class T>
+struct data_traits<as_value<T>> : data_description<form::value, T, 1> {};
+
+template <class T, size_t N>
+struct data_traits<T[N]> : data_description<form::items, T, N> {};
+
+template <class T, size_t N>
+struct data_traits<cuda::std::array<T, N>> : data_description<form::items, T, N> {};
+
+template <class T, size_t N>
+struct data_traits<cuda::std::span<T, N>> : data_description<is_static(N) ? form::items : form::dynamic_span, T, N> {};
+
+// A proxy iterator names its element; anything else is asked for one.
+template <class Iterator>
+struct iterated {
+  using type = decltype(cuda::std::declval<Iterator>()[0]);
+};
+
+template <class Iterator>
+  requires requires { typename Iterator::value_type; } && (!cuda::std::is_void_v<typename Iterator::value_type>)
+struct iterated<Iterator> {
+  using type = typename Iterator::value_type;
+};
+
+template <class Iterator>
+struct data_traits<range<Iterator>> : data_description<form::range, typename iterated<Iterator>::type, dynamic_extent> {
+};
+
+template <class Data>
+inline constexpr form form_of = data_traits<remove_cvref_t<Data>>::shape;
+
+template <class Data>
+inline constexpr size_t item_count = data_traits<remove_cvref_t<Data>>::count;
+
+template <class Data>
+using element_t = typename data_traits<remove_cvref_t<Data>>::element;
+
+template <class Data>
+concept items = form_of<Data> == form::items;
+
+template <class Data>
+concept memory_range = form_of<Data> == form::range;
+
+// Anything but an option, so that an option in the place of the data is not mistaken for a value.
+template <class Data>
+concept any_data = !option<Data>;
+
+template <class T>
+inline constexpr bool is_as_value = false;
+
+template <class T>
+inline constexpr bool is_as_value<as_value<T>> = true;
+
+// The data as one value, as shuffles move it.
+template <class T>
+using whole_value_t = conditional_t<is_as_value<T>, element_t<T>, copyable_t<T>>;
+
+template <class T>
+COHORT_DEVICE whole_value_t<T> whole_value(const T& value) {
+  if constexpr (is_as_value<T>) {
+    return value.value;
+  } else {
+    return detail::copy_of(value);
+  }
+}
+
+// Item k; a value is its own only item.
+template <class Data>
+COHORT_DEVICE auto& item(Data& data, [[maybe_unused]] size_t k) {
+  if constexpr (items<Data>) {
+    return data[k];
+  } else if constexpr (is_as_value<remove_cvref_t<Data>>) {
+    return data.value;
+  } else {
+    return data;
+  }
+}
+
+// `Count` items from `first` on.
+template <size_t Count, class Data>
+COHORT_DEVICE cuda::std::array<element_t<Data>, Count> copy_items(const Data& data, unsigned first = 0) {
+  return detail::generate<Count>([&](unsigned k) { return detail::copy_of(detail::item(data, first + k)); });
+}
+
+template <class Data>
+COHORT_DEVICE void set_item(Data& data, size_t k, const element_t<Data>& value) {
+  auto& target = detail::item(data, k);
+  static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<decltype(target)>>,
+                "cohort: this verb changes its items in place, so they cannot be const");
+  if constexpr (cuda::std::is_array_v<remove_cvref_t<decltype(target)>>) {
+    detail::copy_bytes(__builtin_addressof(target), __builtin_addressof(value), sizeof(value));
+  } else {
+    target = value;
+  }
+}
+
+// The rules that hold for the data of every verb. Returning `auto` makes these errors come before any that follow.
+template <class Data, class... Options>
+COHORT_CONSTEXPR auto check_data() {
+  static_assert(form_of<Data> != form::dynamic_span,
+                "cohort: items need a fixed size; pass span<T, N> for a thread's items, or range{span} for memory that "
+                "the group walks together");
+  static_assert(item_count<Data> > 0, "cohort: a thread holds at least one item; say how many hold data with valid{n}");
+  static_assert(!memory_range<Data> || !given<kinds::valid | kinds::arrangement, Options...>,
+                "cohort: valid and striped describe items; a range has its own count and order");
+  detail::require_plain_bytes<element_t<Data>>();
+}
+
+// For the verbs that take a range. It must come before the errors that a count after the pointer would cause.
+template <class Data>
+COHORT_CONSTEXPR auto check_length() {
+  static_assert(
+      !bare_pointer<Data>,
+      "cohort: a pointer has no length; pass range{pointer, count}, or as_value{pointer} for the address itself");
+}
+
+// For the others, where a pointer may be a thread's value: `Meant` is whether the rest of the call makes sense so.
+template <class Data, bool Meant>
+COHORT_CONSTEXPR auto check_held() {
+  static_assert(!bare_pointer<Data> || Meant,
+                "cohort: this verb works on what the threads hold, not on memory; load it into items first");
+}
+
+// For the verbs that take no range.
+template <class Data, class... Options>
+COHORT_CONSTEXPR auto check_items() {
+  static_assert(!memory_range<Data>,
+                "cohort: this verb works on what the threads hold, not on a range; load the range into items first");
+  detail::check_data<Data, Options...>();
+}
+
+}  // namespace detail
+}  // namespace cohort

@@ -1,0 +1,83 @@
+// What checked builds find out about a call by comparing the members. None of it orders memory unless it says so.
+#pragma once
+
+#include <cohort/arch/memory.cuh>
+#include <cohort/call/data.cuh>
+#include <cohort/group/team.cuh>
+
+namespace cohort::detail {
+
+// Whether the members that share a warp can name each other.
+template <class Team>
+inline constexpr bool knows_its_lanes = Team::kind != reach::self && Team::kind != reach::threads;
+
+template <class Team>
+COHORT_DEVICE unsigned members_in_warp([[maybe_unused]] const Team& team) {
+  if constexpr (Team::within_warp) {
+    return team.lanes();
+  } else {
+    return warp_team<Team>{}.lanes();
+  }
+}
+
+// Finds lanes that have exited. The block's barrier finds whole warps.
+template <class Team>
+COHORT_DEVICE void check_all_call([[maybe_unused]] const Team& team) {
+  if constexpr (checked && knows_its_lanes<Team>) {
+    const unsigned lanes = detail::members_in_warp(team);
+    check_none_exited(arch::ballot(lanes, true) == lanes);
+  }
+}
+
+// Compares an argument among the members of each warp.
+template <class Team>
+COHORT_DEVICE void check_same([[maybe_unused]] const Team& team, [[maybe_unused]] uint64_t argument) {
+  if constexpr (checked && knows_its_lanes<Team>) {
+    const unsigned lanes = detail::members_in_warp(team);
+    const unsigned alike = arch::lanes_matching(lanes, argument);
+    const unsigned present = arch::ballot(lanes, true);
+    COHORT_CHECK(
+        alike == present,
+        "members disagree on an argument; a range, valid{n}, descending_if and the k of top_k must be the same "
+        "in all of them");
+  }
+}
+
+template <class Team, class Iterator>
+COHORT_DEVICE void check_same(const Team& team, const range<Iterator>& data) {
+  uint64_t digest = data.count;
+  if constexpr (cuda::std::is_pointer_v<Iterator>) digest += reinterpret_cast<uint64_t>(data.first) * golden_ratio;
+  detail::check_same(team, digest);
+}
+
+template <class Team, class Iterator>
+COHORT_DEVICE void check_reachable([[maybe_unused]] const Team& team, [[maybe_unused]] const range<Iterator>& data) {
+  if constexpr (cuda::std::is_pointer_v<Iterator>) {
+    COHORT_CHECK(team.size() == 1 || !arch::is_local(data.first),
+                 "a range is read by the whole group, so it cannot be a thread's own array; pass the array itself as "
+                 "items, or a range of shared or global memory");
+  }
+}
+
+// For scratch that the call will use. A part of a block signs it, waits for siblings to do the same, and then syncs.
+template <class Team>
+COHORT_DEVICE void check_scratch([[maybe_unused]] const Team& team, [[maybe_unused]] unsigned char* scratch,
+                                 [[maybe_unused]] size_t bytes) {
+  if constexpr (checked) {
+    const bool is_own = bytes > 0 && arch::is_local(scratch);
+    COHORT_CHECK(!is_own || team.size() == 1, "scratch cannot be a thread's own variable; declare it __shared__");
+    if constexpr (!local_team<Team>::whole_block) {
+      if (bytes >= sizeof(unsigned) && !is_own && team.is_root()) {
+        auto* word = reinterpret_cast<unsigned*>(scratch);
+        const unsigned signature = (Team::shape::thread_rank() + 1) * golden_ratio;
+        const unsigned before = arch::atomic_exchange(word, signature);
+        arch::stand_aside();
+        COHORT_CHECK(arch::atomic_exchange(word, before) == signature,
+                     "this scratch is in use by another group; give each sibling scratch of its own");
+      }
+      team.sync();
+    }
+  }
+}
+
+}  // namespace cohort::detail

@@ -1,0 +1,46 @@
+// What every verb has.
+#pragma once
+
+#include <cohort/call/arrangement.cuh>
+#include <cohort/call/scratch_layout.cuh>
+#include <cohort/group/groups.cuh>
+
+// Gives a verb the overloads that explain a wrong call. This one is chosen only when no other fits.
+#define COHORT_USAGE(call)                                                                                 \
+  using verb_base::operator();                                                                             \
+  template <class... Args>                                                                                 \
+  COHORT_DEVICE auto operator()(last_resort, const Args&...) const {                                       \
+    static_assert(sizeof...(Args) == ~size_t{0}, "cohort: these arguments do not fit; the call is " call); \
+    return 0;                                                                                              \
+  }
+
+namespace cohort::detail {
+
+// A parameter that takes any argument, and is a worse match than one that is deduced.
+struct last_resort {
+  template <class T>
+  COHORT_DEVICE last_resort(const T& /*argument*/) {}
+};
+
+// A verb is a function object, so that argument-dependent lookup never finds it. It hides these members where it needs
+// memory.
+struct verb_base {
+  // Chosen only to explain a level in the place of a group.
+  template <hierarchy_level Level, class... Args>
+  COHORT_DEVICE int operator()(Level /*level*/, const Args&... /*args*/) const {
+    static_assert(
+        !hierarchy_level<Level>,
+        "cohort: a level such as cohort::block is not a group; pass this_block{}, this_warp{} or another group");
+    return 0;
+  }
+
+  // What one group needs, given the types of the data.
+  template <class Group, class... Data>
+  using scratch_layout = no_scratch;
+
+  // The largest value that each block of a grid sends the others.
+  template <class... Data>
+  using grid_value = void;
+};
+
+}  // namespace cohort::detail

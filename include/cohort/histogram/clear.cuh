@@ -1,0 +1,25 @@
+// Zeroing counts. Every member calls.
+#pragma once
+
+#include <cohort/call/verb.cuh>
+#include <cohort/histogram/counters.cuh>
+
+namespace cohort {
+namespace detail {
+
+struct histogram_clear_verb : verb_base {
+  COHORT_USAGE("histogram_clear(group, counts)")
+
+  template <group Group, any_data Counts, class... Options>
+  COHORT_DEVICE void operator()(const Group& g, Counts&& counts, const Options&... /*options*/) const {
+    static_assert(detail::only_options<kinds::memory, Options...>(), "cohort: histogram_clear takes only the counts");
+    counters<team_t<Group>, remove_cvref_t<Counts>>(counts).clear(detail::team_with_own_barrier(g));
+  }
+};
+
+}  // namespace detail
+
+// histogram_clear(g, counts): syncs, zeroes the counts, and syncs.
+COHORT_CONSTANT detail::histogram_clear_verb histogram_clear{};
+
+}  // namespace cohort

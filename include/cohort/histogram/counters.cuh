@@ -1,0 +1,151 @@
+// The caller's counters.
+#pragma once
+
+#include <cohort/base/convert.cuh>
+#include <cohort/call/data.cuh>
+#include <cohort/group/team.cuh>
+
+namespace cohort::detail {
+
+// A counter or a weight as one or more scalars.
+template <class T>
+struct components {
+  using scalar = native_t<cuda::std::remove_cv_t<T>>;
+  static constexpr size_t count = 1;
+};
+
+template <class T, size_t N>
+struct components<cuda::std::array<T, N>> {
+  using scalar = native_t<cuda::std::remove_cv_t<T>>;
+  static constexpr size_t count = N;
+};
+
+template <class Counts>
+concept counter_array = items<Counts> || form_of<Counts> == form::dynamic_span;
+
+// The weight of a sample that has none.
+struct one {};
+
+template <class Counts>
+struct counter_traits {
+  static_assert(counter_array<Counts>,
+                "cohort: counts need a length, and are not a range; pass an array, or cuda::std::span{pointer, bins}");
+  using scalar = typename components<element_t<Counts>>::scalar;
+  static constexpr size_t width = components<element_t<Counts>>::count;
+  static_assert(cuda::std::is_arithmetic_v<scalar> && (sizeof(scalar) == 4 || sizeof(scalar) == 8),
+                "cohort: a counter is a 32- or 64-bit integer, a float or a double, or an array of them");
+  using amount = cuda::std::array<scalar, width>;
+
+  template <class Weight>
+  COHORT_DEVICE static amount amount_of([[maybe_unused]] const Weight& weight) {
+    amount result{};
+    if constexpr (is_same_v<Weight, one>) {
+      static_assert(integer<scalar> && width == 1, "cohort: floating-point and array counters are for weights; pass "
+                                                   "weights{w}, or count in one flat array of integers");
+      result[0] = 1;
+    } else {
+      using given_scalar = typename components<Weight>::scalar;
+      static_assert(components<Weight>::count == width && number<given_scalar>,
+                    "cohort: a weight has the shape of a counter; give numbers, or arrays of the counters' length");
+      static_assert(floating<scalar> || !floating<given_scalar>,
+                    "cohort: integer counters would truncate floating-point weights; use float or double counters");
+      const auto parts = detail::from_bytes<cuda::std::array<given_scalar, width>>(weight);
+      COHORT_UNROLL
+      for (size_t c = 0; c < width; ++c) result[c] = detail::convert<scalar>(parts[c]);
+    }
+    return result;
+  }
+};
+
+// The counters as a team adds to them. A cluster's may be in shared memory: then each block has its own, and every
+// addition goes to all of them.
+template <class Team, class Counts>
+class counters : public counter_traits<Counts> {
+  using traits = counter_traits<Counts>;
+
+ public:
+  using traits::width;
+  using typename traits::amount;
+  using typename traits::scalar;
+
+  template <class Given>
+  COHORT_DEVICE explicit counters(Given& counts) {
+    static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<decltype(counts[0])>>,
+                  "cohort: the counts are const; pass counters that can be written");
+    size_t length = item_count<Counts>;
+    if constexpr (cuda::std::is_array_v<Given>) {
+      data_ = as_scalars(counts);
+    } else {
+      data_ = as_scalars(counts.data());
+      length = counts.size();
+    }
+    COHORT_CHECK(length > 0 && length * width < 1U << 31, "a histogram has from 1 to 2^31 - 1 counters");
+    COHORT_CHECK(Team::kind != reach::grid || !(arch::is_shared(data_) || arch::is_remote_shared(data_)),
+                 "a grid's counts must be in global memory, where every block can reach them");
+    COHORT_REQUIRE(Team::kind != reach::cluster || !arch::is_remote_shared(data_),
+                   "a cluster's counts cannot be mapped from one block; pass each block's own shared array, which gets "
+                   "all the counts, or global memory");
+    COHORT_CHECK(
+        !arch::is_local(data_),
+        "counts are added to atomically, so they cannot be a thread's own variable; pass shared or global memory");
+    bins_ = static_cast<unsigned>(length);
+  }
+
+  COHORT_DEVICE unsigned bins() const { return bins_; }
+  COHORT_DEVICE scalar* data() const { return data_; }
+  COHORT_DEVICE bool in_every_block() const { return Team::kind == reach::cluster && arch::is_shared(data_); }
+
+  // Returns the old value.
+  COHORT_DEVICE scalar add(unsigned bin, unsigned component, scalar value) const {
+    scalar* counter = data_ + (bin * static_cast<unsigned>(width) + component);
+    if (!in_every_block()) return arch::atomic_add(counter, value);
+    for (unsigned block = 1; block < Team::shape::cluster_size(); ++block) {
+      arch::atomic_add(arch::in_block(counter, block), value);
+    }
+    return arch::atomic_add(arch::in_block(counter, 0), value);
+  }
+
+  COHORT_DEVICE void add(unsigned bin, const amount& value) const {
+    COHORT_UNROLL
+    for (unsigned c = 0; c < width; ++c) add(bin, c, value[c]);
+  }
+
+  // Must come before the first addition and after the last: the other blocks have to be running.
+  COHORT_DEVICE void meet_blocks() const {
+    if constexpr (Team::kind == reach::cluster) {
+      if (in_every_block()) Team{}.sync();
+    }
+  }
+
+  COHORT_DEVICE void clear(const Team& team) const {
+    using index = typename Team::index_type;
+    const index first = in_every_block() ? Team::shape::thread_rank() : team.thread_rank();
+    const index stride = in_every_block() ? Team::shape::block_size() : team.size();
+    team.sync_aligned();
+    // With bounds that are the same in all threads, static sizes leave no loop.
+    const unsigned scalars = bins_ * static_cast<unsigned>(width);
+    for (index done = 0; done < scalars; done += stride) {
+      if (done + first < scalars) data_[done + first] = 0;
+    }
+    team.sync_aligned();
+  }
+
+ private:
+  // Atomics and syncs order every access, so volatile adds nothing.
+  COHORT_DEVICE static scalar* as_scalars(const volatile void* counts) {
+    return static_cast<scalar*>(const_cast<void*>(counts));
+  }
+
+  scalar* data_;
+  unsigned bins_;
+};
+
+// A counter's value as one of the caller's ranks.
+template <class Rank, class Scalar>
+COHORT_DEVICE Rank as_rank(Scalar counter) {
+  COHORT_CHECK(static_cast<Scalar>(static_cast<Rank>(counter)) == counter,
+               "a counter has outgrown the type of ranks; use a wider integer");
+  return static_cast<Rank>(counter);
+}
+
+}  // namespace cohort::detail

@@ -1,0 +1,212 @@
+// Private counters in scratch, which spare the caller's most of the atomics. They are cleared, added to by any member
+// at any time, and drained into the caller's counters, with syncs between. Each kind suits a ratio of bins to scratch.
+#pragma once
+
+#include <cohort/call/memory.cuh>
+#include <cohort/histogram/counters.cuh>
+
+namespace cohort::detail {
+
+template <class Local>
+COHORT_DEVICE void zero_words(const Local& team, unsigned char* memory, unsigned bytes) {
+  for (unsigned at = team.thread_rank() * 16; at < bytes; at += team.size() * 16) write_cell(memory + at, cell<16>{});
+}
+
+// Real data favours some low bits, which are also the bank. This folds the next five in, within each 32 slots.
+COHORT_DEVICE unsigned spread_over_banks(unsigned slot, unsigned mask = warp_size - 1) {
+  return slot ^ (slot / warp_size & mask);
+}
+
+// Ones can be counted in 32 bits, if the caller drains them before they wrap. Weights need the counters' whole width.
+enum class adding : unsigned char { ones, weights };
+
+// As many copies of each counter as fit, up to one for each lane, at which point no two lanes share a bank.
+template <class Counters, adding What>
+class replicated_counts {
+  using scalar = typename Counters::scalar;
+  // Shared memory adds only 32-bit integers natively, so a 64-bit one is two words and a carry.
+  using word = conditional_t<floating<scalar>, scalar, unsigned>;
+  static constexpr unsigned word_bytes = sizeof(word);
+  static constexpr unsigned words = What == adding::weights && sizeof(scalar) > sizeof(word) ? 2 : 1;
+  static constexpr auto planes = static_cast<unsigned>(Counters::width) * words;
+
+  COHORT_CONSTEXPR static size_t slots_for(size_t bins) { return bins <= warp_size ? bins : round_up(bins, warp_size); }
+
+ public:
+  static constexpr bool adds_cheaply = true;
+  static constexpr bool conflicts_cost = false;
+
+  COHORT_CONSTEXPR static size_t bytes_a_copy(size_t bins) { return slots_for(bins) * planes * sizeof(word); }
+
+  // What it uses of `bytes`, which must hold one copy.
+  COHORT_CONSTEXPR static size_t bytes_used(size_t bins, size_t bytes) {
+    size_t used = bytes_a_copy(bins);
+    for (unsigned copies = 1; copies < warp_size && padded(2 * used) <= bytes; copies *= 2) used *= 2;
+    return padded(used);
+  }
+
+  COHORT_CONSTEXPR static bool fits(size_t bins, size_t bytes) { return padded(bytes_a_copy(bins)) <= bytes; }
+
+  COHORT_DEVICE replicated_counts(unsigned bins, const scratch_span& memory, unsigned lane)
+      : words_(reinterpret_cast<word*>(memory.data)), bins_(bins) {
+    COHORT_CHECK(memory.bytes == 0 || !arch::is_local(memory.data),
+                 "a histogram adds to its scratch atomically, so that cannot be a thread's own variable; declare it "
+                 "__shared__");
+    const auto usable = static_cast<unsigned>(memory.bytes / arch::vector_bytes * arch::vector_bytes);
+    COHORT_UNROLL
+    for (unsigned copies = 2; copies <= warp_size; copies *= 2) {
+      if (bytes_a_copy(bins) <= usable / copies) copies_ = copies;
+    }
+    own_ = memory.data + arch::opaque((lane & (copies_ - 1)) * word_bytes);
+  }
+
+  template <class Local>
+  COHORT_DEVICE void clear(const Local& team) const {
+    detail::zero_words(team, reinterpret_cast<unsigned char*>(words_),
+                       static_cast<unsigned>(bytes_a_copy(bins_)) * copies_);
+  }
+
+  COHORT_DEVICE void add(const Counters& /*counts*/, unsigned bin, const typename Counters::amount& value) const {
+    auto* counter = reinterpret_cast<word*>(own_ + offset_of(bin) * word_bytes);
+    COHORT_UNROLL
+    for (unsigned c = 0; c < Counters::width; ++c, counter += words * copies_) {
+      const auto low = static_cast<word>(value[c]);
+      [[maybe_unused]] const word before = arch::atomic_add(counter, low);
+      if constexpr (words == 2) {
+        const unsigned high =
+            static_cast<unsigned>(static_cast<uint64_t>(value[c]) >> 32) + (before + low < low ? 1 : 0);
+        if (high != 0) arch::atomic_add(counter + copies_, high);
+      }
+    }
+  }
+
+  // Slot i is added to counter `bin_of(i)`.
+  template <class Local, class BinOf>
+  COHORT_DEVICE void drain(const Local& team, const Counters& counts, BinOf bin_of) const {
+    using sum = conditional_t<floating<scalar>, scalar, unsigned_of<sizeof(scalar)>>;
+    for (unsigned bin = team.thread_rank(); bin < bins_; bin += team.size()) {
+      const word* counter = words_ + offset_of(bin);
+      COHORT_UNROLL
+      for (unsigned c = 0; c < Counters::width; ++c, counter += words * copies_) {
+        sum total = 0;
+        for (unsigned step = 0; step < copies_; ++step) {
+          const unsigned copy = (bin + step) & (copies_ - 1);  // lanes start in different banks
+          total += counter[copy];
+          if constexpr (words == 2) total += sum{counter[copies_ + copy]} << 32;
+        }
+        if (total != 0) counts.add(bin_of(bin), c, static_cast<scalar>(total));
+      }
+    }
+  }
+
+  template <class Local>
+  COHORT_DEVICE void drain(const Local& team, const Counters& counts) const {
+    drain(team, counts, [](unsigned bin) { return bin; });
+  }
+
+ private:
+  COHORT_DEVICE unsigned offset_of(unsigned bin) const {
+    return spread_over_banks(bin, copies_ == warp_size ? 0 : warp_size - 1) * (planes * copies_);
+  }
+
+  word* words_;
+  unsigned char* own_;  // in bytes, a counter's address is one multiply-add
+  unsigned bins_;
+  unsigned copies_ = 1;
+};
+
+// Two 16-bit counters a word, for counts without weights. An atomic addition returns the word as it was, so exactly one
+// thread sees each overflow, and it settles that with the caller's counters: the result is exact for any input.
+template <class Counters>
+class packed_counts {
+  using scalar = typename Counters::scalar;
+  static constexpr unsigned half_range = 1U << 16;
+
+  COHORT_CONSTEXPR static size_t bytes_for(size_t bins) { return round_up(bins, 2 * warp_size) * 2; }
+
+ public:
+  static constexpr bool adds_cheaply = false;
+  static constexpr bool conflicts_cost = true;
+
+  COHORT_CONSTEXPR static bool fits(size_t bins, size_t bytes) { return bytes_for(bins) <= bytes; }
+
+  COHORT_DEVICE packed_counts(unsigned bins, const scratch_span& memory)
+      : words_(reinterpret_cast<unsigned*>(memory.data)), bins_(bins) {}
+
+  template <class Local>
+  COHORT_DEVICE void clear(const Local& team) const {
+    detail::zero_words(team, reinterpret_cast<unsigned char*>(words_), static_cast<unsigned>(bytes_for(bins_)));
+  }
+
+  // The amount is below 2^16.
+  COHORT_DEVICE void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) const {
+    const unsigned shift = bin % 2 * 16;
+    const unsigned step = static_cast<unsigned>(value[0]) << shift;
+    const unsigned before = arch::atomic_add(words_ + spread_over_banks(bin / 2), step);
+    if ((before >> shift) % half_range + static_cast<unsigned>(value[0]) >= half_range) [[unlikely]] {
+      counts.add(bin, 0, half_range);
+      // A low half carries into its neighbour, which may overflow in turn.
+      if (shift == 0 && bin + 1 < bins_)
+        counts.add(bin + 1, 0, static_cast<scalar>(before + step < step ? 0xffff : -1));
+    }
+  }
+
+  template <class Local>
+  COHORT_DEVICE void drain(const Local& team, const Counters& counts) const {
+    for (unsigned bin = team.thread_rank(); bin < bins_; bin += team.size()) {
+      const unsigned count = (words_[spread_over_banks(bin / 2)] >> (bin % 2 * 16)) % half_range;
+      if (count != 0) counts.add(bin, 0, static_cast<scalar>(count));
+    }
+  }
+
+ private:
+  unsigned* words_;
+  unsigned bins_;
+};
+
+// For more bins than fit: a slot belongs to the first bin that hashes to it, and other bins go straight to the caller's
+// counters. Frequent bins tend to come first, and they are the ones that global atomics are slow for.
+template <class Counters, adding What>
+class cached_counts {
+  using slot_counts = replicated_counts<Counters, What>;
+  static constexpr size_t bytes_a_slot = sizeof(unsigned) + slot_counts::bytes_a_copy(1);
+
+ public:
+  static constexpr bool adds_cheaply = false;
+  static constexpr bool conflicts_cost = true;
+
+  COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= 2 * warp_size * bytes_a_slot; }
+
+  COHORT_DEVICE explicit cached_counts(const scratch_span& memory)
+      : slots_(static_cast<unsigned>(memory.bytes / bytes_a_slot / warp_size * warp_size)),
+        owners_(reinterpret_cast<unsigned*>(memory.data)),
+        slot_counts_(slots_, {memory.data + slots_ * sizeof(unsigned), slot_counts::bytes_a_copy(slots_)}, 0) {}
+
+  template <class Local>
+  COHORT_DEVICE void clear(const Local& team) const {
+    detail::zero_words(team, reinterpret_cast<unsigned char*>(owners_), slots_ * static_cast<unsigned>(bytes_a_slot));
+  }
+
+  // An owner is stored as its bin plus one.
+  COHORT_DEVICE void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) const {
+    const unsigned slot = arch::multiply_high(bin * golden_ratio, slots_);
+    const unsigned owner = arch::compare_and_swap(owners_ + slot, 0, bin + 1);
+    if (owner == 0 || owner == bin + 1) {
+      slot_counts_.add(counts, slot, value);
+    } else {
+      counts.add(bin, value);
+    }
+  }
+
+  template <class Local>
+  COHORT_DEVICE void drain(const Local& team, const Counters& counts) const {
+    slot_counts_.drain(team, counts, [&](unsigned slot) { return owners_[slot] - 1; });
+  }
+
+ private:
+  unsigned slots_;
+  unsigned* owners_;
+  slot_counts slot_counts_;
+};
+
+}  // namespace cohort::detail

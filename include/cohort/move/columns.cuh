@@ -1,0 +1,162 @@
+// What gather and scatter share: rearranging columns of memory by one map.
+//
+// Every member calls, with the same columns. The map is items or a range of integers, and a negative entry is skipped.
+// What is written is visible after the group's next sync. A destination may overlap nothing, except that inside a
+// block, with a map of items, it may be its own column's source.
+#pragma once
+
+#include <cohort/call/memory_argument.cuh>
+#include <cohort/call/verb.cuh>
+#include <cohort/transport/transfer.cuh>
+
+namespace cohort {
+
+// A source and a destination. Each is a pointer or iterator, or a range or span, whose bounds checked builds enforce.
+template <class From, class To>
+struct column {
+  template <class Source, class Destination>
+  COHORT_DEVICE column(Source&& source, Destination&& destination)
+      : from(detail::as_memory(source)), to(detail::as_memory(destination)) {}
+
+  From from;
+  To to;
+};
+
+template <class Source, class Destination>
+column(Source&&, Destination&&) -> column<detail::memory_t<Source>, detail::memory_t<Destination>>;
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_column = false;
+
+template <class From, class To>
+inline constexpr bool is_column<column<From, To>> = true;
+
+template <class From, class To>
+COHORT_DEVICE bool is_in_place(const column<From, To>& c) {
+  const byte_extent from = detail::extent_of(detail::start_of(c.from), 1);
+  const byte_extent to = detail::extent_of(detail::start_of(c.to), 1);
+  return from.begin != from.end && from.begin == to.begin && from.end == to.end;
+}
+
+// Whether the destination could be the source. Two iterators may name the same memory and not show it.
+template <class From, class To>
+COHORT_DEVICE bool may_share_memory(const column<From, To>& c) {
+  using cuda::std::is_pointer_v;
+  return (!is_pointer_v<decltype(detail::start_of(c.from))> && !is_pointer_v<decltype(detail::start_of(c.to))>) ||
+         detail::is_in_place(c);
+}
+
+// The side of a column that the map indexes: gather reads there, and scatter writes there.
+enum class indexed_side : unsigned char { from, to };
+
+// Whether what `c` writes meets what `other` reads or writes. Of the indexed side, only a range has a known length.
+template <indexed_side Side, class Column, class Other>
+COHORT_DEVICE bool clashes([[maybe_unused]] const Column& c, [[maybe_unused]] const Other& other,
+                           [[maybe_unused]] uint64_t count, [[maybe_unused]] bool may_be_in_place) {
+  if constexpr (is_column<Other>) {
+    const uint64_t read = Side == indexed_side::from ? min_of(count, 1) : count;
+    const uint64_t written = Side == indexed_side::to ? min_of(count, 1) : count;
+    const bool reads_it = detail::extent_of(c.to, written).meets(detail::extent_of(other.from, read));
+    if (static_cast<const void*>(__builtin_addressof(other)) == __builtin_addressof(c)) {
+      return reads_it && !(may_be_in_place && detail::is_in_place(c));
+    }
+    return reads_it || detail::extent_of(c.to, written).meets(detail::extent_of(other.to, written));
+  } else {
+    return false;
+  }
+}
+
+template <indexed_side Side, class Team, class Column, class... Args>
+COHORT_DEVICE void check_column([[maybe_unused]] const Team& team, [[maybe_unused]] const Column& c,
+                                [[maybe_unused]] uint64_t count, [[maybe_unused]] bool may_be_in_place,
+                                [[maybe_unused]] const Args&... args) {
+  if constexpr (is_column<Column>) {
+    detail::check_output(team, c.to);
+    if constexpr (memory_range<decltype(c.from)>) detail::check_reachable(team, c.from);
+    COHORT_CHECK(Side == indexed_side::from ? detail::has_room(c.to, count) : detail::has_room(c.from, count),
+                 "a column is shorter than the map; pass valid{n} with a map of items, or shorten the map's range");
+    COHORT_CHECK(!(detail::clashes<Side>(c, args, count, may_be_in_place) || ...),
+                 "columns overlap; a destination may only be its own column's source exactly, inside a block and "
+                 "with a map of items");
+  }
+}
+
+// Whether item k moves, having checked its entry against the side that it indexes.
+template <indexed_side Side, class Map, class Arrangement, class Column>
+COHORT_DEVICE bool moves(const Map& map, const Arrangement& where, [[maybe_unused]] const Column& c, unsigned k) {
+  const auto entry = detail::copy_of(detail::item(map, k));
+  const bool wanted = where.holds(k) && !is_negative(entry);
+  [[maybe_unused]] const uint64_t reached = as_count(entry) + 1;
+  COHORT_CHECK(!wanted || (reached != 0 && (Side == indexed_side::from ? detail::has_room(c.from, reached)
+                                                                       : detail::has_room(c.to, reached))),
+               "a map entry is past the end of its column; keep it below the range's count, or negative to skip it");
+  return wanted;
+}
+
+// Only a map of items is read whole before anything is written.
+enum class map_form : unsigned char { items, part_of_range };
+
+// All reads come before all writes, so they are in flight together, and a sync between them makes it safe in place.
+template <indexed_side Side, map_form Form, class Team, class Map, class Arrangement, class Column>
+COHORT_DEVICE void move_directly([[maybe_unused]] const Team& team, [[maybe_unused]] const Map& map,
+                                 [[maybe_unused]] const Arrangement& where, [[maybe_unused]] uint64_t offset,
+                                 [[maybe_unused]] const Column& c) {
+  if constexpr (is_column<Column>) {
+    constexpr unsigned n = item_count<Map>;
+    const auto from = detail::start_of(c.from);
+    const auto to = detail::start_of(c.to);
+    const auto wanted = [&](unsigned k) { return detail::moves<Side>(map, where, c, k); };
+    const auto skipped = static_cast<cuda::std::ptrdiff_t>(offset);
+    auto values = detail::blank<cuda::std::array<iterated_t<remove_cvref_t<decltype(from)>>, n>>();
+    if constexpr (Side == indexed_side::from) {
+      COHORT_UNROLL
+      for (unsigned k = 0; k < n; ++k) {
+        if (wanted(k)) detail::overwrite(values[k], detail::read_element(from, detail::item(map, k)));
+      }
+    } else {
+      detail::overwrite(values, detail::read_items<n>(from + skipped, where));
+    }
+    if constexpr (Form == map_form::items && Team::within_block) {
+      if (detail::may_share_memory(c)) team.sync_aligned();
+    }
+    if constexpr (Side == indexed_side::from) {
+      detail::write_items(to + skipped, values, where, wanted);
+    } else {
+      COHORT_UNROLL
+      for (unsigned k = 0; k < n; ++k) {
+        if (wanted(k)) detail::write_element(to, detail::item(map, k), values[k]);
+      }
+    }
+  }
+}
+
+// Checks the call, and returns where the map's entries stand.
+template <indexed_side Side, class Team, class Map, class... Args>
+COHORT_DEVICE auto arrange_map(const Team& team, const Map& map, const Args&... args) {
+  detail::check_length<Map>();
+  static_assert(detail::only_options<kinds::operand | kinds::valid | kinds::arrangement | kinds::memory, Args...>(),
+                "cohort: the options of gather and scatter are valid, striped and scratch");
+  static_assert(((option<Args> || is_column<Args>) && ...) && given<kinds::operand, Args...>,
+                "cohort: gather and scatter take one or more column{from, to} after the map");
+  static_assert(integer<element_t<Map>>, "cohort: the map of a gather or scatter holds integers");
+  const auto where = detail::arrange_data(team, map, args...);
+  [[maybe_unused]] constexpr bool may_be_in_place = !memory_range<Map> && Team::within_block;
+  if constexpr (checked) (detail::check_column<Side>(team, args, where.count, may_be_in_place, args...), ...);
+  return where;
+}
+
+template <indexed_side Side, class Team, class Iterator, class... Args>
+COHORT_DEVICE void move_by_range(const Team& team, const range<Iterator>& map, const Args&... args) {
+  constexpr unsigned in_flight = 4;
+  const uint64_t tile = uint64_t{team.size()} * in_flight;
+  for (uint64_t offset = 0; offset < map.count; offset += tile) {
+    const auto part = cohort::arrangement_of<in_flight>(team, valid{min_of(map.count - offset, tile)}, striped);
+    const auto entries = detail::read_items<in_flight>(map.first + static_cast<cuda::std::ptrdiff_t>(offset), part);
+    (detail::move_directly<Side, map_form::part_of_range>(team, entries, part, offset, args), ...);
+  }
+}
+
+}  // namespace detail
+}  // namespace cohort

@@ -1,0 +1,96 @@
+// Reading columns from where a map says. columns.cuh has the rules.
+#pragma once
+
+#include <cohort/call/tile_scratch.cuh>
+#include <cohort/move/columns.cuh>
+
+namespace cohort {
+namespace detail {
+
+// The size of an element that is worth staging in scratch, or 0.
+template <class Arg>
+inline constexpr size_t staged_size = 0;
+
+template <class Iterator, class To>
+inline constexpr size_t staged_size<column<range<Iterator>, To>> =
+    sizeof(iterated_t<Iterator>) <= arch::vector_bytes ? sizeof(iterated_t<Iterator>) : 0;
+
+template <class... Args>
+COHORT_CONSTEXPR size_t widest_staged() {
+  size_t widest = 0;
+  ((widest = max_of(widest, staged_size<remove_cvref_t<Args>>)), ...);
+  return widest;
+}
+
+// A source that is no longer than the tile is read in order into scratch, and picked from there.
+template <class Team, class Map, class Arrangement, class Area, class First, class... Rest>
+COHORT_DEVICE void gather_columns(const Team& team, const Map& map, const Arrangement& where, const Area& area,
+                                  const First& c, const Rest&... rest) {
+  const auto move_rest = [&] {
+    if constexpr (sizeof...(Rest) > 0) detail::gather_columns(team, map, where, area, rest...);
+  };
+  if constexpr (is_same_v<Area, absent> || staged_size<First> == 0) {
+    detail::move_directly<indexed_side::from, map_form::items>(team, map, where, 0, c);
+    move_rest();
+  } else {
+    using T = element_t<decltype(c.from)>;
+    constexpr unsigned n = item_count<Map>;
+    constexpr size_t run = gcd(n, detail::elements_per_vector<decltype(c.from.first)>());
+    const bool stages = c.from.count <= team.size() * n && area.scratch.bytes >= team.size() * n * sizeof(T);
+    const auto in_order = cohort::arrangement_of<n>(team, valid{stages ? c.from.count : 0}, striped_arrangement<run>{});
+    auto values = detail::read_items<n>(c.from.first, in_order);
+
+    // The later columns are read meanwhile, as far as registers allow.
+    constexpr bool overlaps_rest = (0 + ... + staged_size<Rest>)*n <= 96;
+    if constexpr (overlaps_rest) move_rest();
+    if (stages) {
+      const auto tile = per_thread<T, n>::in(team, area);
+      const auto runs = detail::from_bytes<cuda::std::array<cuda::std::array<T, run>, n / run>>(values);
+      COHORT_UNROLL
+      for (unsigned row = 0; row < n / run; ++row)
+        detail::write_cell(tile.address(in_order.position(row * run)), runs[row]);
+      team.sync_aligned();
+      const auto wanted = [&](unsigned k) { return detail::moves<indexed_side::from>(map, where, c, k); };
+      COHORT_UNROLL
+      for (unsigned k = 0; k < n; ++k) {
+        if (wanted(k)) detail::overwrite(values[k], tile.get(static_cast<unsigned>(detail::item(map, k))));
+      }
+      detail::write_items(detail::start_of(c.to), values, where, wanted);
+      team.sync_aligned();
+    } else {
+      detail::move_directly<indexed_side::from, map_form::items>(team, map, where, 0, c);
+    }
+    if constexpr (!overlaps_rest) move_rest();
+  }
+}
+
+struct gather_verb : verb_base {
+  COHORT_USAGE("gather(group, map, column{from, to}..., options...)")
+
+  // A tile of the widest column that can be staged.
+  template <class Group, class Map, class... Columns>
+  using scratch_layout = per_thread<unsigned char, (memory_range<Map> || !team_t<Group>::within_block
+                                                        ? 0
+                                                        : item_count<Map> * detail::widest_staged<Columns...>())>;
+
+  template <group Group, any_data Map, class... Args>
+  COHORT_DEVICE void operator()(const Group& g, const Map& map, const Args&... args) const {
+    const auto team = detail::team_with_own_barrier(g);
+    [[maybe_unused]] const auto where = detail::arrange_map<indexed_side::from>(team, map, args...);
+    if constexpr (memory_range<Map>) {
+      detail::move_by_range<indexed_side::from>(team, map, args...);
+    } else {
+      const auto area = detail::optional_tile_scratch<scratch_layout<Group, Map, Args...>, large_pool>(
+          team, detail::memory_in(args...));
+      detail::gather_columns(team, map, where, area, args...);
+    }
+  }
+};
+
+}  // namespace detail
+
+// gather(g, map, column{from, to}..., options...): to[i] = from[map[i]] for each column. Inside a block, a `from` that
+// is a range no longer than the items is staged in scratch, which is much faster.
+COHORT_CONSTANT detail::gather_verb gather{};
+
+}  // namespace cohort

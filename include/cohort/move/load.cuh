@@ -1,0 +1,31 @@
+// From memory into items.
+#pragma once
+
+#include <cohort/move/tile.cuh>
+
+namespace cohort {
+namespace detail {
+
+struct load_verb : verb_base {
+  COHORT_USAGE("load(group, range, items[, striped])")
+
+  template <group Group, any_data Range, any_data Items, class... Options>
+  COHORT_DEVICE void operator()(const Group& g, const Range& from, Items&& data, const Options&... options) const {
+    const auto team = detail::team_with_own_barrier(g);
+    const auto where = detail::arrange_range<Items>(team, from, options...);
+    detail::check_reachable(team, from);
+    const auto found = detail::read_items<item_count<Items>>(from.first, where);
+    COHORT_UNROLL
+    for (unsigned k = 0; k < item_count<Items>; ++k) {
+      if (where.holds(k)) detail::set_item(data, k, detail::convert<element_t<Items>>(found[k]));
+    }
+  }
+};
+
+}  // namespace detail
+
+// load(g, range, items[, striped]): item k gets the element at its position, converted. A short range leaves the other
+// items alone. Runs of items move in accesses of up to 16 bytes when the range is aligned for that. Nothing is synced.
+COHORT_CONSTANT detail::load_verb load{};
+
+}  // namespace cohort

@@ -1,0 +1,25 @@
+// What load and store share: a range that fits in the items.
+#pragma once
+
+#include <cohort/call/memory_argument.cuh>
+#include <cohort/call/verb.cuh>
+#include <cohort/transport/transfer.cuh>
+
+namespace cohort::detail {
+
+// The arrangement of a range in a team's items.
+template <class Items, class Team, class Range, class... Options>
+COHORT_DEVICE auto arrange_range(const Team& team, const Range& memory, const Options&... options) {
+  static_assert(
+      memory_range<Range>,
+      "cohort: load and store take the memory first, with its length; pass range{pointer, count}, then the items");
+  static_assert(detail::only_options<kinds::arrangement | kinds::memory, Options...>(),
+                "cohort: the only option of load and store is striped; for fewer elements, shorten the range");
+  detail::check_items<Items>();
+  const uint64_t capacity = uint64_t{team.size()} * item_count<Items>;
+  COHORT_CHECK(memory.count <= capacity,
+               "the range has more data than the items hold; shorten it to the group's size times the items a thread");
+  return cohort::arrangement_of<item_count<Items>>(team, valid{min_of(memory.count, capacity)}, options...);
+}
+
+}  // namespace cohort::detail

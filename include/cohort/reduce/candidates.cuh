@@ -1,0 +1,97 @@
+// Finding the greatest or least element together with its position.
+#pragma once
+
+#include <cohort/reduce/data.cuh>
+
+namespace cohort {
+
+// An element and its position. The index is 64-bit for a range or a grid, else `unsigned`.
+template <class T, class Index = unsigned>
+struct indexed {
+  T value;
+  Index index;
+};
+
+namespace detail {
+
+template <class Team, class Data>
+using position_t = conditional_t<memory_range<Data>, uint64_t, typename Team::index_type>;
+
+// Keeps the better of two elements. The index breaks ties, so it commutes. `IndexIsLane` promises that the
+// candidates are the lanes of one warp.
+template <extreme End, class T, class Index, bool IndexIsLane>
+struct keep_best {
+  using candidate = indexed<T, Index>;
+  static constexpr bool greatest = End == extreme::greatest;
+
+  // Higher is better, and a NaN is best.
+  COHORT_DEVICE static ordered_t<T> merit(const T& value) {
+    const ordered_t<T> ordered = detail::to_ordered(value);
+    constexpr ordered_t<T> best_number = highest_ordered<T> - (floating<T> && !signed_float<T> ? 1 : 0);
+    return greatest || (floating<T> && ordered == highest_ordered<T>) ? ordered : best_number - ordered;
+  }
+
+  COHORT_DEVICE static bool beats(const T& a, const T& b) {
+    if constexpr (radix_key<T>) {
+      return merit(a) > merit(b);
+    } else if constexpr (less_comparable<native_t<T>>) {
+      return greatest ? detail::as_native(b) < detail::as_native(a) : detail::as_native(a) < detail::as_native(b);
+    } else {
+      static_assert(less_comparable<T>, "cohort: this type has no operator<; give it one, or use top_k with by{less}");
+      return false;
+    }
+  }
+
+  COHORT_DEVICE candidate operator()(const candidate& a, const candidate& b) const {
+    return detail::choose(beats(b.value, a.value) || (b.index < a.index && !beats(a.value, b.value)), b, a);
+  }
+
+  // One redux finds the best value, and a vote or a second redux the lowest index that has it.
+  COHORT_DEVICE candidate fold_warp(const candidate& own, bool takes_part) const
+    requires(arch::has_redux && radix_key<T> && sizeof(T) <= sizeof(unsigned) && is_same_v<Index, unsigned>)
+  {
+    const auto first_lane = [](bool tied) { return arch::lowest_bit(arch::ballot(all_lanes, tied)); };
+    const auto lowest_index = [&](bool tied) {
+      return IndexIsLane ? first_lane(tied) : detail::redux_warp<minimum_op>(tied ? own.index : ~0U);
+    };
+    if constexpr (number<T> && !float8<T>) {
+      using op = conditional_t<greatest, maximum_op, minimum_op>;
+      const auto value = detail::convert<widened_t<T>>(own.value);
+      const auto best = detail::redux_warp<op>(takes_part ? value : detail::identity<widened_t<T>>(op{}));
+      // Zeros and NaNs have several bit patterns.
+      if (!floating<T> || arch::magnitude(static_cast<float>(best)) > 0) [[likely]] {
+        return {detail::convert<T>(best), lowest_index(takes_part && value == best)};
+      }
+    }
+    const unsigned own_merit = takes_part ? merit(own.value) : 0;
+    const bool tied = redux_warp<maximum_op>(own_merit) == own_merit && takes_part;
+    const unsigned index = lowest_index(tied);
+    return {detail::move_lanes<lane_move::index>(all_lanes, own.value, first_lane(tied && own.index == index)), index};
+  }
+};
+
+template <extreme End, result_in Who, class Team, class Data, class Arrangement, class Memory>
+COHORT_DEVICE auto find_extreme(const Team& team, const Data& data, [[maybe_unused]] const Arrangement& where,
+                                const Memory& memory) {
+  using T = element_t<Data>;
+  using index = position_t<Team, Data>;
+  using keeper = keep_best<End, T, index, Team::within_warp && item_count<Data> == 1>;
+  using candidate = typename keeper::candidate;
+  if constexpr (memory_range<Data>) {
+    const auto lift = [](const T& value, uint64_t position) { return candidate{value, position}; };
+    const auto own = detail::fold_share<candidate, fold_order::any>(team, data, lift, keeper{});
+    return detail::reduce_values<Who>(team, own.folded, keeper{}, static_cast<typename Team::index_type>(own.active),
+                                      memory);
+  } else {
+    candidate own{detail::copy_of(detail::item(data, 0)), where.position(0)};
+    COHORT_UNROLL
+    for (unsigned k = 1; k < item_count<Data>; ++k) {
+      const T next = detail::copy_of(detail::item(data, k));
+      if (where.holds(k) && keeper::beats(next, own.value)) detail::overwrite(own, {next, where.position(k)});
+    }
+    return detail::reduce_values<Who>(team, own, keeper{}, where.active(), memory);
+  }
+}
+
+}  // namespace detail
+}  // namespace cohort

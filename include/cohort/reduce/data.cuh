@@ -1,0 +1,109 @@
+// Reducing items or a range: each thread folds its own share, then the team folds the threads.
+#pragma once
+
+#include <cohort/reduce/values.cuh>
+#include <cohort/transport/walk.cuh>
+#include <cuda/std/optional>
+
+namespace cohort::detail {
+
+template <class... Options>
+inline constexpr result_in result_for = has_option<to_root, Options...> ? result_in::root : result_in::all;
+
+// The result as `to_root` asks for it.
+template <result_in Who, class Team, class Finish>
+COHORT_DEVICE auto deliver_result([[maybe_unused]] const Team& team, Finish finish) {
+  if constexpr (Who == result_in::root) {
+    using result = cuda::std::optional<decltype(finish())>;
+    return team.is_root() ? result{finish()} : result{};
+  } else {
+    return finish();
+  }
+}
+
+// Walking a range takes no sync, but siblings that share a barrier are promised only values and items.
+template <class Data, class Group>
+COHORT_DEVICE auto team_for_data(const Group& g) {
+  if constexpr (memory_range<Data>) {
+    return detail::team_with_own_barrier(g);
+  } else {
+    return detail::team_of(g);
+  }
+}
+
+// A thread's share of a range, and how many threads have one. `lift(element, position)` gives the value to fold.
+template <class T>
+struct share_of_range {
+  T folded;
+  uint64_t active;
+};
+
+// Commutative operators may take the elements in any order.
+enum class fold_order : unsigned char { by_position, any };
+
+template <class T, fold_order Order, class Team, class Iterator, class Lift, class Op>
+COHORT_DEVICE share_of_range<T> fold_share(const Team& team, const range<Iterator>& data, Lift lift, const Op& op) {
+  const uint64_t rank = team.thread_rank();
+  const uint64_t size = team.size();
+  const auto lifted = [&](uint64_t position) -> T {
+    return lift(detail::read_element(data.first, position), position);
+  };
+  if constexpr (Order == fold_order::any) {
+    // With no identity to start from, each thread starts from one element of its own.
+    uint64_t seeds = 0;
+    T folded = detail::blank<T>();
+    if constexpr (plain_fold<Op, T>) {
+      folded = detail::identity<T>(op);
+    } else {
+      seeds = min_of(size, data.count);
+      if (rank < seeds) detail::overwrite(folded, lifted(rank));
+    }
+    const range<Iterator> rest{data.first + static_cast<cuda::std::ptrdiff_t>(seeds), data.count - seeds};
+    detail::for_each_element(team, rest, absent{}, [&](const element_t<range<Iterator>>& element, uint64_t position) {
+      detail::overwrite(folded, op(folded, lift(element, seeds + position)));
+    });
+    return {folded, plain_fold<Op, T> ? size : seeds};
+  } else {
+    // Order matters, so each thread takes consecutive elements.
+    const uint64_t each = max_of(ceil_div(data.count, size), 1);
+    const uint64_t end = min_of(data.count, (rank + 1) * each);
+    T folded = rank * each < end ? lifted(rank * each) : detail::blank<T>();
+    for (uint64_t position = rank * each + 1; position < end; ++position) {
+      detail::overwrite(folded, op(folded, lifted(position)));
+    }
+    return {folded, ceil_div(data.count, each)};
+  }
+}
+
+// The fold of all the data, which is meaningless if there is none.
+template <class Traits, result_in Who, class Team, class Data, class Arrangement, class Memory>
+COHORT_DEVICE typename Traits::value reduce_data(const Team& team, const Data& data,
+                                                 [[maybe_unused]] const Arrangement& where,
+                                                 const typename Traits::op& op, const Memory& memory) {
+  using value = typename Traits::value;
+  if constexpr (memory_range<Data>) {
+    const auto lift = [](const typename Traits::element& element, uint64_t /*position*/) {
+      return Traits::lift(element);
+    };
+    const auto own =
+        detail::fold_share<value, Traits::commutes ? fold_order::any : fold_order::by_position>(team, data, lift, op);
+    return detail::reduce_values<Who>(team, own.folded, op, static_cast<typename Team::index_type>(own.active), memory);
+  } else if constexpr (Traits::commutes || Arrangement::rows == 1) {
+    return detail::reduce_values<Who>(team, detail::fold_own<Traits>(data, where, 0, item_count<Data>, op), op,
+                                      where.active(), memory);
+  } else {
+    partial<value> folded{detail::blank<value>(), false};
+    COHORT_UNROLL
+    for (unsigned row = 0; row < Arrangement::rows; ++row) {
+      const value own = detail::fold_own<Traits>(data, where, row * Arrangement::run, Arrangement::run, op);
+      const auto active = where.active(row);
+      detail::overwrite(
+          folded,
+          detail::join(folded, {detail::reduce_values(team, own, op, active, memory), detail::is_among(0U, active)},
+                       op));
+    }
+    return folded.value;
+  }
+}
+
+}  // namespace cohort::detail

@@ -1,0 +1,32 @@
+// Several folds at once, each for one member. It is called as `reduce` is.
+#pragma once
+
+#include <cohort/reduce/many.cuh>
+
+namespace cohort {
+namespace detail {
+
+struct reduce_scatter_verb : many_folds_verb {
+  COHORT_USAGE("reduce_scatter(group, items, f[, op], options...), where the items are an array")
+
+  template <group Group, items Items, any_data Receiver, class... Args>
+  COHORT_DEVICE void operator()(const Group& g, const Items& data, Receiver&& receive, const Args&... args) const {
+    using steps = many_folds<team_t<Group>, Items, Args...>;
+    const auto team = detail::team_of(g);
+    const auto active = steps::active(team, args...);
+    detail::scatter_many(
+        team, steps::lifted(data), steps::traits::operator_in(args...), active,
+        detail::memory_for<scratch_layout<Group, Items, Args...>>(team, args...),
+        [&](unsigned k, const typename steps::value& folded) {
+          receive(k, detail::convert<typename steps::traits::result>(steps::finished(folded, active, args...)));
+        });
+  }
+};
+
+}  // namespace detail
+
+// reduce_scatter(g, items, f[, op], options...): the folds of all members' item k, each given to one member as `f(k,
+// result)`. `f` must not sync or call a collective.
+COHORT_CONSTANT detail::warns_of_padding<detail::reduce_scatter_verb> reduce_scatter{};
+
+}  // namespace cohort

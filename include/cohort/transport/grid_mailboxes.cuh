@@ -1,0 +1,93 @@
+// A grid's mailboxes, in its workspace.
+#pragma once
+
+#include <cohort/transport/mailboxes.cuh>
+
+namespace cohort::detail {
+
+// Each word of a value is stored together with the number of the exchange, so a reader
+// needs no barrier and no fence: it reads until the numbers match. Exchanges alternate between two sets of slots, and
+// every block hears from every other in each, so none can be overwritten before it is read.
+//
+// The workspace is cache lines in threes: one for the number of a block's last exchange, and one for each set. So its
+// layout does not depend on its length. Block 0 is in every launch, so its number is the true one, unless another block
+// has just finished an exchange that block 0 is still finishing.
+template <class T, class Team>
+class mailboxes<T, Team, reach::grid> {
+  static constexpr unsigned words = ceil_div(sizeof(T), sizeof(unsigned));
+  static constexpr unsigned largest_lead = 16;
+  static constexpr auto line = static_cast<unsigned>(workspace_slot_words(1));
+  static constexpr auto stride = static_cast<unsigned>(3 * workspace_slot_words(sizeof(T)));
+
+ public:
+  using layout = no_scratch;
+
+  template <class Memory>
+  COHORT_DEVICE explicit mailboxes(const Memory& memory) {
+    constexpr bool has_workspace = is_same_v<decltype(memory.workspace), workspace>;
+    static_assert(has_workspace,
+                  "cohort: a grid exchanges values through global memory; pass workspace{span}, sized by "
+                  "workspace_bytes, and use a cooperative launch");
+    if constexpr (has_workspace) {
+      require_cooperative();
+      COHORT_REQUIRE(Team::shape::grid_size() * stride * sizeof(uint64_t) <= memory.workspace.bytes,
+                     "the workspace is too small for this grid; size it with workspace_bytes<verb, Data...>(blocks)");
+      COHORT_CHECK(detail::is_aligned(memory.workspace.data, arch::vector_bytes),
+                   "a workspace must be aligned to 16 bytes");
+      COHORT_CHECK(arch::is_global(memory.workspace.data), "a workspace must be in global memory");
+      auto* numbers = reinterpret_cast<uint64_t*>(memory.workspace.data);
+      own_number_ = numbers + own_block() * 3 * line;
+      if (Team::shape::thread_rank() < warp_size) {
+        const unsigned first = number_at(numbers);
+        const unsigned own = number_at(own_number_);
+        number_ = (own - first <= largest_lead ? own : first) + 1;
+      }
+      slots_ = numbers + (1 + number_ % 2) * line;
+    }
+  }
+
+  COHORT_DEVICE void send(const T& value) const {
+    if (Team::shape::thread_rank() >= warp_size) return;
+    arch::sync_lanes(all_lanes);  // every lane has its number before any block can finish
+    if (!block_team<Team>{}.is_root()) return;
+    const auto pieces = detail::from_bytes<words_of<T>>(value);
+    COHORT_UNROLL
+    for (unsigned w = 0; w < words; ++w)
+      arch::store_relaxed(word_of(own_block(), w), uint64_t{number_} << 32 | pieces[w]);
+  }
+
+  template <unsigned Batch, class BlockOf>
+  COHORT_DEVICE cuda::std::array<T, Batch> read(unsigned count, BlockOf block_of) const {
+    return detail::await_values<T, Batch>(
+        count, number_, [&](unsigned i, unsigned w) { return arch::load_relaxed(word_of(block_of(i), w)); });
+  }
+
+  COHORT_DEVICE void finish(mail_read read) const {
+    if (read == mail_read::some) detail::await_all<Team>(*this, static_cast<unsigned>(Team::shape::grid_size()));
+    if (block_team<Team>{}.is_root()) arch::store_relaxed(own_number_, sealed(number_));
+    arch::sync_block_aligned();
+  }
+
+ private:
+  COHORT_DEVICE static unsigned own_block() { return static_cast<unsigned>(Team::shape::block_rank()); }
+
+  // A number is kept with a hash of it, which memory that was never zeroed is unlikely to have.
+  COHORT_DEVICE static uint64_t sealed(unsigned number) { return uint64_t{number} << 32 | number * golden_ratio; }
+
+  COHORT_DEVICE static unsigned number_at(const uint64_t* word) {
+    const uint64_t stored = arch::load_relaxed(word);
+    const auto number = static_cast<unsigned>(stored >> 32);
+    COHORT_CHECK(stored == sealed(number), "a workspace must be zeroed before its first use, and hold nothing else");
+    return number;
+  }
+
+  COHORT_DEVICE uint64_t* word_of(unsigned block, unsigned w) const {
+    return slots_ + (block * stride + w / line * 3 * line + w % line);
+  }
+
+  uint64_t* own_number_ = nullptr;
+  uint64_t* slots_ = nullptr;
+  unsigned number_ = 0;
+};
+
+}  // namespace cohort::detail

@@ -1,0 +1,78 @@
+// Reading the value of another member of any team.
+#pragma once
+
+#include <cohort/transport/blocks.cuh>
+
+namespace cohort::detail {
+
+// Values cross a block one or two words at a time, which bounds the scratch whatever their size.
+template <class T>
+using shuffled_piece = cuda::std::array<unsigned, sizeof(T) <= sizeof(unsigned) ? 1 : 2>;
+
+template <class Team, class T>
+using read_thread_layout = conditional_t<Team::within_warp, no_scratch, per_thread<shuffled_piece<T>>>;
+
+// The value of the member with thread rank `source`.
+template <class Team, class T, class Memory>
+COHORT_DEVICE T read_thread(const Team& team, const T& value, unsigned source, [[maybe_unused]] Memory memory) {
+  if constexpr (Team::within_warp) {
+    return detail::read_lane(team, value, source);
+  } else {
+    using piece = shuffled_piece<T>;
+    constexpr size_t rounds = ceil_div(sizeof(T), sizeof(piece));
+    auto pieces = detail::from_bytes<cuda::std::array<piece, rounds>>(value);
+    const auto local = detail::local_part(team);
+    const auto posted = read_thread_layout<Team, T>::in(local, memory);
+    const unsigned char* wanted = posted.address(Team::within_block ? source : source % local.size());
+    COHORT_UNROLL
+    for (size_t round = 0; round < rounds; ++round) {
+      posted.set(local.thread_rank(), pieces[round]);
+      team.sync_aligned();
+      pieces[round] =
+          detail::read_cell<piece>(Team::within_block ? wanted : arch::in_block(wanted, source / local.size()));
+      team.sync_aligned();
+    }
+    return detail::from_bytes<T>(pieces);
+  }
+}
+
+template <class Team, class T>
+struct broadcast_scratch {
+  using type = conditional_t<Team::kind == reach::warps, per_warp<T>, read_thread_layout<Team, T>>;
+};
+
+template <class Team, class T>
+using broadcast_layout = typename broadcast_scratch<Team, T>::type;
+
+template <class Team, class T>
+  requires(Team::whole_cluster || Team::whole_grid)
+struct broadcast_scratch<Team, T> {
+  using type = across_blocks_layout<Team, T, T, broadcast_layout<block_team<Team>, T>>;
+};
+
+// The value of one member, where all name the same `source`.
+template <class Team, class T, class Memory>
+COHORT_DEVICE T read_one_thread(const Team& team, const T& value, typename Team::index_type source,
+                                const Memory& memory) {
+  using layout = broadcast_layout<Team, T>;
+  if constexpr (Team::kind == reach::warps) {
+    const auto posted = layout::in(team, memory);
+    if (team.thread_rank() == source) posted.set(source / warp_size, value);
+    team.sync_aligned();
+    const T result = posted.get(source / warp_size);
+    team.sync_aligned();
+    return result;
+  } else if constexpr (Team::within_block) {
+    return detail::read_thread(team, value, source, memory);
+  } else {
+    const block_team<Team> block{};
+    const mailboxes<T, Team> boxes(memory);
+    const Memory rest = layout::memory_in(block, memory);
+    const auto thread = static_cast<unsigned>(source);
+    return detail::exchange_across_blocks<T>(
+        boxes, detail::read_one_thread(block, value, thread % block.size(), rest), rest, mail_read::some,
+        [&] { return boxes.template read<1>(1, [&](unsigned /*i*/) { return thread / block.size(); })[0]; });
+  }
+}
+
+}  // namespace cohort::detail

@@ -1,0 +1,137 @@
+// Moving a thread's items to and from memory, a run at a time where the alignment allows.
+#pragma once
+
+#include <cohort/base/convert.cuh>
+#include <cohort/transport/lanes.cuh>
+#include <cohort/transport/walk.cuh>
+
+namespace cohort::detail {
+
+template <class Iterator>
+using iterated_t = element_t<range<Iterator>>;
+
+template <class Iterator>
+inline constexpr bool is_writable_pointer =
+    cuda::std::is_pointer_v<Iterator> && !cuda::std::is_const_v<cuda::std::remove_pointer_t<Iterator>>;
+
+// Whether runs of `Run` elements can move in accesses wider than one element, given an aligned start.
+template <class Iterator, size_t Run>
+inline constexpr bool runs_vectorise = cuda::std::is_pointer_v<Iterator> &&
+                                       !cuda::std::is_volatile_v<cuda::std::remove_pointer_t<Iterator>> &&
+                                       alignof(cell<Run * sizeof(iterated_t<Iterator>)>) >
+                                           alignof(iterated_t<Iterator>);
+
+// `Count` of this thread's elements from item `begin` on, one access each.
+template <size_t Count, class Iterator, class Arrangement>
+COHORT_DEVICE auto read_singly(const Iterator& first, const Arrangement& where, unsigned begin) {
+  auto found = detail::blank<cuda::std::array<iterated_t<Iterator>, Count>>();
+  COHORT_UNROLL
+  for (unsigned k = 0; k < Count; ++k) {
+    if (where.holds(begin + k)) detail::overwrite(found[k], detail::read_element(first, where.position(begin + k)));
+  }
+  return found;
+}
+
+// The elements at this thread's positions. Those past the count are blank.
+template <size_t N, class Iterator, class Arrangement>
+COHORT_DEVICE auto read_items(const Iterator& first, const Arrangement& where) {
+  constexpr unsigned run = Arrangement::run;
+  if constexpr (runs_vectorise<Iterator, run>) {
+    using T = iterated_t<Iterator>;
+    // Runs stay packed until the paths have met, or narrow elements would each take a register.
+    using packed = cell<run * sizeof(T)>;
+    const bool aligned = detail::is_aligned(first, alignof(packed));
+    const auto read_run = [&](unsigned begin) { return detail::read_cell<packed>(first + where.position(begin)); };
+    cuda::std::array<packed, N / run> runs{};
+    if (aligned && where.count % run == 0) [[likely]] {
+      COHORT_UNROLL
+      for (unsigned begin = 0; begin < N; begin += run) {
+        if (where.holds(begin)) runs[begin / run] = read_run(begin);
+      }
+    } else {
+      COHORT_UNROLL
+      for (unsigned begin = 0; begin < N; begin += run) {
+        if (aligned && where.holds(begin + run - 1)) {
+          runs[begin / run] = read_run(begin);
+        } else {
+          runs[begin / run] = detail::from_bytes<packed>(detail::read_singly<run>(first, where, begin));
+        }
+      }
+    }
+    return detail::from_bytes<cuda::std::array<T, N>>(runs);
+  } else {
+    return detail::read_singly<N>(first, where, 0);
+  }
+}
+
+template <class Iterator, class T>
+COHORT_DEVICE void write_element(const Iterator& first, uint64_t at, const T& value) {
+  using target = decltype(first[0]);
+  static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<target>>,
+                "cohort: the destination is const; pass memory that can be written");
+  if constexpr (cuda::std::is_array_v<cuda::std::remove_reference_t<target>>) {
+    const auto converted = detail::convert<copyable_t<target>>(value);
+    detail::copy_bytes(first + at, __builtin_addressof(converted), sizeof(converted));
+  } else if constexpr (cuda::std::is_reference_v<target>) {
+    first[static_cast<cuda::std::ptrdiff_t>(at)] = detail::convert<remove_cvref_t<target>>(value);
+  } else {
+    first[static_cast<cuda::std::ptrdiff_t>(at)] = value;
+  }
+}
+
+// Writes the items for which `wanted(k)` holds to their positions.
+template <class Iterator, class Items, class Arrangement, class Wanted>
+COHORT_DEVICE void write_items(const Iterator& first, const Items& data, const Arrangement& where, Wanted wanted) {
+  constexpr unsigned run = Arrangement::run;
+  COHORT_UNROLL
+  for (unsigned begin = 0; begin < item_count<Items>; begin += run) {
+    if constexpr (is_writable_pointer<Iterator>) {
+      if constexpr (runs_vectorise<Iterator, run>) {
+        using T = iterated_t<Iterator>;
+        bool whole = detail::is_aligned(first, alignof(cell<run * sizeof(T)>));
+        COHORT_UNROLL
+        for (unsigned k = 0; k < run; ++k) whole = whole && wanted(begin + k);
+        if (whole) [[likely]] {
+          detail::write_cell(first + where.position(begin),
+                             detail::convert_each<T>(detail::copy_items<run>(data, begin)));
+          continue;
+        }
+      }
+    }
+    COHORT_UNROLL
+    for (unsigned k = begin; k < begin + run; ++k) {
+      if (wanted(k)) detail::write_element(first, where.position(k), detail::copy_of(detail::item(data, k)));
+    }
+  }
+}
+
+// The same for all of a thread's items. A long run leaves its neighbours' 16-byte stores far apart, so where a whole
+// warp has data its lanes first trade vectors until each few hold consecutive ones.
+template <class Team, class Iterator, class Items, class Arrangement>
+COHORT_DEVICE void write_all_items([[maybe_unused]] const Team& team, const Iterator& first, const Items& data,
+                                   const Arrangement& where) {
+  if constexpr (is_writable_pointer<Iterator> && Arrangement::rows == 1 && (Team::whole_warps || !Team::within_block)) {
+    using T = iterated_t<Iterator>;
+    using vector = cell<arch::vector_bytes>;
+    constexpr unsigned n = item_count<Items>;
+    constexpr auto vectors = static_cast<unsigned>(n * sizeof(T) / sizeof(vector));
+    constexpr auto traders = static_cast<unsigned>(gcd(vectors, 4));
+    if constexpr (runs_vectorise<Iterator, n> && n * sizeof(T) % sizeof(vector) == 0 && traders > 1) {
+      const unsigned lane = team.lane();
+      if (warp_team<Team>{}.size() == warp_size && detail::is_aligned(first, sizeof(vector)) &&
+          (where.rank - lane + warp_size) * n <= where.count) [[likely]] {
+        auto held =
+            detail::from_bytes<cuda::std::array<vector, vectors>>(detail::convert_each<T>(detail::copy_items<n>(data)));
+        detail::transpose_lanes<traders>(lane, held);
+        auto* shared_run = reinterpret_cast<vector*>(first + (where.rank - lane % traders) * n);
+        COHORT_UNROLL
+        for (unsigned v = 0; v < vectors; ++v)
+          shared_run[v % traders * vectors + v / traders * traders + lane % traders] = held[v];
+        return;
+      }
+    }
+  }
+  detail::write_items(first, data, where, [&](unsigned k) { return where.holds(k); });
+}
+
+}  // namespace cohort::detail

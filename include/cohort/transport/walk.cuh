@@ -1,0 +1,137 @@
+// Reading a range with many threads: coalesced, in 16-byte vectors, with several loads in flight.
+#pragma once
+
+#include <cohort/call/arrangement.cuh>
+#include <cohort/call/misuse.cuh>
+
+namespace cohort::detail {
+
+// How many elements one access can move. Peeling reaches a vector boundary only if elements are aligned to their size.
+template <class Iterator>
+COHORT_CONSTEXPR size_t elements_per_vector() {
+  if constexpr (cuda::std::is_pointer_v<Iterator>) {
+    using T = cuda::std::remove_pointer_t<Iterator>;
+    return sizeof(T) == alignof(T) && sizeof(T) < arch::vector_bytes && !cuda::std::is_volatile_v<T>
+               ? arch::vector_bytes / sizeof(T)
+               : 1;
+  } else {
+    return 1;
+  }
+}
+
+template <class Iterator>
+COHORT_DEVICE element_t<range<Iterator>> read_element(const Iterator& first, uint64_t at) {
+  if constexpr (cuda::std::is_array_v<remove_cvref_t<decltype(first[0])>>) {
+    return detail::copy_of(first[at]);
+  } else {
+    return first[static_cast<cuda::std::ptrdiff_t>(at)];
+  }
+}
+
+// `Count` elements from `at` on, in one piece if they are aligned for that.
+template <size_t Count, class Iterator>
+COHORT_DEVICE auto read_elements(const Iterator& first, uint64_t at) {
+  using T = element_t<range<Iterator>>;
+  using chunk = cuda::std::array<T, Count>;
+  if constexpr (cuda::std::is_pointer_v<Iterator> && alignof(cell<sizeof(chunk)>) > alignof(T)) {
+    if (detail::is_aligned(first + at, alignof(cell<sizeof(chunk)>))) return detail::read_cell<chunk>(first + at);
+  }
+  return detail::generate<Count>([&](unsigned k) { return detail::read_element(first, at + k); });
+}
+
+// What `walk` reads at once. `MaxWidth`, a power of two, bounds its length.
+template <class Iterator, size_t MaxWidth = arch::vector_bytes>
+using chunk_t = cuda::std::array<element_t<range<Iterator>>, min_of(detail::elements_per_vector<Iterator>(), MaxWidth)>;
+
+// Thread `rank` of `size` calls `visit(chunk, position)` for its share of the range, and `visit_loose(element,
+// position)` for those outside whole chunks. Each element is visited once, by the same thread whenever the alignment is
+// the same.
+template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Iterator, class Visit, class VisitLoose>
+COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& data, Visit visit,
+                        [[maybe_unused]] VisitLoose visit_loose) {
+  using chunk = chunk_t<Iterator, MaxWidth>;
+  using T = typename chunk::value_type;
+  constexpr size_t width = item_count<chunk>;
+
+  uint64_t head = 0;
+  if constexpr (width > 1) head = min_of(data.count, (0 - reinterpret_cast<size_t>(data.first)) / sizeof(T) % width);
+  const uint64_t chunks = (data.count - head) / width;
+  const auto read = [&](uint64_t index) {
+    if constexpr (width > 1) {
+      return detail::read_cell<chunk>(reinterpret_cast<const cell<sizeof(chunk)>*>(data.first + head) + index);
+    } else {
+      return chunk{detail::read_element(data.first, index)};
+    }
+  };
+
+  constexpr unsigned batch = sizeof(chunk) <= arch::vector_bytes ? InFlight : 1;
+  uint64_t index = rank;
+  COHORT_NO_UNROLL
+  for (; index + (batch - 1) * size < chunks; index += batch * size) {
+    const auto loaded = detail::generate<batch>([&](unsigned b) { return read(index + b * size); });
+    COHORT_UNROLL
+    for (unsigned b = 0; b < batch; ++b) visit(loaded[b], head + (index + b * size) * width);
+  }
+  if constexpr (batch > 1) {
+    // Less than a batch is left. Its loads are in flight together too, but the code of `visit` is not repeated.
+    auto loaded = detail::blank<cuda::std::array<chunk, batch - 1>>();
+    COHORT_UNROLL
+    for (unsigned b = 0; b < batch - 1; ++b) {
+      if (index + b * size < chunks) detail::overwrite(loaded[b], read(index + b * size));
+    }
+    COHORT_NO_UNROLL
+    for (; index < chunks; index += size) {
+      visit(loaded[0], head + index * width);
+      COHORT_UNROLL
+      for (unsigned b = 1; b < batch - 1; ++b) detail::overwrite(loaded[b - 1], loaded[b]);
+    }
+  }
+
+  // The elements before the first vector and after the last.
+  if constexpr (width > 1) {
+    COHORT_NO_UNROLL
+    for (uint64_t loose = rank; loose < data.count - chunks * width; loose += size) {
+      const uint64_t position = loose < head ? loose : loose + chunks * width;
+      visit_loose(detail::read_element(data.first, position), position);
+    }
+  }
+}
+
+// Calls `visit(element, position)` for each element that this thread has of a range, or holds as items.
+template <unsigned InFlight = 4, class Team, class Data, class Arrangement, class Visit>
+COHORT_DEVICE void for_each_element([[maybe_unused]] const Team& team, const Data& data,
+                                    [[maybe_unused]] const Arrangement& where, Visit visit) {
+  if constexpr (memory_range<Data>) {
+    using chunk = chunk_t<decltype(data.first)>;
+    const auto visit_chunk = [&](const chunk& elements, uint64_t position) {
+      COHORT_UNROLL
+      for (size_t k = 0; k < item_count<chunk>; ++k) visit(elements[k], position + k);
+    };
+    detail::walk<InFlight>(team.thread_rank(), team.size(), data, visit_chunk, visit);
+  } else {
+    COHORT_UNROLL
+    for (unsigned k = 0; k < item_count<Data>; ++k) {
+      if (where.holds(k)) visit(detail::copy_of(detail::item(data, k)), where.position(k));
+    }
+  }
+}
+
+// The arrangement of items, or for a range just its count.
+template <class Data, class Team, class... Options>
+COHORT_DEVICE auto arrange_data([[maybe_unused]] const Team& team, [[maybe_unused]] const Data& data,
+                                [[maybe_unused]] const Options&... options) {
+  detail::check_data<Data, Options...>();
+  detail::check_length<Data>();
+  if constexpr (memory_range<Data>) {
+    detail::check_reachable(team, data);
+    detail::check_same(team, data);
+    struct extent {
+      uint64_t count;
+    };
+    return extent{data.count};
+  } else {
+    return cohort::arrangement_of<item_count<Data>>(team, options...);
+  }
+}
+
+}  // namespace cohort::detail

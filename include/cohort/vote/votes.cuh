@@ -1,0 +1,73 @@
+// Questions about flags: one a thread, or items. Anything that converts to bool is a flag.
+//
+// Every member calls and gets the answer, in ranks and positions, never lanes. The options are valid, striped, scratch
+// and workspace. Groups larger than a warp sync.
+#pragma once
+
+#include <cohort/vote/any.cuh>
+#include <cuda/std/optional>
+
+namespace cohort {
+namespace detail {
+
+enum class question : unsigned char { any, all, none, count, first };
+
+template <question Question>
+struct vote_verb : counting_verb {
+  COHORT_USAGE("any_of(group, flags, options...), and the other votes likewise")
+
+  template <group Group, any_data Flags, class... Options>
+  COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Flags& flags, const Options&... options) const {
+    detail::check_held<Flags, !given<kinds::operand, Options...>>();
+    static_assert(detail::only_options<kinds::valid | kinds::arrangement | kinds::memory, Options...>(),
+                  "cohort: the options of a vote are valid, striped, scratch and workspace");
+    detail::check_items<Flags, Options...>();
+    using team_type = team_t<Group>;
+    using index = typename team_type::index_type;
+    constexpr unsigned n = item_count<Flags>;
+    constexpr index nowhere = ~index{0};
+    const auto team = detail::team_of(g);
+    const auto memory = detail::memory_for<scratch_layout<Group>>(team, options...);
+    const auto where = cohort::arrangement_of<n>(team, options...);
+
+    // `all` looks for a flag that is not set; the others for one that is.
+    index count = 0;
+    index first = nowhere;
+    COHORT_UNROLL
+    for (unsigned k = n; k-- > 0;) {
+      if (where.holds(k) && detail::is_set(detail::item(flags, k)) != (Question == question::all)) {
+        ++count;
+        first = where.position(k);
+      }
+    }
+
+    if constexpr (Question == question::first) {
+      first = detail::reduce_values(team, first, minimum_op{}, everyone{}, memory);
+      return first == nowhere ? cuda::std::optional<index>{} : cuda::std::optional<index>{first};
+    } else if constexpr (Question != question::count) {
+      return detail::any_thread(team, count != 0, memory) == (Question == question::any);
+    } else if constexpr (n == 1 && team_type::within_warp) {
+      return arch::popcount(detail::flagged_lanes(team, count != 0));
+    } else if constexpr (n == 1 && votes_at_barrier<team_type>) {
+      if constexpr (checked) team.sync_aligned();
+      return arch::sync_block_count(count != 0);
+    } else {
+      return detail::reduce_values(team, count, plus_op{}, everyone{}, memory);
+    }
+  }
+};
+
+}  // namespace detail
+
+// any_of(g, flags), all_of, none_of. With no valid flags, `all_of` and `none_of` are true.
+COHORT_CONSTANT detail::vote_verb<detail::question::any> any_of{};
+COHORT_CONSTANT detail::vote_verb<detail::question::all> all_of{};
+COHORT_CONSTANT detail::vote_verb<detail::question::none> none_of{};
+
+// count_if(g, flags): how many are set.
+COHORT_CONSTANT detail::vote_verb<detail::question::count> count_if{};
+
+// find_first(g, flags): the lowest position that is set, as an optional.
+COHORT_CONSTANT detail::vote_verb<detail::question::first> find_first{};
+
+}  // namespace cohort
