@@ -21,7 +21,8 @@ struct shift_verb {
     for (unsigned k = 0; k < 2; ++k) posted.set(where.position(k), items[k]);
     g.sync();
     for (unsigned k = 0; k < 2; ++k) {
-      const unsigned from = where.position(k) + (cohort::has_option<cohort::reverse, Options...> ? 1 : -1);
+      const unsigned from =
+          cohort::has_option<cohort::reverse, Options...> ? where.position(k) + 1 : where.position(k) - 1;
       if (!where.holds(k)) continue;
       items[k] = from < where.count ? posted.get(from) : cohort::option_or(cohort::init{0}, options...).value;
     }
