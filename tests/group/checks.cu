@@ -96,7 +96,8 @@ void check(mistake which, unsigned threads, int n, const char* rule) {
 TEST_CASE("a description must be the launch's", "[trap]") {
   check(mistake::block_shape, 64, 0, "the declared block_dims are not the launch's");
   check(mistake::block_bound, 64, 0, "larger than the declared max_block_size");
-  check(mistake::cluster_shape, 1, 0, "the declared cluster_dims are not the launch's");
+  check(mistake::cluster_shape, 1, 0,
+        test::has_clusters() ? "the declared cluster_dims are not the launch's" : "needs code for sm_90 or later");
   check(mistake::grid_shape, 1, 0, "the declared grid_dims are not the launch's");
 }
 

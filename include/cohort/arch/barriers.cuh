@@ -48,6 +48,7 @@ void sync_named(unsigned threads) {
 }
 
 inline bool is_cooperative() { return sim::detail::is_cooperative(); }
+inline bool grid_may_be_resident() { return true; }
 inline void pause() { sim::detail::yield(); }
 inline void stand_aside() { sim::detail::yield(); }
 inline void sync_grid() { sim::detail::grid_sync(); }
@@ -81,17 +82,18 @@ COHORT_DEVICE uint64_t grid_record() {
   return address;
 }
 
+COHORT_DEVICE bool is_cooperative() { return grid_record() != 0; }
+
 // A stream keeps the record of its last cooperative launch for the plain launches after it. Those would wait for ever
 // if they had more blocks than can be resident, so that is tested too, as far as the hardware tells.
-COHORT_DEVICE bool is_cooperative() {
+COHORT_DEVICE bool grid_may_be_resident() {
   constexpr unsigned most_blocks_an_sm = 32;
   unsigned sms = 0;          // NOLINT(misc-const-correctness): the asm writes it
   unsigned warps_an_sm = 0;  // NOLINT(misc-const-correctness)
   asm("mov.u32 %0, %%nsmid; mov.u32 %1, %%nwarpid;" : "=r"(sms), "=r"(warps_an_sm));
   const uint64_t blocks = uint64_t{gridDim.x} * gridDim.y * gridDim.z;
   const unsigned warps = (blockDim.x * blockDim.y * blockDim.z + warp_size - 1) / warp_size;
-  return grid_record() != 0 && blocks <= sms * most_blocks_an_sm &&
-         static_cast<unsigned>(blocks) <= sms * (warps_an_sm / warps);
+  return blocks <= sms * most_blocks_an_sm && static_cast<unsigned>(blocks) <= sms * (warps_an_sm / warps);
 }
 
 // In a loop that waits for memory to change.

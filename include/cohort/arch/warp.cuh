@@ -47,7 +47,7 @@ COHORT_DEVICE Word redux([[maybe_unused]] unsigned mask, Word word) {
   // Not the intrinsics: clang 19's exchange the mask and the value.
 #define COHORT_REDUX(name) asm volatile("redux.sync." name " %0, %1, %2;" : "=r"(word) : "r"(word), "r"(mask))
   constexpr bool is_signed = static_cast<Word>(-1) < Word{1};
-  if constexpr (Op == redux_op::add) COHORT_REDUX("add.s32");
+  if constexpr (Op == redux_op::add) COHORT_REDUX("add.u32");
   if constexpr (Op == redux_op::min && is_signed) COHORT_REDUX("min.s32");
   if constexpr (Op == redux_op::min && !is_signed) COHORT_REDUX("min.u32");
   if constexpr (Op == redux_op::max && is_signed) COHORT_REDUX("max.s32");

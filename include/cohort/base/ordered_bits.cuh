@@ -51,6 +51,9 @@ COHORT_DEVICE T from_total_order(ordered_t<T> bits) {
   }
 }
 
+// A float's total order as a signed word, and back, in one instruction less each way.
+COHORT_DEVICE int signed_order(int bits) { return bits ^ (bits >> 31 & static_cast<int>(top_bit<float> - 1)); }
+
 // An unsigned integer that compares as the key does. Every NaN is the highest, and -0 is +0.
 template <radix_key T>
 COHORT_DEVICE ordered_t<T> to_ordered(T key) {
@@ -59,8 +62,8 @@ COHORT_DEVICE ordered_t<T> to_ordered(T key) {
     auto plain = detail::as_native(key);
     if constexpr (has_one_nan) plain = arch::canonical(plain);
     const ordered_t<T> bits = detail::from_bytes<unsigned_of<sizeof(T)>>(plain);
-    const ordered_t<T> ordered =
-        detail::to_total_order(plain) + (bits >> (8 * sizeof(T) - 1));  // negative keys move up one
+    // Negative keys move up one.
+    const ordered_t<T> ordered = (detail::to_total_order(plain) - detail::spread_top_bit<T>(bits)) & highest_ordered<T>;
     return !has_one_nan && (bits & (top_bit<T> - 1)) > float_format<T>::greatest ? ordered_t<T>{highest_ordered<T>}
                                                                                  : ordered;
   } else {

@@ -175,8 +175,8 @@ COHORT_DEVICE T redux_warp(T value) {
   if constexpr (floating<T>) {
     // The canonical NaN is the highest.
     constexpr bool negates = instruction == arch::redux_op::min;
-    const unsigned key = detail::to_total_order(arch::canonical(negates ? -value : value));
-    const auto greatest = detail::from_total_order<T>(arch::redux<arch::redux_op::max>(all_lanes, key));
+    const int key = detail::signed_order(detail::from_bytes<int>(arch::canonical(negates ? -value : value)));
+    const auto greatest = detail::from_bytes<T>(signed_order(arch::redux<arch::redux_op::max>(all_lanes, key)));
     return negates ? -greatest : greatest;
   } else {
     using word = conditional_t<cuda::std::is_signed_v<T>, int, unsigned>;

@@ -29,8 +29,8 @@ struct lane_barrier : unsplit_barrier<lane_barrier> {
   COHORT_DEVICE void sync() const { arch::sync_lanes(waiting_lanes); }
 };
 
-COHORT_DEVICE void require_cooperative() {
-  COHORT_REQUIRE(arch::is_cooperative(),
+COHORT_DEVICE void require_cooperative(bool is_so) {
+  COHORT_REQUIRE(is_so,
                  "a grid can sync or exchange values only in a cooperative launch; use cudaLaunchCooperativeKernel");
 }
 
@@ -47,7 +47,7 @@ struct level_barrier : unsplit_barrier<level_barrier<Level>> {
     if constexpr (is_same_v<Level, warp_level>) arch::sync_lanes(all_lanes);
     if constexpr (is_same_v<Level, block_level>) arch::sync_block();
     if constexpr (is_same_v<Level, grid_level>) {
-      require_cooperative();
+      require_cooperative(arch::is_cooperative() && arch::grid_may_be_resident());
       arch::sync_grid();
     }
   }

@@ -29,7 +29,7 @@ class mailboxes<T, Team, reach::grid> {
                   "cohort: a grid exchanges values through global memory; pass workspace{span}, sized by "
                   "workspace_bytes, and use a cooperative launch");
     if constexpr (has_workspace) {
-      require_cooperative();
+      require_cooperative(arch::is_cooperative());
       COHORT_REQUIRE(Team::shape::grid_size() * stride * sizeof(uint64_t) <= memory.workspace.bytes,
                      "the workspace is too small for this grid; size it with workspace_bytes<verb, Data...>(blocks)");
       COHORT_CHECK(detail::is_aligned(memory.workspace.data, arch::vector_bytes),
@@ -49,11 +49,13 @@ class mailboxes<T, Team, reach::grid> {
   COHORT_DEVICE void send(const T& value) const {
     if (Team::shape::thread_rank() >= warp_size) return;
     arch::sync_lanes(all_lanes);  // every lane has its number before any block can finish
-    if (!block_team<Team>{}.is_root()) return;
-    const auto pieces = detail::from_bytes<words_of<T>>(value);
-    COHORT_UNROLL
-    for (unsigned w = 0; w < words; ++w)
-      arch::store_relaxed(word_of(own_block(), w), uint64_t{number_} << 32 | pieces[w]);
+    if (block_team<Team>{}.is_root()) {
+      const auto pieces = detail::from_bytes<words_of<T>>(value);
+      COHORT_UNROLL
+      for (unsigned w = 0; w < words; ++w)
+        arch::store_relaxed(word_of(own_block(), w), uint64_t{number_} << 32 | pieces[w]);
+    }
+    require_cooperative(arch::grid_may_be_resident());  // slow, so done while the values travel
   }
 
   template <unsigned Batch, class BlockOf>
