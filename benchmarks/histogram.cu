@@ -1,4 +1,5 @@
 // Histograms of 1 GiB with a static number of bins, and the same at ten times the size.
+#include <iterator>
 #include <string_view>
 
 #include "histogram_ours.cuh"
@@ -15,7 +16,7 @@ floors byte_floors(distribution shape) {
 floors floors_of_4096(distribution shape) { return {.of_peer = shape == distribution::skewed ? 1.4 : 0.98}; }
 
 floors floors_of_65536(distribution shape) {
-  constexpr double of_peer[] = {12, 6, 2, 0};
+  constexpr double of_peer[std::size(distributions)] = {12, 6, 2, 0, 1, 1, 1, 1};
   return {.of_peer = of_peer[static_cast<int>(shape)]};
 }
 
@@ -29,7 +30,7 @@ void compare_floats(distribution shape, bool whole) {
   const buffer<float> samples(usual_bytes / sizeof(float));
   const buffer<unsigned> counts(bins);
   for_each_index(samples.size(), [=, values = samples.data()] __device__(std::size_t i) {
-    const auto bin = static_cast<float>(draw_bin(shape, i, bins));
+    const auto bin = static_cast<float>(draw_bin(shape, i, usual_bytes / sizeof(float), bins));
     values[i] = whole ? bin : low + (bin + random_fraction(i, 3)) * ((high - low) / bins);
   });
   compare<bins>(name, job<float>{samples.data(), samples.size(), counts.data(), bins, 1, low, high},

@@ -10,20 +10,27 @@ namespace bench::histograms {
 constexpr std::size_t usual_bytes = std::size_t{1} << 30;
 constexpr unsigned threads = 1024;
 
-enum class distribution : unsigned char { uniform, skewed, constant, smooth };
-constexpr distribution distributions[] = {distribution::uniform, distribution::skewed, distribution::constant,
-                                          distribution::smooth};
+enum class distribution : unsigned char { uniform, skewed, constant, smooth, padded, late, drifting, sorted };
+// In the last four, the frequent bins change along the data.
+constexpr distribution distributions[] = {distribution::uniform,  distribution::skewed, distribution::constant,
+                                          distribution::smooth,   distribution::padded, distribution::late,
+                                          distribution::drifting, distribution::sorted};
 
 inline std::string name_of(distribution shape) {
-  constexpr const char* names[] = {"uniform", "skewed", "constant", "smooth"};
+  constexpr const char* names[] = {"uniform", "skewed", "constant", "smooth", "padded", "late", "drifting", "sorted"};
   return names[static_cast<int>(shape)];
 }
 
-__device__ inline unsigned draw_bin(distribution shape, std::size_t i, unsigned bins) {
+__device__ inline unsigned draw_bin(distribution shape, std::size_t i, std::size_t size, unsigned bins) {
   switch (shape) {
     case distribution::uniform: return random_bits(i) % bins;
     case distribution::skewed: return (random_bits(i) & random_bits(i, 1) & random_bits(i, 2)) % bins;
     case distribution::constant: return 77 % bins;
+    case distribution::padded: return i < size / 2 ? random_bits(i) % bins : 0;
+    case distribution::late: return i < size / 8 ? random_bits(i) % bins : (77 + random_bits(i) % 4) % bins;
+    case distribution::drifting:
+      return (random_bits(i * 16 / size, 1) + (random_bits(i) & random_bits(i, 2)) % 256) % bins;
+    case distribution::sorted: return i * bins / size;
     default: return (random_bits(i / 1024) + random_bits(i, 1) % 8) % bins;
   }
 }
@@ -128,7 +135,8 @@ bool counts_agree(const Count* got, const Count* expected, unsigned counters, Co
 
 template <class Sample>
 void fill(Sample* samples, std::size_t size, distribution shape, unsigned bins) {
-  for_each_index(size, [=] __device__(std::size_t i) { samples[i] = static_cast<Sample>(draw_bin(shape, i, bins)); });
+  for_each_index(size,
+                 [=] __device__(std::size_t i) { samples[i] = static_cast<Sample>(draw_bin(shape, i, size, bins)); });
 }
 
 // A row that checks the counts of `work`.

@@ -1,4 +1,4 @@
-// CUB's device and block histograms, and plain shared atomics for weights.
+// CUB's device and block histograms, and the plain shared atomics that people write by hand.
 #include <cub/block/block_histogram.cuh>
 #include <cub/device/device_histogram.cuh>
 
@@ -100,21 +100,77 @@ void enter_shared_atomics(row& r, const job<std::uint16_t, Weight>& work) {
   }
 }
 
+// A copy of the counters for each block, in as much shared memory as that takes. Floats are binned in single precision.
+template <class Sample>
+__global__ void __launch_bounds__(threads) shared_counts(job<Sample> work) {
+  using samples = pack<Sample, 16 / sizeof(Sample)>;
+  extern __shared__ uint4 memory[];
+  auto* counts = reinterpret_cast<unsigned*>(memory);
+  for (unsigned bin = threadIdx.x; bin < work.bins; bin += blockDim.x) counts[bin] = 0;
+  __syncthreads();
+  const float scale = static_cast<float>(work.bins) / (work.high - work.low);
+  visit_vectors<uint4>(work.samples, work.size * sizeof(Sample) / sizeof(uint4), [&](uint4 bits) {
+    samples own;
+    memcpy(&own, &bits, sizeof(own));
+#pragma unroll
+    for (const Sample x : own.values) {
+      if constexpr (std::is_floating_point_v<Sample>) {
+        if (x >= work.low && x < work.high)
+          atomicAdd(counts + min(static_cast<unsigned>((x - work.low) * scale), work.bins - 1), 1U);
+      } else if (x < work.bins) {
+        atomicAdd(counts + x, 1U);
+      }
+    }
+  });
+  __syncthreads();
+  for (unsigned bin = threadIdx.x; bin < work.bins; bin += blockDim.x) {
+    if (counts[bin] != 0) atomicAdd(work.counts + bin, counts[bin]);
+  }
+}
+
+template <class Sample>
+__global__ void __launch_bounds__(threads) global_counts(job<Sample> work) {
+  for (std::size_t i = grid_rank(); i < work.size; i += grid_size()) {
+    if (work.samples[i] < work.bins) atomicAdd(work.counts + work.samples[i], 1U);
+  }
+}
+
+template <class Sample>
+void enter_by_hand(row& r, const job<Sample>& work) {
+  const std::size_t bytes = work.bins * sizeof(unsigned);
+  if (fits_in_a_block(bytes)) {
+    for (const unsigned size : {1024U, 256U}) {
+      r.peer("shared atomics " + std::to_string(size),
+             work.launcher({sm_count() * 2048 / size, size, bytes}, shared_counts<Sample>));
+    }
+  } else if constexpr (std::is_integral_v<Sample>) {
+    r.peer("global atomics", work.launcher({sm_count() * 2, threads}, global_counts<Sample>));
+  }
+}
+
 const peers<job<std::uint8_t>> for_bytes{[](row& r, const job<std::uint8_t>& work) {
   if (work.channels == 4) return enter_four_channels(r, work);
   enter_device(r, work, 0, 256);
+  enter_by_hand(r, work);
   enter_block_atomics<std::uint8_t, 256>(r, work);
   r.peer("Block sort 256", work.launcher({1024, 256}, cub_blocks<std::uint8_t, 256, 256, cub::BLOCK_HISTO_SORT>));
 }};
 
 const peers<job<std::uint16_t>> for_16_bits{[](row& r, const job<std::uint16_t>& work) {
   enter_device(r, work, 0, static_cast<int>(work.bins));
+  enter_by_hand(r, work);
   if (work.bins == 4096) enter_block_atomics<std::uint16_t, 4096>(r, work);
 }};
 
-const peers<job<unsigned>> for_32_bits{[](row& r, const job<unsigned>& work) { enter_device(r, work, 0U, work.bins); }};
+const peers<job<unsigned>> for_32_bits{[](row& r, const job<unsigned>& work) {
+  enter_device(r, work, 0U, work.bins);
+  enter_by_hand(r, work);
+}};
 
-const peers<job<float>> for_floats{[](row& r, const job<float>& work) { enter_device(r, work, work.low, work.high); }};
+const peers<job<float>> for_floats{[](row& r, const job<float>& work) {
+  enter_device(r, work, work.low, work.high);
+  enter_by_hand(r, work);
+}};
 
 const peers<tile_job> for_tiles{[](row& r, const tile_job& work) {
   if (work.by_sorting) {

@@ -198,6 +198,19 @@ TEST_CASE("65,536 bins are counted in 16 bits each, or through the cache") {
   }
 }
 
+// With 64 slots for 2^24 bins a count has 14 bits. Runs of one bin overflow it, and the bins between them evict it.
+TEMPLATE_TEST_CASE("cached counts survive overflow and eviction", "", (types<int, unsigned>), wide_counts) {
+  constexpr unsigned bins = 1U << 24;
+  std::vector<int> samples;
+  for (const int frequent : {0, 64, static_cast<int>(bins - 1)}) {
+    samples.insert(samples.end(), 40000, frequent);
+    for (unsigned i = 0; i < 3000; ++i) {
+      samples.push_back(test::random_bits() % 2 == 0 ? frequent : test::random_value<int>(0, 999) * 16001);
+    }
+  }
+  CHECK(check_range<TestType>(samples, {.bins = bins, .scratch = 256, .threads = 256}));
+}
+
 TEST_CASE("a grid adds an iterator's samples with no cooperative launch") {
   const unsigned bins = GENERATE(5, 10000, 40000);
   constexpr unsigned size = 50001;

@@ -58,6 +58,15 @@ COHORT_DEVICE unsigned compare_and_swap(unsigned* word, unsigned expected, unsig
   return atomicCAS(word, expected, desired);
 }
 
+// A word that other threads change atomically meanwhile.
+COHORT_DEVICE unsigned peek_shared(const unsigned* word) {
+#ifdef COHORT_SIMULATOR
+  return __atomic_load_n(word, __ATOMIC_RELAXED);
+#else
+  return *static_cast<const volatile unsigned*>(word);
+#endif
+}
+
 // A word in global memory that other blocks read and write meanwhile. Neither access orders any other.
 COHORT_DEVICE uint64_t load_relaxed(const uint64_t* word) {
 #ifdef COHORT_SIMULATOR

@@ -58,7 +58,7 @@ class histogram_accumulator {
   using team_type = detail::team_t<Group>;
   using counters = detail::counters<team_type, Counts>;
   using copies = detail::replicated_counts<counters, detail::adding::weights>;
-  using cache = detail::cached_counts<counters, detail::adding::weights>;
+  using cache = detail::cached_counts<counters>;
 
  public:
   template <class Given>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
+#include <cohort/histogram/caches.cuh>
 #include <cohort/histogram/finder.cuh>
-#include <cohort/histogram/private_counts.cuh>
 
 namespace cohort::detail {
 
@@ -18,6 +18,17 @@ struct direct_counts {
   template <class Counters>
   COHORT_DEVICE static void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) {
     counts.add(bin, value);
+  }
+};
+
+// A cluster's counters in shared memory, while each block's hold only what it has counted.
+struct own_block_counts {
+  static constexpr bool adds_cheaply = true;
+  static constexpr bool conflicts_cost = false;
+
+  template <class Counters>
+  COHORT_DEVICE static void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) {
+    counts.add_in_own_block(bin, value);
   }
 };
 
@@ -219,7 +230,7 @@ struct atomic_counting {
   }
 };
 
-template <class Team, class Data, class Arrangement, class Counts, class... Options>
+template <old_counts Old, class Team, class Data, class Arrangement, class Counts, class... Options>
 COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Arrangement& where,
                                     const counters<Team, Counts>& counts, const Options&... options) {
   using sink = counters<Team, Counts>;
@@ -236,17 +247,27 @@ COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Ar
   const uint64_t blocks = detail::blocks_in(team);
   const auto repays = [&](size_t bytes) { return where.count >= bytes * blocks / 16; };
   if constexpr (memory_range<Data>) {
+    constexpr bool may_count_in_place = Old == old_counts::cleared && Team::kind == reach::cluster;
     const scratch_span area = source::template take<large_pool>(local, memory);
     if (copies::fits(bins, area.bytes)) {
       if (repays(copies::bytes_used(bins, area.bytes)))
         return counting.privately(copies(bins, area, team.lane()), options...);
-    } else if (!arch::is_shared(counts.data()) && repays(area.bytes)) {
-      if constexpr (!weighted) {
+    } else if (may_count_in_place && counts.in_every_block()) {
+      if constexpr (may_count_in_place) {
+        counting.add(own_block_counts{}, 0, where.count, options...);
+        return counts.total_blocks(team);
+      }
+    } else if ((!arch::is_shared(counts.data()) || counts.in_every_block()) && repays(area.bytes)) {
+      if constexpr (weighted) {
+        if (cached_counts<sink>::fits(area.bytes)) return counting.privately(cached_counts<sink>(area), options...);
+      } else {
         if (packed_counts<sink>::fits(bins, area.bytes))
           return counting.privately(packed_counts<sink>(bins, area), options...);
+        if (recent_counts<sink>::fits(area.bytes)) {
+          const auto block = static_cast<unsigned>(Team::shape::block_rank());
+          return counting.privately(recent_counts<sink>(bins, area, block), options...);
+        }
       }
-      if (cached_counts<sink, adding_for<Options...>>::fits(area.bytes))
-        return counting.privately(cached_counts<sink, adding_for<Options...>>(area), options...);
     }
   } else if constexpr (!given<kinds::ranks, Options...> && source::local::whole_block && item_count<Data> > 1) {
     // A tile is too small to repay many copies, but one still spares global counters.

@@ -23,6 +23,9 @@ struct components<cuda::std::array<T, N>> {
 template <class Counts>
 concept counter_array = items<Counts> || form_of<Counts> == form::dynamic_span;
 
+// Counts that the call has cleared itself are zero, and no other group is adding to them.
+enum class old_counts : unsigned char { cleared, kept };
+
 // The weight of a sample that has none.
 struct one {};
 
@@ -108,6 +111,23 @@ class counters : public counter_traits<Counts> {
   COHORT_DEVICE void add(unsigned bin, const amount& value) const {
     COHORT_UNROLL
     for (unsigned c = 0; c < width; ++c) add(bin, c, value[c]);
+  }
+
+  COHORT_DEVICE void add_in_own_block(unsigned bin, const amount& value) const {
+    arch::assume(arch::is_shared(data_));
+    COHORT_UNROLL
+    for (unsigned c = 0; c < width; ++c) arch::atomic_add(data_ + (bin * static_cast<unsigned>(width) + c), value[c]);
+  }
+
+  // Replaces each block's counters with the sum of all blocks'. They are whole after the next sync.
+  COHORT_DEVICE void total_blocks(const Team& team) const {
+    const unsigned blocks = Team::shape::cluster_size();
+    team.sync_aligned();
+    for (unsigned at = team.thread_rank(); at < bins_ * width; at += team.size()) {
+      conditional_t<floating<scalar>, scalar, unsigned_of<sizeof(scalar)>> total = 0;
+      for (unsigned block = 0; block < blocks; ++block) total += *arch::in_block(data_ + at, block);
+      for (unsigned block = 0; block < blocks; ++block) *arch::in_block(data_ + at, block) = static_cast<scalar>(total);
+    }
   }
 
   // Must come before the first addition and after the last: the other blocks have to be running.

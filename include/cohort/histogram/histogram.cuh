@@ -65,7 +65,7 @@ struct histogram_verb : verb_base {
       detail::memory_for<scratch_layout<Group, Data, remove_cvref_t<Counts>>>(team, options...);
       run_counter<remove_cvref_t<Counts>, item_count<Data>, Old>::count(g, data, where, totals, options...);
     } else {
-      detail::count_by_atomics(team, data, where, totals, options...);
+      detail::count_by_atomics<Old>(team, data, where, totals, options...);
     }
     if constexpr (Old == old_counts::cleared) {
       team.sync_aligned();

@@ -164,49 +164,4 @@ class packed_counts {
   unsigned bins_;
 };
 
-// For more bins than fit: a slot belongs to the first bin that hashes to it, and other bins go straight to the caller's
-// counters. Frequent bins tend to come first, and they are the ones that global atomics are slow for.
-template <class Counters, adding What>
-class cached_counts {
-  using slot_counts = replicated_counts<Counters, What>;
-  static constexpr size_t bytes_a_slot = sizeof(unsigned) + slot_counts::bytes_a_copy(1);
-
- public:
-  static constexpr bool adds_cheaply = false;
-  static constexpr bool conflicts_cost = true;
-
-  COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= 2 * warp_size * bytes_a_slot; }
-
-  COHORT_DEVICE explicit cached_counts(const scratch_span& memory)
-      : slots_(static_cast<unsigned>(memory.bytes / bytes_a_slot / warp_size * warp_size)),
-        owners_(reinterpret_cast<unsigned*>(memory.data)),
-        slot_counts_(slots_, {memory.data + slots_ * sizeof(unsigned), slot_counts::bytes_a_copy(slots_)}, 0) {}
-
-  template <class Local>
-  COHORT_DEVICE void clear(const Local& team) const {
-    detail::zero_words(team, reinterpret_cast<unsigned char*>(owners_), slots_ * static_cast<unsigned>(bytes_a_slot));
-  }
-
-  // An owner is stored as its bin plus one.
-  COHORT_DEVICE void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) const {
-    const unsigned slot = arch::multiply_high(bin * golden_ratio, slots_);
-    const unsigned owner = arch::compare_and_swap(owners_ + slot, 0, bin + 1);
-    if (owner == 0 || owner == bin + 1) {
-      slot_counts_.add(counts, slot, value);
-    } else {
-      counts.add(bin, value);
-    }
-  }
-
-  template <class Local>
-  COHORT_DEVICE void drain(const Local& team, const Counters& counts) const {
-    slot_counts_.drain(team, counts, [&](unsigned slot) { return owners_[slot] - 1; });
-  }
-
- private:
-  unsigned slots_;
-  unsigned* owners_;
-  slot_counts slot_counts_;
-};
-
 }  // namespace cohort::detail

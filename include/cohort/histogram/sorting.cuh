@@ -17,9 +17,6 @@ COHORT_DEVICE auto scratch_option(const Options&... options) {
   return detail::pick<kinds::scratch>(options..., flag_option<kinds::workspace>{});
 }
 
-// Counts that the call has cleared itself are zero, and no other group is adding to them.
-enum class old_counts : unsigned char { cleared, kept };
-
 template <class Counts, size_t N, old_counts Old>
 struct run_counter {
   static constexpr bool alone = Old == old_counts::cleared;

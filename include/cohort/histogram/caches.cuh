@@ -1,0 +1,141 @@
+// Private counters for more bins than fit. They keep the frequent bins, which are the ones that global atomics are slow
+// for.
+#pragma once
+
+#include <cohort/histogram/private_counts.cuh>
+
+namespace cohort::detail {
+
+// For counts without weights: a slot belongs to the last bin that came to it, so the order of the data hardly matters.
+// A bin has a code, which is a hash that can be undone: its high bits are the slot, and its low bits the tag. A slot is
+// one word, with the count above the tag. Atomics return the word as it was, so each thread sees which bin it has added
+// to or evicted, and settles that with the caller's counters.
+template <class Counters>
+class recent_counts {
+  using scalar = typename Counters::scalar;
+
+ public:
+  static constexpr bool adds_cheaply = false;
+  static constexpr bool conflicts_cost = true;
+
+  // With 64 slots and the most bins, a count has 7 bits.
+  COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= 2 * warp_size * sizeof(unsigned); }
+
+  // There must be more bins than slots. Each block hashes in its own way, so two frequent bins collide in few.
+  COHORT_DEVICE recent_counts(unsigned bins, const scratch_span& memory, unsigned block)
+      : words_(reinterpret_cast<unsigned*>(memory.data)),
+        slot_bits_(arch::highest_bit(static_cast<unsigned>(memory.bytes / sizeof(unsigned)))),
+        tag_bits_(arch::highest_bit(bins - 1) + 1 - slot_bits_),
+        code_mask_((1U << (slot_bits_ + tag_bits_)) - 1),
+        salt_(block * golden_ratio & code_mask_),
+        multiplier_(golden_ratio >> (32 - slot_bits_ - tag_bits_) | 1),
+        inverse_(multiplier_) {
+    // An odd number is its own inverse in the lowest three bits, and each of Newton's steps doubles that.
+    COHORT_UNROLL
+    for (unsigned right = 3; right < 32; right *= 2) inverse_ *= 2 - multiplier_ * inverse_;
+  }
+
+  template <class Local>
+  COHORT_DEVICE void clear(const Local& team) const {
+    detail::zero_words(team, reinterpret_cast<unsigned char*>(words_), unsigned{sizeof(unsigned)} << slot_bits_);
+  }
+
+  // The amount is at most 16.
+  COHORT_DEVICE void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) const {
+    const unsigned code = (bin ^ salt_) * multiplier_ & code_mask_;
+    const unsigned tag = tag_of(code);
+    const unsigned slot = code >> tag_bits_;
+    unsigned* word = word_of(slot);
+    unsigned step = static_cast<unsigned>(value[0]) << tag_bits_;
+    if (tag_of(arch::peek_shared(word)) != tag) {
+      const unsigned evicted = arch::atomic_exchange(word, step | tag);
+      if (tag_of(evicted) != tag) return flush(counts, slot, evicted);
+      step = evicted - tag;  // another thread has just brought the same bin, so its count goes back
+    }
+    const unsigned before = arch::atomic_add(word, step);
+    if (tag_of(before) != tag || before + step < step) [[unlikely]] {
+      const unsigned credited = bin_in(slot, before);
+      if (before + step < step) counts.add(credited, 0, static_cast<scalar>(1U << (32 - tag_bits_)));
+      if (credited != bin) {
+        counts.add(credited, 0, static_cast<scalar>(uint64_t{0} - (step >> tag_bits_)));
+        counts.add(bin, 0, static_cast<scalar>(step >> tag_bits_));
+      }
+    }
+  }
+
+  template <class Local>
+  COHORT_DEVICE void drain(const Local& team, const Counters& counts) const {
+    for (unsigned slot = team.thread_rank(); slot < 1U << slot_bits_; slot += team.size()) {
+      flush(counts, slot, *word_of(slot));
+    }
+  }
+
+ private:
+  // Only a code's highest bits depend on all of the bin, so they choose the bank.
+  COHORT_DEVICE unsigned* word_of(unsigned slot) const { return words_ + (slot ^ slot >> (slot_bits_ - 5)); }
+
+  COHORT_DEVICE unsigned tag_of(unsigned word) const { return word & ((1U << tag_bits_) - 1); }
+
+  COHORT_DEVICE unsigned bin_in(unsigned slot, unsigned word) const {
+    return ((slot << tag_bits_ | tag_of(word)) * inverse_ & code_mask_) ^ salt_;
+  }
+
+  COHORT_DEVICE void flush(const Counters& counts, unsigned slot, unsigned word) const {
+    if (word >> tag_bits_ != 0) counts.add(bin_in(slot, word), 0, static_cast<scalar>(word >> tag_bits_));
+  }
+
+  unsigned* words_;
+  unsigned slot_bits_;
+  unsigned tag_bits_;
+  unsigned code_mask_;
+  unsigned salt_;
+  unsigned multiplier_;
+  unsigned inverse_;
+};
+
+// For weights, whose sums do not share a word with their bin and so cannot be evicted at one stroke: a slot belongs to
+// the first bin that hashes to it, and other bins go straight to the caller's counters.
+template <class Counters>
+class cached_counts {
+  using slot_counts = replicated_counts<Counters, adding::weights>;
+  static constexpr size_t bytes_a_slot = sizeof(unsigned) + slot_counts::bytes_a_copy(1);
+
+ public:
+  static constexpr bool adds_cheaply = false;
+  static constexpr bool conflicts_cost = true;
+
+  COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= 2 * warp_size * bytes_a_slot; }
+
+  COHORT_DEVICE explicit cached_counts(const scratch_span& memory)
+      : slots_(static_cast<unsigned>(memory.bytes / bytes_a_slot / warp_size * warp_size)),
+        owners_(reinterpret_cast<unsigned*>(memory.data)),
+        slot_counts_(slots_, {memory.data + slots_ * sizeof(unsigned), slot_counts::bytes_a_copy(slots_)}, 0) {}
+
+  template <class Local>
+  COHORT_DEVICE void clear(const Local& team) const {
+    detail::zero_words(team, reinterpret_cast<unsigned char*>(owners_), slots_ * static_cast<unsigned>(bytes_a_slot));
+  }
+
+  // An owner is stored as its bin plus one.
+  COHORT_DEVICE void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) const {
+    const unsigned slot = arch::multiply_high(bin * golden_ratio, slots_);
+    const unsigned owner = arch::compare_and_swap(owners_ + slot, 0, bin + 1);
+    if (owner == 0 || owner == bin + 1) {
+      slot_counts_.add(counts, slot, value);
+    } else {
+      counts.add(bin, value);
+    }
+  }
+
+  template <class Local>
+  COHORT_DEVICE void drain(const Local& team, const Counters& counts) const {
+    slot_counts_.drain(team, counts, [&](unsigned slot) { return owners_[slot] - 1; });
+  }
+
+ private:
+  unsigned slots_;
+  unsigned* owners_;
+  slot_counts slot_counts_;
+};
+
+}  // namespace cohort::detail
