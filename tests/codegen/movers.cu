@@ -2,6 +2,7 @@
 #include <cuda_fp16.h>
 
 #include <cuda_fp8.h>
+#include <thrust/device_ptr.h>
 
 #include <cohort/gather.cuh>
 #include <cohort/load_store.cuh>
@@ -66,4 +67,12 @@ extern "C" __global__ void store_8_bit_floats(const float* in, __nv_fp8_e4m3* ou
   float items[8];
   cohort::load(warp, cohort::range{in, 256}, items);
   cohort::store(warp, cohort::range{out, 256}, items);
+}
+
+// expect: sass LDG\.E\.128 >= 1
+// expect: sass STG\.E\.128 >= 1
+extern "C" __global__ void copy_through_iterators(cuda::std::span<const float> in, thrust::device_ptr<float> out) {
+  float items[4] = {};
+  cohort::load(cohort::this_block{}, cohort::range{in.begin(), in.end()}, items);
+  cohort::store(cohort::this_block{}, cohort::range{out, in.size()}, items);
 }

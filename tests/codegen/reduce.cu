@@ -95,3 +95,12 @@ extern "C" __global__ void block_votes(unsigned* flags) {
   const unsigned flag = flags[threadIdx.x];
   flags[threadIdx.x] = cohort::count_if(block, flag) + (cohort::all_of(block, flag) ? 1 : 0);
 }
+
+// expect: sass LDG\.E\.128 >= 1
+// expect: ptx redux\.sync >= 2
+// expect: ptx shfl\.sync == 0
+extern "C" __global__ void libcudacxx_operators(cuda::std::span<int> integers, float* floats) {
+  const auto warp = cohort::tile<32>(block_of_256{});
+  integers[0] = cohort::reduce(warp, cohort::range{integers.begin(), integers.end()}, cuda::std::plus{});
+  floats[threadIdx.x] = cohort::reduce(warp, floats[threadIdx.x], cuda::maximum{});
+}

@@ -76,7 +76,8 @@ __global__ void __launch_bounds__(256)
   const cohort::this_block<hierarchy> block;
   const cohort::this_warp<hierarchy> warp;
   const cohort::this_grid<hierarchy> grid;
-  const generic_group strided{gpu_thread, block, cohort::stride_by{shape.stride}, test::makers::shared_barriers()};
+  const generic_group strided{gpu_thread, block, cohort::stride_by{shape.stride},
+                              test::makers::shared_barriers<test::makers::strided_threads>()};
   const unsigned label = label_of(block.thread_rank());
 
   auto at = grid.thread_rank();

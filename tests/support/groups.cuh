@@ -148,7 +148,9 @@ using block_barrier = cuda::barrier<cuda::thread_scope_block>;
 using barriers = cohort::barrier_synchronizer<cuda::thread_scope_block, 8>;
 
 // Bytes, because nvcc warns about the constructor of a __shared__ cuda::barrier.
-__device__ inline barriers shared_barriers() {
+// An array for each maker: unoptimised, kernels that shared one would also make room for each other's scratch.
+template <class Maker>
+__device__ barriers shared_barriers() {
   __shared__ __align__(16) unsigned char storage[8 * sizeof(block_barrier)];
   return barriers{cuda::std::span<block_barrier, 8>{reinterpret_cast<block_barrier*>(storage), 8}};
 }
@@ -158,7 +160,8 @@ struct straddling_threads {
   using group = threads_of_block<cohort::group_by<cohort::dynamic_extent, cohort::non_exhaustive_t>, barriers>;
   template <class Group = group>
   __device__ static Group make(unsigned parameter) {
-    return {cohort::gpu_thread, any_block{}, cohort::group_by{parameter, cohort::non_exhaustive}, shared_barriers()};
+    return {cohort::gpu_thread, any_block{}, cohort::group_by{parameter, cohort::non_exhaustive},
+            shared_barriers<straddling_threads>()};
   }
   static std::vector<shape> shapes() { return {{{.block = 49}, 7}, {{.block = 150}, 70}, {{.block = 3}, 1}}; }
   static int label(unsigned thread, unsigned parameter) { return thread / parameter; }
@@ -170,7 +173,7 @@ struct strided_threads {
   using group = threads_of_block<cohort::stride_by<>, barriers>;
   template <class Group = group>
   __device__ static Group make(unsigned parameter) {
-    return {cohort::gpu_thread, any_block{}, cohort::stride_by{parameter}, shared_barriers()};
+    return {cohort::gpu_thread, any_block{}, cohort::stride_by{parameter}, shared_barriers<strided_threads>()};
   }
   static std::vector<shape> shapes() { return {{{.block = 100}, 3}, {{.block = 37}, 5}}; }
   static int label(unsigned thread, unsigned parameter) { return thread % parameter; }

@@ -55,7 +55,8 @@ struct few_threads : makers::strided_threads {
   using group = cohort::generic_group<cohort::thread_level, block, cohort::stride_by<>, makers::barriers>;
   template <class Group = group>
   __device__ static Group make(unsigned parameter) {
-    return {cohort::gpu_thread, block{}, cohort::stride_by{parameter}, makers::shared_barriers()};
+    return {cohort::gpu_thread, block{}, cohort::stride_by{parameter},
+            makers::shared_barriers<makers::strided_threads>()};
   }
 };
 

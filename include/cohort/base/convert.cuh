@@ -62,7 +62,9 @@ COHORT_DEVICE To convert(const From& from) {
   } else if constexpr (is_same_v<From, __half>) {
     return detail::convert<To>(__half2float(from));
   } else if constexpr (is_same_v<From, __nv_bfloat16>) {
-    return detail::convert<To>(__bfloat162float(from));
+    // A shift, unlike the assembly in __bfloat162float, is free to move.
+    const unsigned bits = detail::from_bytes<unsigned_of<2>>(From{from});
+    return detail::convert<To>(detail::from_bytes<float>(bits << 16));
   } else if constexpr (float8<From> && (floating<To> || !cuda::std::is_constructible_v<To, const From&>)) {
     return detail::convert<To>(static_cast<float>(from));
   } else if constexpr (is_same_v<To, __half> && is_same_v<From, float>) {

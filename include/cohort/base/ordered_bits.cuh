@@ -74,7 +74,11 @@ COHORT_DEVICE ordered_t<T> to_ordered(T key) {
 // The inverse, except that a float comes back as +0 for either zero and as one fixed NaN for all.
 template <radix_key T>
 COHORT_DEVICE T from_ordered(ordered_t<T> ordered) {
-  return detail::from_total_order<T>(signed_float<T> && ordered < top_bit<T> ? ordered - 1 : ordered);
+  if constexpr (signed_float<T>) {
+    return detail::from_bytes<T>(ordered >= top_bit<T> ? ordered - top_bit<T> : (top_bit<T> - ordered) | top_bit<T>);
+  } else {
+    return detail::from_total_order<T>(ordered);
+  }
 }
 
 template <class T>

@@ -55,6 +55,12 @@ struct arrangement {
   // The middle test is implied by the last, but it folds to a constant when the caller's count is the tile's size.
   COHORT_DEVICE bool holds(unsigned k) const { return Full || (count == size * N) | (position(k) < count); }
 
+  // How many items hold data in the run that starts at item `begin`.
+  COHORT_DEVICE unsigned held_from(unsigned begin) const {
+    const Index at = position(begin);
+    return Full ? run : static_cast<unsigned>(min_of<Index>(max_of(count, at) - at, run));
+  }
+
   // The thread and the item at a position.
   COHORT_DEVICE Index rank_at(Index at) const { return rows == 1 ? at / run : at / run % size; }
   COHORT_DEVICE Index item_at(Index at) const { return (rows == 1 ? 0 : at / run / size * run) + at % run; }

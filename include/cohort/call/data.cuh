@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cohort/base/bytes.cuh>
+#include <cohort/base/iterators.cuh>
 #include <cohort/call/options.cuh>
 
 namespace cohort {

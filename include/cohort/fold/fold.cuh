@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cohort/call/arrangement.cuh>
+#include <cohort/fold/equivalents.cuh>
 #include <cohort/fold/mistakes.cuh>
 #include <cohort/fold/operators.cuh>
 #include <cohort/transport/lanes.cuh>
@@ -67,11 +68,11 @@ struct fold_traits {
                 "cohort: pass one operator at most; a first value is spelled init{v}");
 
   using element = element_t<Data>;
-  using given_op = cuda::std::decay_t<picked_t<kinds::operand, Args..., plus_op>>;
+  using stated = stated_t<Data, Args...>;
+  using given_op = equivalent_t<cuda::std::decay_t<picked_t<kinds::operand, Args..., plus_op>>, stated>;
   using users_op = conditional_t<is_builtin<given_op>, absent, given_op>;
   static constexpr bool has_init = given<kinds::init, Args...>;
   static constexpr bool is_sum = is_same_v<given_op, plus_op>;
-  using stated = stated_t<Data, Args...>;
 
   static_assert(detail::holds_all<stated, element>(),
                 "cohort: init sets the accumulator's type, and this one would narrow the data; give init a type that "

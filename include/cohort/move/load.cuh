@@ -14,10 +14,17 @@ struct load_verb : verb_base {
     const auto team = detail::team_with_own_barrier(g);
     const auto where = detail::arrange_range<Items>(team, from, options...);
     detail::check_reachable(team, from);
-    const auto found = detail::read_items<item_count<Items>>(from.first, where);
+    const auto found = detail::read_items<item_count<Items>>(detail::unwrap(from.first), where);
+    constexpr unsigned run = decltype(where)::run;
     COHORT_UNROLL
     for (unsigned k = 0; k < item_count<Items>; ++k) {
-      if (where.holds(k)) detail::set_item(data, k, detail::convert<element_t<Items>>(found[k]));
+      if constexpr (number<element_t<Range>> && number<element_t<Items>>) {
+        // With no branch round it, the conversion can move past a later load instead of waiting for this one.
+        const auto converted = detail::convert<element_t<Items>>(found[k]);
+        if (k % run < where.held_from(k / run * run)) detail::set_item(data, k, converted);
+      } else if (where.holds(k)) {
+        detail::set_item(data, k, detail::convert<element_t<Items>>(found[k]));
+      }
     }
   }
 };

@@ -14,7 +14,7 @@ struct store_verb : verb_base {
     const auto team = detail::team_with_own_barrier(g);
     const auto where = detail::arrange_range<Items>(team, to, options...);
     detail::check_output(team, to);
-    detail::write_all_items(team, to.first, data, where);
+    detail::write_all_items(team, detail::unwrap(to.first), data, where);
   }
 };
 

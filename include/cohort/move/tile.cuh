@@ -19,7 +19,12 @@ COHORT_DEVICE auto arrange_range(const Team& team, const Range& memory, const Op
   const uint64_t capacity = uint64_t{team.size()} * item_count<Items>;
   COHORT_CHECK(memory.count <= capacity,
                "the range has more data than the items hold; shorten it to the group's size times the items a thread");
-  return cohort::arrangement_of<item_count<Items>>(team, valid{min_of(memory.count, capacity)}, options...);
+  auto where = cohort::arrangement_of<item_count<Items>>(team, valid{min_of(memory.count, capacity)}, options...);
+  if constexpr (is_static(Team::static_size)) arch::assume(where.rank < Team::static_size);
+  // Only with a static size can the count fold away. Without, the compiler would repeat code for each side of the
+  // minimum.
+  if constexpr (Team::within_block && !is_static(Team::static_size)) where.count = arch::opaque(where.count);
+  return where;
 }
 
 }  // namespace cohort::detail

@@ -32,7 +32,8 @@ COHORT_DEVICE auto read_singly(const Iterator& first, const Arrangement& where, 
   return found;
 }
 
-// The elements at this thread's positions. Those past the count are blank.
+// The elements at this thread's positions. Those past the count are blank. Here and below, a short run's length is
+// opaque so that its tests stay in the slow path.
 template <size_t N, class Iterator, class Arrangement>
 COHORT_DEVICE auto read_items(const Iterator& first, const Arrangement& where) {
   constexpr unsigned run = Arrangement::run;
@@ -54,7 +55,10 @@ COHORT_DEVICE auto read_items(const Iterator& first, const Arrangement& where) {
         if (aligned && where.holds(begin + run - 1)) {
           runs[begin / run] = read_run(begin);
         } else {
-          runs[begin / run] = detail::from_bytes<packed>(detail::read_singly<run>(first, where, begin));
+          const T* from = first + where.position(begin);
+          const unsigned held = arch::opaque(where.held_from(begin));
+          runs[begin / run] = detail::from_bytes<packed>(detail::generate<run>(
+              [&](unsigned k) { return k < held ? detail::copy_of(from[k]) : detail::blank<T>(); }));
         }
       }
     }
@@ -105,7 +109,33 @@ COHORT_DEVICE void write_items(const Iterator& first, const Items& data, const A
   }
 }
 
-// The same for all of a thread's items. A long run leaves its neighbours' 16-byte stores far apart, so where a whole
+// The same for the items that hold data, which takes one test a run.
+template <class Iterator, class Items, class Arrangement>
+COHORT_DEVICE void write_held_items(const Iterator& first, const Items& data, const Arrangement& where) {
+  if constexpr (is_writable_pointer<Iterator> && runs_vectorise<Iterator, Arrangement::run>) {
+    using T = iterated_t<Iterator>;
+    constexpr unsigned run = Arrangement::run;
+    const bool aligned = detail::is_aligned(first, alignof(cell<run * sizeof(T)>));
+    COHORT_UNROLL
+    for (unsigned begin = 0; begin < item_count<Items>; begin += run) {
+      if (aligned && where.holds(begin + run - 1)) [[likely]] {
+        detail::write_cell(first + where.position(begin),
+                           detail::convert_each<T>(detail::copy_items<run>(data, begin)));
+      } else if (where.holds(begin)) {
+        const unsigned held = arch::opaque(where.held_from(begin));
+        COHORT_UNROLL
+        for (unsigned k = 0; k < run; ++k) {
+          if (k < held)
+            detail::write_element(first + where.position(begin), k, detail::copy_of(detail::item(data, begin + k)));
+        }
+      }
+    }
+  } else {
+    detail::write_items(first, data, where, [&](unsigned k) { return where.holds(k); });
+  }
+}
+
+// The same for a whole team. A long run leaves its neighbours' 16-byte stores far apart, so where a whole
 // warp has data its lanes first trade vectors until each few hold consecutive ones.
 template <class Team, class Iterator, class Items, class Arrangement>
 COHORT_DEVICE void write_all_items([[maybe_unused]] const Team& team, const Iterator& first, const Items& data,
@@ -131,7 +161,7 @@ COHORT_DEVICE void write_all_items([[maybe_unused]] const Team& team, const Iter
       }
     }
   }
-  detail::write_items(first, data, where, [&](unsigned k) { return where.holds(k); });
+  detail::write_held_items(first, data, where);
 }
 
 }  // namespace cohort::detail

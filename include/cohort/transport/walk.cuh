@@ -30,10 +30,11 @@ COHORT_DEVICE element_t<range<Iterator>> read_element(const Iterator& first, uin
 
 // `Count` elements from `at` on, in one piece if they are aligned for that.
 template <size_t Count, class Iterator>
-COHORT_DEVICE auto read_elements(const Iterator& first, uint64_t at) {
+COHORT_DEVICE auto read_elements(const Iterator& given_first, uint64_t at) {
+  const auto first = detail::unwrap(given_first);
   using T = element_t<range<Iterator>>;
   using chunk = cuda::std::array<T, Count>;
-  if constexpr (cuda::std::is_pointer_v<Iterator> && alignof(cell<sizeof(chunk)>) > alignof(T)) {
+  if constexpr (cuda::std::is_pointer_v<unwrapped_t<Iterator>> && alignof(cell<sizeof(chunk)>) > alignof(T)) {
     if (detail::is_aligned(first + at, alignof(cell<sizeof(chunk)>))) return detail::read_cell<chunk>(first + at);
   }
   return detail::generate<Count>([&](unsigned k) { return detail::read_element(first, at + k); });
@@ -41,7 +42,8 @@ COHORT_DEVICE auto read_elements(const Iterator& first, uint64_t at) {
 
 // What `walk` reads at once. `MaxWidth`, a power of two, bounds its length.
 template <class Iterator, size_t MaxWidth = arch::vector_bytes>
-using chunk_t = cuda::std::array<element_t<range<Iterator>>, min_of(detail::elements_per_vector<Iterator>(), MaxWidth)>;
+using chunk_t = cuda::std::array<element_t<range<Iterator>>,
+                                 min_of(detail::elements_per_vector<unwrapped_t<Iterator>>(), MaxWidth)>;
 
 // Thread `rank` of `size` calls `visit(chunk, position)` for its share of the range, and `visit_loose(element,
 // position)` for those outside whole chunks. Each element is visited once, by the same thread whenever the alignment is
@@ -53,14 +55,15 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
   using T = typename chunk::value_type;
   constexpr size_t width = item_count<chunk>;
 
+  const auto first = detail::unwrap(data.first);
   uint64_t head = 0;
-  if constexpr (width > 1) head = min_of(data.count, (0 - reinterpret_cast<size_t>(data.first)) / sizeof(T) % width);
+  if constexpr (width > 1) head = min_of(data.count, (0 - reinterpret_cast<size_t>(first)) / sizeof(T) % width);
   const uint64_t chunks = (data.count - head) / width;
   const auto read = [&](uint64_t index) {
     if constexpr (width > 1) {
-      return detail::read_cell<chunk>(reinterpret_cast<const cell<sizeof(chunk)>*>(data.first + head) + index);
+      return detail::read_cell<chunk>(reinterpret_cast<const cell<sizeof(chunk)>*>(first + head) + index);
     } else {
-      return chunk{detail::read_element(data.first, index)};
+      return chunk{detail::read_element(first, index)};
     }
   };
 
@@ -92,7 +95,7 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
     COHORT_NO_UNROLL
     for (uint64_t loose = rank; loose < data.count - chunks * width; loose += size) {
       const uint64_t position = loose < head ? loose : loose + chunks * width;
-      visit_loose(detail::read_element(data.first, position), position);
+      visit_loose(detail::read_element(first, position), position);
     }
   }
 }
