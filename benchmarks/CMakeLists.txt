@@ -3,6 +3,7 @@ if(sources)
   cohort_add_gpu_program(cohort_bench ${sources})
   target_compile_options(cohort_bench PRIVATE -O3 $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)
   target_compile_definitions(cohort_bench PRIVATE NDEBUG)
+  cohort_add_ptx(cohort_bench)
 endif()
 
 cohort_add_sim_program(cohort_bench_simulator "${CMAKE_CURRENT_SOURCE_DIR}/simulator.cpp")

@@ -41,10 +41,24 @@ endif()
 add_custom_target(gpu)
 add_custom_target(sim)
 
+# Puts all GPU code through nvcc, in a fraction of the time: the examples whole, and the rest only as far as PTX.
+add_custom_target(ptx)
+
 # cohort_add_gpu_program(NAME SOURCE...)
 function(cohort_add_gpu_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE gpu_flags)
+endfunction()
+
+# cohort_add_ptx(PROGRAM): compiles the program's device code alone, with its flags.
+function(cohort_add_ptx program)
+  add_library(ptx_${program} OBJECT EXCLUDE_FROM_ALL)
+  foreach(property SOURCES LINK_LIBRARIES COMPILE_OPTIONS COMPILE_DEFINITIONS)
+    get_property(value TARGET ${program} PROPERTY ${property})
+    set_property(TARGET ptx_${program} PROPERTY ${property} "${value}")
+  endforeach()
+  set_target_properties(ptx_${program} PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES 90-virtual)
+  add_dependencies(ptx ptx_${program})
 endfunction()
 
 # cohort_add_sim_program(NAME SOURCE...). A source has one language in CMake, so each is included from a .cpp file.

@@ -18,6 +18,7 @@ add_subdirectory(package)
 function(add_gpu_suite topic)
   cohort_add_gpu_program(gpu_${topic} ${ARGN})
   target_link_libraries(gpu_${topic} PRIVATE support_gpu)
+  cohort_add_ptx(gpu_${topic})
   cohort_add_test(gpu_${topic} gpu gpu_${topic} --rng-seed ${COHORT_TEST_SEED} ${gpu_cases})
 endfunction()
 

@@ -1,4 +1,5 @@
 """Checks that the headers and ./dev cope with surroundings that are not ours."""
+
 import re
 import tempfile
 from pathlib import Path
@@ -10,7 +11,17 @@ headers = sorted(include.rglob("*.cuh"))
 failures = []
 
 # Qt's, and those of <windows.h> that libcu++ does not guard against itself.
-macros = ["slots", "signals public", "emit", "foreach(a, b)", "forever", "near", "far", "small char", "interface struct"]
+macros = [
+    "slots",
+    "signals public",
+    "emit",
+    "foreach(a, b)",
+    "forever",
+    "near",
+    "far",
+    "small char",
+    "interface struct",
+]
 code = "#include <cuda/barrier>\n#include <cuda/std/functional>\n" + "".join(f"#define {macro}\n" for macro in macros)
 result = check_syntax(code + "#include <cohort/barrier.cuh>\n#include <cohort/cohort.cuh>\n")
 if result.returncode:
@@ -24,17 +35,24 @@ if result.returncode:
     failures.append(f"a name other than ballot clashes with one of CUDA's\n{result.stdout}")
 
 # What a header brings beside its own topic is part of its interface.
-BROUGHT = {"histogram": "load store exchange inclusive_scan shuffle broadcast invoke_one sort argsort any_of ballot",
-           "select": "shuffle broadcast invoke_one any_of ballot descending plus", "sort": "any_of ballot plus",
-           "scan": "plus commutative", "vote": "plus"}
+BROUGHT = {
+    "histogram": "load store exchange inclusive_scan shuffle broadcast invoke_one sort argsort any_of ballot",
+    "select": "shuffle broadcast invoke_one any_of ballot descending plus",
+    "sort": "any_of ballot plus",
+    "scan": "plus commutative",
+    "vote": "plus",
+}
 for topic, names in BROUGHT.items():
     uses = "".join(f"static_assert(sizeof(cohort::{name}) > 0);\n" for name in names.split())
     result = check_syntax(f"#include <cohort/{topic}.cuh>\n{uses}")
     if result.returncode:
         failures.append(f"{topic}.cuh no longer brings a name\n{result.stdout}")
 
-failures += [f"{header}: MSVC has no __attribute__; guard it in arch/config.cuh" for header in headers
-             if header.name != "config.cuh" and "__attribute__" in header.read_text()]
+failures += [
+    f"{header}: MSVC has no __attribute__; guard it in arch/config.cuh"
+    for header in headers
+    if header.name != "config.cuh" and "__attribute__" in header.read_text()
+]
 
 with tempfile.TemporaryDirectory() as folder:
     source = Path(folder, "old.cu")

@@ -1,4 +1,5 @@
 """Checks the layers of docs/architecture.md against the #include lines, and two rules of style that a search can."""
+
 import re
 from pathlib import Path
 
@@ -27,8 +28,10 @@ for header in headers:
         if "/" not in included:
             if str(header) != UMBRELLA:
                 failures.append(f"{header}: only the umbrella includes a public header, such as {included}")
-        elif folder and included.split("/")[0] not in folders[folders.index(folder):]:
+        elif folder and included.split("/")[0] not in folders[folders.index(folder) :]:
             failures.append(f"{header}: {included} is in a higher layer")
     if header.suffix == ".cuh":
-        failures += [f"{header}: {found[0]}: {rule}" for pattern, rule in STYLE.items() if (found := re.search(pattern, text))]
+        failures += [
+            f"{header}: {found[0]}: {rule}" for pattern, rule in STYLE.items() if (found := re.search(pattern, text))
+        ]
 finish(len(headers), failures)

@@ -2,6 +2,7 @@
 
 If a header is among them, lookup.py checks all the headers.
 """
+
 import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -11,15 +12,29 @@ import lookup
 from toolchain import CLANG_CUDA, CLANG_FLAGS, CLANG_SIMULATOR, arguments, finish, run
 
 # Other libraries' headers, which take a third of the time unless they are precompiled.
-COMMON = ["algorithm", "functional", "numeric", "string", "vector", "cuda/barrier", "cuda/std/array",
-          "cuda/std/functional", "cuda/std/optional", "cuda/std/span", "catch2/catch_template_test_macros.hpp",
-          "catch2/generators/catch_generators.hpp", "catch2/matchers/catch_matchers_string.hpp"]
+COMMON = [
+    "algorithm",
+    "functional",
+    "numeric",
+    "string",
+    "vector",
+    "cuda/barrier",
+    "cuda/std/array",
+    "cuda/std/functional",
+    "cuda/std/optional",
+    "cuda/std/span",
+    "catch2/catch_template_test_macros.hpp",
+    "catch2/generators/catch_generators.hpp",
+    "catch2/matchers/catch_matchers_string.hpp",
+]
 
 with tempfile.TemporaryDirectory() as folder:
     prelude = Path(folder, "prelude.h")
     prelude.write_text("".join(f"#include <{header}>\n" for header in COMMON))
-    results = [run("clang-format", "--dry-run", "--Werror", *arguments),
-               run("clang++-22", *CLANG_FLAGS, *CLANG_CUDA, "-S", "-Xclang", "-emit-pch", prelude, "-o", f"{prelude}.pch")]
+    results = [
+        run("clang-format", "--dry-run", "--Werror", *arguments),
+        run("clang++-22", *CLANG_FLAGS, *CLANG_CUDA, "-S", "-Xclang", "-emit-pch", prelude, "-o", f"{prelude}.pch"),
+    ]
 
     def tidy(source):
         if source.endswith(".cu"):

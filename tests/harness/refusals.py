@@ -1,8 +1,9 @@
 """Checks that a file compiles as it is, and that with each case switched on its first error is the expected one.
 
-    #if CASE_NAME  // error: text of the message || another compiler's text
-    #if CASE_NAME  // one error: the same, and no other error follows && text that is anywhere in the output
+#if CASE_NAME  // error: text of the message || another compiler's text
+#if CASE_NAME  // one error: the same, and no other error follows && text that is anywhere in the output
 """
+
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -52,7 +53,9 @@ def passed_together(cases):
     errors = list(ERROR.finditer(output))
     first_errors = {}
     for error, end in zip(errors, [*(error.start() for error in errors[1:]), len(output)]):
-        named = re.findall(rf"{re.escape(str(path))}\((\d+)\)|line (\d+) of {re.escape(str(path))}", output[error.start():end])
+        named = re.findall(
+            rf"{re.escape(str(path))}\((\d+)\)|line (\d+) of {re.escape(str(path))}", output[error.start() : end]
+        )
         earlier = [case for case in cases if named and case.line < int("".join(named[-1]))]
         if earlier:
             first_errors.setdefault(earlier[-1], error[1])
@@ -67,5 +70,7 @@ marked = [(number, CASE.fullmatch(line)) for number, line in enumerate(lines, 1)
 failures = [f"{path}:{number}: write a case as `#if NAME  // error: TEXT`" for number, found in marked if not found]
 cases = [Case(number, *found.groups("")) for number, found in marked if found]
 passed = passed_together(cases) if uses_nvcc else set()
-failures += [f"{path}:{case.line}: {problem}" for case in cases if case not in passed and (problem := problem_with(case))]
+failures += [
+    f"{path}:{case.line}: {problem}" for case in cases if case not in passed and (problem := problem_with(case))
+]
 finish(len(cases), failures if cases else [f"{path}: has no cases"])
