@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # A row's name, its job and its peer, as the README words them.
 HEADLINES = [
     ("histogram/bytes uniform", "Histogram of bytes, uniform", "CUB"),
-    ("histogram/any floats 1000 uniform", "Histogram of floats in 1,000 even bins, uniform", "CUB"),
+    ("histogram/any floats 1000 uniform", "Histogram of floats in 1,000 even bins, uniform", "shared atomics"),
     ("histogram/16-bit 65536 uniform", "Histogram with 65,536 bins, uniform", "CUB"),
     ("sort/2048 uniform", "Tile sort of 2,048 keys with positions, uniform", "CUB"),
     ("sort/2048 clustered", "The same, clustered", "CUB"),
@@ -29,6 +29,7 @@ HEADLINES = [
 SECTIONS = {
     "Histograms of 1 GiB": ["histogram", "channels"],
     "Histograms by number of bins, chosen at run time": ["bins"],
+    "One cluster's histogram, against one whose bins fit in scratch": ["cluster"],
     "Weighted histograms": ["weighted"],
     "The histogram of one tile": ["tile"],
     "Histograms of ten times the input": ["growth"],
@@ -41,10 +42,12 @@ SECTIONS = {
     "Top-k": ["top-k"],
     "Compaction": ["compact"],
     "Softmax and RMS norm by row length": ["softmax", "rms-norm"],
+    "Add and RMS norm, in a graph, with a run-time length": ["add-norm"],
 }
 
 # Rows whose names differ only by one of these last words share a line.
-VARIANTS = "latency throughput uniform skewed constant smooth random ties sixteen blocked striped".split()
+VARIANTS = """latency throughput uniform skewed constant smooth padded late drifting sorted random ties sixteen blocked
+    striped""".split()
 
 # A line of the chart, and the names of the rows on it.
 CHART_LINES = {
@@ -72,6 +75,7 @@ CHART_LINES = {
     "Top-k": "top-k/",
     "Compaction": "compact/",
     "Softmax and RMS norm": "softmax/|rms-norm/",
+    "Add and RMS norm": "add-norm/",
 }
 
 # Middle tones, which show on white and on black.

@@ -22,12 +22,12 @@ foreach(source IN LISTS examples)
 
   cohort_add_gpu_program(gpu_example_${name} "${source}")
   target_compile_options(gpu_example_${name} PRIVATE -O2)
-  add_dependencies(ptx gpu_example_${name})
   cohort_add_test(gpu_example_${name} gpu "${with_gpu}" $<TARGET_FILE:gpu_example_${name}> ${${name}_arguments})
   if(name MATCHES "^nccl_")
     target_include_directories(gpu_example_${name} SYSTEM PRIVATE "${NCCL_INCLUDE_DIR}")
     target_link_libraries(gpu_example_${name} PRIVATE "${NCCL_LIBRARY}")
   endif()
+  cohort_add_ptx(gpu_example_${name})
 
   if(name STREQUAL stem)
     cohort_add_sim_program(sim_example_${name} "${source}")

@@ -253,7 +253,7 @@ COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Ar
       if (repays(copies::bytes_used(bins, area.bytes)))
         return counting.privately(copies(bins, area, team.lane()), options...);
     } else if (may_count_in_place && counts.in_every_block()) {
-      if constexpr (may_count_in_place) {
+      if constexpr (may_count_in_place) {  // NOLINT(bugprone-redundant-branch-condition): or it would be compiled
         counting.add(own_block_counts{}, 0, where.count, options...);
         return counts.total_blocks(team);
       }
