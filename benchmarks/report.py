@@ -16,8 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # A row's name, its job and its peer, as the README words them.
 HEADLINES = [
     ("histogram/bytes uniform", "Histogram of bytes, uniform", "CUB"),
-    ("histogram/any floats 1000 uniform", "Histogram of floats in 1,000 even bins, uniform", "shared atomics"),
-    ("histogram/16-bit 65536 uniform", "Histogram with 65,536 bins, uniform", "CUB"),
+    ("histogram/16-bit 65536 uniform", "Histogram with 65,536 bins, uniform, 200 KB of scratch lent", "CUB"),
     ("sort/2048 uniform", "Tile sort of 2,048 keys with positions, uniform", "CUB"),
     ("sort/2048 clustered", "The same, clustered", "CUB"),
     ("top-k/2048 of 131072, 128 rows random", "Top 2,048 of 131,072 floats, 128 rows", "PyTorch"),
