@@ -9,6 +9,9 @@
 #include <cuda/std/tuple>
 #include <span>
 
+// CUDA 13.0's libcu++ leaves the warnings of deprecation switched off.
+#pragma nv_diag_default 1444
+
 struct stats {
   float max;
   float sum;

@@ -41,7 +41,7 @@ struct any_member {
 template <class Accumulator, class Element>
 concept pads_element =
     cuda::std::is_aggregate_v<Accumulator> && !cuda::std::is_convertible_v<const Element&, Accumulator> &&
-    requires(const Element& element) { Accumulator(element, any_member{}); };
+    cuda::std::is_constructible_v<Accumulator, const Element&> && requires { Accumulator{any_member{}, any_member{}}; };
 
 // The same beside an operator with an overload for elements. The braces keep a generic one from being tried on them.
 template <class Op, class Accumulator, class Element>
