@@ -10,7 +10,9 @@
 #include <span>
 
 // CUDA 13.0's libcu++ leaves the warnings of deprecation switched off.
+#ifdef __NVCC__
 #pragma nv_diag_default 1444
+#endif
 
 struct stats {
   float max;
