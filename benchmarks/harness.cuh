@@ -50,6 +50,13 @@ struct floors {
 // A limit is a kernel that does less than the job, such as a copy, so its result is not checked.
 enum class side : unsigned char { ours, peer, limit };
 
+// Launches queue up behind a kernel that waits, which hides the host's time; or many follow each other on `stream()`,
+// host included; or as many are captured from it in one graph.
+enum class timing : unsigned char { queued, on_stream, in_graph };
+
+// It waits for the default stream, and that for it.
+cudaStream_t stream();
+
 struct trial {
   side who;
   std::string label;
@@ -75,6 +82,7 @@ class row {
   // Prints the row, and keeps it for the JSON file.
   void report();
 
+  timing method = timing::queued;
   action reset;                     // spoils the outputs before each configuration
   std::function<bool(side)> check;  // says whether they are right afterwards
 

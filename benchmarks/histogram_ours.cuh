@@ -1,7 +1,8 @@
-// cohort's histogram of a whole array, with automatic scratch and with two sizes of the caller's.
+// cohort's histogram of a whole array: the plain call from the host, and a grid's with automatic scratch and with two
+// sizes of the caller's.
 #pragma once
 
-#include <cohort/histogram.cuh>
+#include <cohort/gpu.cuh>
 
 #include "histogram.cuh"
 
@@ -31,9 +32,26 @@ __global__ void __launch_bounds__(threads, SharedKb > 100 ? 1 : 2) count_samples
   }
 }
 
+template <std::size_t Counters, unsigned Channels, class Sample, class Count>
+void count_from_host(const job<Sample, Count>& work) {
+  cohort::whole_gpu gpu;
+  const cohort::range samples{work.samples, work.size};
+  const cuda::std::span<Count, Counters> counts{work.counts, work.counters()};
+  if constexpr (std::is_floating_point_v<Sample>) {
+    cohort::histogram(gpu, samples, counts, cohort::even_bins{work.low, work.high});
+  } else if constexpr (job<Sample, Count>::is_weighted) {
+    cohort::histogram(gpu, samples, counts, cohort::weights{cohort::range{work.weights, work.size}});
+  } else if constexpr (Channels > 1) {
+    cohort::histogram(gpu, samples, counts, cohort::channels<Channels>);
+  } else {
+    cohort::histogram(gpu, samples, counts);
+  }
+}
+
 // Calls `enter(label, launch)` for each configuration.
 template <std::size_t Counters, unsigned Channels = 1, class Sample, class Count, class Enter>
 void for_each_configuration(const job<Sample, Count>& work, Enter enter) {
+  enter("whole_gpu", [work] { count_from_host<Counters, Channels>(work); });
   enter("auto", work.launcher({sm_count() * 2, threads}, count_samples<Sample, Count, Counters, Channels, 0>));
   if constexpr (Counters > 256) {
     constexpr std::size_t half = std::size_t{100} * 1024;

@@ -54,16 +54,17 @@ __global__ void wait_cycles(long long cycles) {
   }
 }
 
-// The launches queue up behind a kernel that waits, so that the host's own time is not measured.
-double median_milliseconds(const action& launch, unsigned repetitions) {
+// The launches queue up behind a kernel that waits so many cycles for each, so that the host's own time is not
+// measured.
+double median_milliseconds(const action& launch, unsigned repetitions, cudaStream_t queue = nullptr,
+                           long long cycles_to_queue_one = 100'000) {
   static std::vector<cudaEvent_t> events;
   while (events.size() <= repetitions) require(cudaEventCreate(&events.emplace_back()));
-  constexpr long long cycles_to_queue_one = 100'000;
-  wait_cycles<<<1, 1>>>(cycles_to_queue_one * repetitions);
-  require(cudaEventRecord(events[0]));
+  wait_cycles<<<1, 1, 0, queue>>>(cycles_to_queue_one * repetitions);
+  require(cudaEventRecord(events[0], queue));
   for (unsigned i = 1; i <= repetitions; ++i) {
     launch();
-    require(cudaEventRecord(events[i]));
+    require(cudaEventRecord(events[i], queue));
   }
   require(cudaEventSynchronize(events[repetitions]));
   std::vector<float> times(repetitions);
@@ -77,6 +78,24 @@ double time_launch(const action& launch) {
   const double first = median_milliseconds(launch, 1);
   if (first > 30) return first;
   return median_milliseconds(launch, first > 2 ? 3 : 9);
+}
+
+double time_in_series(const action& launch, timing method) {
+  constexpr unsigned calls = 50;
+  const auto series = [&] {
+    for (unsigned i = 0; i < calls; ++i) launch();
+  };
+  if (method == timing::on_stream) return median_milliseconds(series, 9, stream(), 0) / calls;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t runnable = nullptr;
+  require(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeGlobal));
+  series();
+  require(cudaStreamEndCapture(stream(), &graph));
+  require(cudaGraphInstantiate(&runnable, graph));
+  const double each = median_milliseconds([&] { require(cudaGraphLaunch(runnable, stream())); }, 9, stream()) / calls;
+  require(cudaGraphExecDestroy(runnable));
+  require(cudaGraphDestroy(graph));
+  return each;
 }
 
 std::string figure(const trial* t) {
@@ -173,6 +192,15 @@ const cudaDeviceProp& card() {
   return properties;
 }
 
+cudaStream_t stream() {
+  static cudaStream_t shared = [] {
+    cudaStream_t created = nullptr;
+    require(cudaStreamCreate(&created));
+    return created;
+  }();
+  return shared;
+}
+
 bool wanted(const std::string& name) { return name.find(state().filter) != std::string::npos; }
 
 topic::topic(const char* name, void (*run)()) { state().topics.emplace(name, run); }
@@ -238,7 +266,7 @@ void row::run(side who, const std::string& label, const action& launch) {
   state().running = name_ + " (" + label + ")";
   if (reset) reset();
   try {
-    const double value = to_value(time_launch(launch));
+    const double value = to_value(method == timing::queued ? time_launch(launch) : time_in_series(launch, method));
     const bool right = who == side::limit || check(who);
     if (!right) std::printf("wrong result: %s\n", state().running.c_str());
     record({who, label, value, right});

@@ -26,6 +26,7 @@ HEADLINES = [
 
 # A table's heading, and the topics in it. A topic that is not listed gets a table of its own.
 SECTIONS = {
+    "Whole arrays, by number of elements": ["array"],
     "Histograms of 1 GiB": ["histogram", "channels"],
     "Histograms by number of bins, chosen at run time": ["bins"],
     "One cluster's histogram, against one whose bins fit in scratch": ["cluster"],
@@ -50,6 +51,9 @@ VARIANTS = """latency throughput uniform skewed constant smooth padded late drif
 
 # A line of the chart, and the names of the rows on it.
 CHART_LINES = {
+    "Scan, whole arrays and rows": "array/scan",
+    "Compaction, whole arrays": "array/(compact|append)",
+    "Other verbs on whole arrays": "array/(?!scan|compact|append)",
     "Histogram, bytes": "histogram/bytes",
     "Histogram, 4,096 bins": "histogram/16-bit 4096",
     "Histogram, 65,536 bins": "histogram/16-bit 65536",

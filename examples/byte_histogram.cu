@@ -4,7 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <cmath>
-#include <cohort/histogram.cuh>
+#include <cohort/gpu.cuh>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -18,11 +18,6 @@
 #endif
 
 constexpr unsigned bins = 256;
-constexpr unsigned threads = 1024;
-
-__global__ void __launch_bounds__(threads) count_bytes(const std::uint8_t* data, std::size_t size, unsigned* counts) {
-  cohort::histogram_add(cohort::this_grid{}, cohort::range{data, size}, cuda::std::span<unsigned, bins>{counts, bins});
-}
 
 using histogram = std::array<std::uint64_t, bins>;
 
@@ -51,13 +46,14 @@ struct piece {
   }
 };
 
+void count(const piece& bytes) {
+  cohort::histogram_add(cohort::whole_gpu{}, cohort::range{bytes.data, bytes.size},
+                        cuda::std::span<unsigned, bins>{bytes.counts, bins});
+}
+
 #ifdef COHORT_SIMULATOR
 
 std::size_t largest_piece() { return std::size_t{16} << 20; }
-
-void count(const piece& bytes) {
-  cohort::sim::launch({.grid = 2, .block = 128}, count_bytes, bytes.data, bytes.size, bytes.counts);
-}
 
 void report_speed(const piece& /*bytes*/) {
   std::puts("Ran in the CPU simulator: the same kernel, but no GPU, so there is no speed to report.");
@@ -84,8 +80,6 @@ void launch(const piece& bytes) {
   }();
   Kernel<<<blocks, Threads>>>(bytes.data, bytes.size, bytes.counts);
 }
-
-void count(const piece& bytes) { launch<count_bytes, threads>(bytes); }
 
 // The same with CUB's BlockHistogram.
 template <unsigned Threads>
@@ -200,7 +194,7 @@ double entropy(const histogram& counts, double total) {
   return bits;
 }
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc != 2) fail("usage", "byte_histogram FILE");
   const char* path = argv[1];
   std::FILE* file = std::fopen(path, "rb");
@@ -237,4 +231,6 @@ int main(int argc, char** argv) {
   report_speed(first);
   check(cudaFree(first.data));
   check(cudaFree(first.counts));
+} catch (const cohort::gpu_error& error) {
+  fail("CUDA", error.what());
 }

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cohort/histogram.cuh>
+#include <cohort/gpu.cuh>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
@@ -14,11 +14,6 @@
 
 constexpr unsigned bins = 1000;
 constexpr std::size_t total_samples = 10'000'019;
-
-__global__ void count_shard(const float* samples, std::size_t size, std::uint64_t* counts) {
-  cohort::histogram_add(cohort::this_grid{}, cohort::range{samples, size},
-                        cuda::std::span<std::uint64_t, bins>{counts, bins}, cohort::even_bins{0.0F, 1.0F});
-}
 
 void require(bool condition, const char* otherwise) {
   if (condition) return;
@@ -64,12 +59,9 @@ int run_rank(int rank, int ranks, const int (&pipe_ends)[2]) {
   check(cudaMalloc(&samples, shard.size() * sizeof(float)));
   check(cudaMalloc(&counts, bins * sizeof(std::uint64_t)));
   check(cudaMemcpy(samples, shard.data(), shard.size() * sizeof(float), cudaMemcpyHostToDevice));
-  check(cudaMemset(counts, 0, bins * sizeof(std::uint64_t)));
 
-  int processors = 0;
-  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, rank));
-  count_shard<<<2 * processors, 512>>>(samples, shard.size(), counts);
-  check(cudaGetLastError());
+  cohort::histogram(cohort::whole_gpu{}, cohort::range{samples, shard.size()},
+                    cuda::std::span<std::uint64_t, bins>{counts, bins}, cohort::even_bins{0.0F, 1.0F});
   check(ncclAllReduce(counts, counts, bins, ncclUint64, ncclSum, communicator, nullptr));
 
   std::vector<std::uint64_t> found(bins);

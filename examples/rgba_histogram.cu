@@ -1,5 +1,5 @@
 // The red, green, blue and alpha histograms of an image with interleaved 8-bit channels, in one pass.
-#include <cohort/histogram.cuh>
+#include <cohort/gpu.cuh>
 #include <cstdint>
 #include <cstdio>
 #include <vector>
@@ -8,10 +8,10 @@ constexpr unsigned channels = 4;
 constexpr unsigned levels = 256;
 constexpr unsigned counters = channels * levels;
 
-// The four histograms lie end to end in `counts`, which starts as zeros.
-__global__ void count_colours(const std::uint8_t* image, std::size_t pixels, unsigned* counts) {
-  cohort::histogram_add(cohort::this_grid{}, cohort::range{image, pixels * channels},
-                        cuda::std::span<unsigned, counters>{counts, counters}, cohort::channels<channels>);
+// The four histograms lie end to end in `counts`.
+void count_colours(cohort::whole_gpu& gpu, const std::uint8_t* image, std::size_t pixels, unsigned* counts) {
+  cohort::histogram(gpu, cohort::range{image, pixels * channels}, cuda::std::span<unsigned, counters>{counts, counters},
+                    cohort::channels<channels>);
 }
 
 template <class T>
@@ -39,12 +39,8 @@ int main() {
   std::vector<unsigned> found(counters);
   std::uint8_t* in = to_device(image);
   unsigned* counts = to_device(found);
-  constexpr unsigned blocks = 8;  // for a large image, as many as the GPU can run at once
-#ifdef COHORT_SIMULATOR
-  cohort::sim::launch({.grid = blocks, .block = 512}, count_colours, in, image.size() / channels, counts);
-#else
-  count_colours<<<blocks, 512>>>(in, image.size() / channels, counts);
-#endif
+  cohort::whole_gpu gpu;
+  count_colours(gpu, in, image.size() / channels, counts);
   cudaMemcpy(found.data(), counts, counters * sizeof(unsigned), cudaMemcpyDeviceToHost);
   cudaFree(in);
   cudaFree(counts);

@@ -1,7 +1,7 @@
 // Sorts three whole arrays by one array of keys. A group sorts only its own tile, so CUB finds the order, and a gather
 // applies it. Random reads are what cost, so the columns are first packed into rows: one read then serves all three.
 #include <algorithm>
-#include <cohort/gather.cuh>
+#include <cohort/gpu.cuh>
 #include <cstdio>
 #include <cub/device/device_radix_sort.cuh>
 #include <numeric>
@@ -44,14 +44,9 @@ __global__ void pack(columns table, unsigned size, row* rows, unsigned* position
   positions[i] = i;
 }
 
-__global__ void unpack_in_order(const row* rows, const unsigned* order, unsigned size, columns table) {
-  cohort::gather(cohort::this_grid{}, cohort::range{order, size}, cohort::column{rows, table});
-}
-
 // Writes the keys in order to `sorted_keys`, and rearranges the table to match. Equal keys keep their order.
 void sort_columns(const unsigned* keys, unsigned* sorted_keys, columns table, unsigned size) {
   constexpr unsigned threads = 256;
-  constexpr unsigned rows_a_thread = 4;
   row* rows = nullptr;
   unsigned* positions = nullptr;
   unsigned* order = nullptr;
@@ -65,7 +60,7 @@ void sort_columns(const unsigned* keys, unsigned* sorted_keys, columns table, un
 
   pack<<<size / threads + 1, threads>>>(table, size, rows, positions);
   cub::DeviceRadixSort::SortPairs(temporary, bytes, keys, sorted_keys, positions, order, size);
-  unpack_in_order<<<size / (threads * rows_a_thread) + 1, threads>>>(rows, order, size, table);
+  cohort::gather(cohort::whole_gpu{}, cohort::range{order, size}, cohort::column{rows, table});
 
   for (void* memory : std::initializer_list<void*>{rows, positions, order, temporary}) cudaFree(memory);
 }

@@ -1,6 +1,8 @@
-// Moving items between memory and threads, and between threads: load, store and exchange.
+// Moving data in order: load, store and exchange for items, and copy and fill for ranges.
 #pragma once
 
+#include <cohort/move/copy.cuh>
 #include <cohort/move/exchange.cuh>
+#include <cohort/move/fill.cuh>
 #include <cohort/move/load.cuh>
 #include <cohort/move/store.cuh>

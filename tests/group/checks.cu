@@ -57,7 +57,7 @@ __device__ auto warps(const Parent& parent, int n) {
   return generic_group{cohort::warp, parent, cohort::group_by{n}, interwarp_synchronizer<FirstId>{}};
 }
 
-__global__ void commit(mistake which, int n, unsigned* out) {
+__global__ void __launch_bounds__(1024) commit(mistake which, int n, unsigned* out) {
   const cohort::this_block block;
   const cohort::barrier_synchronizer barriers{cuda::std::span{cohort::dynamic_shared<barrier>(), 2}};
   switch (which) {

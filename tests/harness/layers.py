@@ -10,7 +10,7 @@ page = (root.parents[1] / "docs/architecture.md").read_text()
 # The first column of the table under "Layers", from the top down.
 table = re.findall(r"^\| (.*?) \|", page.split("## Layers")[1].split("\n## ")[0], re.MULTILINE)
 folders = [folder for row in table for folder in re.findall(r"`(\w+)/`", row)]
-UMBRELLA = "cohort.cuh"
+UMBRELLAS = ("cohort.cuh", "gpu.cuh")
 STYLE = {
     r"\[[&=]?\](<|\([^()]*\bauto\b)": "NVRTC 13.0 takes a generic lambda for host code; write a function template",
     r"[<,] ?(true|false)[,>][^;]*>[({]|<(true|false)>": "name this choice, with an enum or a tag",
@@ -26,8 +26,8 @@ for header in headers:
         continue
     for included in re.findall(r"#include <cohort/(.*)>", text):
         if "/" not in included:
-            if str(header) != UMBRELLA:
-                failures.append(f"{header}: only the umbrella includes a public header, such as {included}")
+            if str(header) not in UMBRELLAS:
+                failures.append(f"{header}: only an umbrella includes a public header, such as {included}")
         elif folder and included.split("/")[0] not in folders[folders.index(folder) :]:
             failures.append(f"{header}: {included} is in a higher layer")
     if header.suffix == ".cuh":

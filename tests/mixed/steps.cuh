@@ -183,6 +183,31 @@ struct compact {
   }
 };
 
+// The words as a range that lies nowhere.
+struct word_iterator {
+  task of;
+  unsigned first = 0;
+
+  __device__ unsigned operator[](std::ptrdiff_t i) const { return of.word(first + i); }
+  __device__ word_iterator operator+(std::ptrdiff_t i) const { return {of, static_cast<unsigned>(first + i)}; }
+};
+
+struct scan_of_range {
+  static constexpr unsigned needs = own_barrier;
+  __device__ static digest run(const auto& g, const task& t) {
+    cohort::inclusive_scan(g, cohort::range{word_iterator{t}, t.count()}, t.memory, cohort::workspace{t.workspace});
+    g.sync();
+    return t.memory[g.thread_rank() * items % t.count()];
+  }
+  static digests model(const task& t) {
+    std::vector<unsigned> sums(t.count());
+    for (unsigned p = 0; p < t.count(); ++p) sums[p] = t.word(p) + (p == 0 ? 0 : sums[p - 1]);
+    digests result(t.size);
+    for (unsigned r = 0; r < t.size; ++r) result[r] = sums[r * items % t.count()];
+    return result;
+  }
+};
+
 struct histogram {
   static constexpr unsigned needs = own_barrier;
   __device__ static digest run(const auto& g, const task& t) {
@@ -227,6 +252,6 @@ struct step_list {
   }
 };
 
-using steps = step_list<sum, scan_in_order, broadcast, shuffle, vote, sort, top_k, compact, histogram>;
+using steps = step_list<sum, scan_in_order, broadcast, shuffle, vote, sort, top_k, compact, scan_of_range, histogram>;
 
 }  // namespace mixed

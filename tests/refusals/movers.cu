@@ -46,5 +46,17 @@ __global__ void kernel(const int* in, int* out) {
   cohort::gather(items, cohort::column{in, out});
 #elif POINTER_AND_COUNT_AS_MAP    // error: a pointer has no length; pass range{pointer, count}
   cohort::gather(block, in, 9, cohort::column{in, out});
+#elif COPY_OF_ITEMS               // error: copy reads a range
+  cohort::copy(block, items, out);
+#elif STRIPED_COPY                // error: the only option of copy is transform
+  cohort::copy(block, cohort::range{in, 9}, out, cohort::striped);
+#elif FILL_OF_POINTER             // error: fill writes a range
+  cohort::fill(block, out, 9);
+#elif FILL_WITH_TWO               // error: fill takes a range and a value
+  cohort::fill(block, cohort::range{out, 9}, 1, 2);
+#elif FILL_OF_CONST               // error: the destination is const
+  cohort::fill(block, cohort::range{in, 9}, 1);
+#elif TRANSFORMED_STORE           // error: transform is for a range that is read
+  cohort::store(block, cohort::range{out, 9}, items, cohort::transform{[](int x) { return x; }});
 #endif
 }

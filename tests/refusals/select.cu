@@ -30,7 +30,15 @@ __global__ void kernel(float* values, int* indices, float** pointers) {
   *indices = cohort::top_k(warp, values, 100, 8, values, indices);
 #elif COMPACT_TO_NOWHERE         // error: the call is compact(group, items, flags, out
   *indices = cohort::compact(warp, items, items);
-#elif COMPACT_OF_MEMORY          // error: not on memory; load it into items first
+#elif COMPACT_OF_MEMORY          // error: a pointer has no length; pass range{pointer, count}
   *indices = cohort::compact(warp, values, indices, values);
+#elif VALID_RANGE                // error: with a range, the options of compact are
+  *indices = cohort::compact(warp, cohort::range{values, 9}, indices, values, cohort::valid{3});
+#elif ONE_FLAG                   // error: a predicate on one element, or a range of flags
+  *indices = cohort::compact(warp, cohort::range{values, 9}, true, values);
+#elif ORDERED_APPEND             // error: append_at keeps no order
+  cohort::compact(warp, cohort::range{values, 9}, indices, values, cohort::append_at{indices});
+#elif FLOAT_COUNTER              // error: append_at takes a 32- or 64-bit integer
+  cohort::compact(warp, cohort::range{values, 9}, indices, values, cohort::unordered, cohort::append_at{values});
 #endif
 }

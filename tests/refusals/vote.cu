@@ -17,7 +17,11 @@ __global__ void kernel(unsigned* out) {
   *out = cohort::any_of(true);
 #elif MASK_AS_GROUP             // error: the call is ballot(group, flag)
   *out = cohort::ballot(~0U, true);
-#elif POINTER_AND_COUNT         // error: not on memory; load it into items first
+#elif POINTER_AND_COUNT         // error: a pointer has no length; pass range{pointer, count}
   *out = cohort::count_if(warp, out, 100);
+#elif VALUE_AS_PREDICATE        // error: the predicate of a vote must take one element
+  *out = cohort::count_if(warp, cohort::range{out, 9}, 100);
+#elif STRIPED_RANGE             // error: a vote on a range takes one predicate at most
+  *out = cohort::count_if(warp, cohort::range{out, 9}, cohort::striped);
 #endif
 }

@@ -91,3 +91,25 @@ __global__ void in_a_grid(const unsigned char* bytes, unsigned* numbers, unsigne
   unsigned& x = numbers[grid.thread_rank()];
   x = cohort::exclusive_scan(grid, x, cohort::workspace{memory});
 }
+
+struct is_odd {
+  __device__ bool operator()(unsigned x) const { return x % 2 == 1; }
+};
+
+__global__ void on_ranges(const unsigned char* bytes, unsigned char* copied, unsigned* numbers, unsigned count) {
+  const cohort::this_warp warp;
+  cohort::copy(warp, range{bytes, count}, copied);
+  cohort::fill(warp, range{numbers, cohort::find_first(warp, range{bytes, count}).value_or(0)}, 1);
+  cohort::compact(warp, range{numbers, count}, is_odd{}, copied, cohort::unordered, cohort::append_at{numbers[count]});
+  cohort::adjacent_difference(warp, count, numbers[threadIdx.x]);
+}
+
+#ifndef __CUDACC_RTC__
+#include <cohort/gpu.cuh>
+
+bool from_the_host(const double* in, double* out, unsigned count) {
+  cohort::whole_gpu gpu;
+  cohort::inclusive_scan(gpu, range{in, count}, out, cohort::total{out + count});
+  return cohort::any_of(gpu, range{out, count}, cohort::transform{is_odd{}});
+}
+#endif

@@ -20,6 +20,11 @@ COHORT_DEVICE unsigned highest_bit(unsigned bits) { return warp_size - 1 - leadi
 COHORT_DEVICE unsigned multiply_high(unsigned a, unsigned b) { return __umulhi(a, b); }
 COHORT_DEVICE uint64_t multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
 
+// The word that starts `shift` bits, up to 31, into `low`, and goes on into `high`.
+COHORT_DEVICE unsigned funnel_shift(unsigned low, unsigned high, unsigned shift) {
+  return __funnelshift_r(low, high, shift);
+}
+
 // count + (a < b), in the three instructions that it needs; left to itself the compiler spends five.
 COHORT_DEVICE unsigned count_if_less(unsigned count, uint64_t a, uint64_t b) {
 #ifdef __CUDA_ARCH__

@@ -15,6 +15,15 @@
 #define COHORT_DEVICE __device__ __forceinline__
 #endif
 
+#define COHORT_HOST_DEVICE __host__ COHORT_DEVICE
+
+// Comes before a COHORT_HOST_DEVICE template that calls a user's function, which may exist on one side only.
+#if defined(__NVCC__) && !defined(__CUDACC_RTC__)
+#define COHORT_EITHER_SIDE _Pragma("nv_exec_check_disable")
+#else
+#define COHORT_EITHER_SIDE
+#endif
+
 #define COHORT_CONSTEXPR __host__ __device__ constexpr
 
 // [[nodiscard]] for a device function that returns `auto`. nvcc's host pass can make it void (in 12.9, and under -rdc),
@@ -79,6 +88,11 @@ inline constexpr bool has_clusters = version >= 900;
 // Binaries for the other targets also run on GPUs that are slow at doubles.
 inline constexpr bool has_fast_doubles = version == 900;
 
+inline constexpr unsigned threads_an_sm = version == 750 ? 1024
+                                          : version == 800 || version == 900 || version == 1000 || version == 1030
+                                              ? 2048
+                                              : 1536;
+
 // Lets the optimiser rely on a fact that it cannot see.
 COHORT_DEVICE void assume([[maybe_unused]] bool fact) {
 #ifdef __CUDA_ARCH__
@@ -90,6 +104,22 @@ COHORT_DEVICE void assume([[maybe_unused]] bool fact) {
 COHORT_DEVICE unsigned opaque(unsigned value) {
 #ifdef __CUDA_ARCH__
   asm("" : "+r"(value));
+#endif
+  return value;
+}
+
+template <class T>
+COHORT_DEVICE T* opaque(T* address) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(address));
+#endif
+  return address;
+}
+
+// The same, and keeps what is computed from it inside a loop, where it holds no registers between rounds.
+COHORT_DEVICE unsigned pinned(unsigned value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+r"(value));
 #endif
   return value;
 }

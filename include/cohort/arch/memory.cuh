@@ -22,6 +22,15 @@ COHORT_DEVICE bool is_remote_shared([[maybe_unused]] const void* address) {
 // Whether it is a thread's own variable.
 COHORT_DEVICE bool is_local(const volatile void* address) { return __isLocal(const_cast<const void*>(address)) != 0; }
 
+inline constexpr unsigned cache_line = 128;
+
+// Starts to bring a line of global memory into the L2 cache. It does nothing for shared memory.
+COHORT_DEVICE void prefetch([[maybe_unused]] const volatile void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.L2 [%0];" ::"l"(address));
+#endif
+}
+
 // One static array for each distinct `Tag` and size, whatever calls ask for it.
 template <class Tag, size_t Bytes>
 COHORT_DEVICE unsigned char* static_shared() {
@@ -30,6 +39,16 @@ COHORT_DEVICE unsigned char* static_shared() {
   sim::detail::poison_once(memory, Bytes);
 #endif
   return memory;
+}
+
+COHORT_DEVICE size_t dynamic_shared_bytes() {
+#ifdef COHORT_SIMULATOR
+  return sim::detail::dynamic_shared_bytes();
+#else
+  unsigned bytes = 0;  // NOLINT(misc-const-correctness): the asm writes it
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+  return bytes;
+#endif
 }
 
 // Returns the old value. Signed integers wrap like unsigned ones. This is atomicAdd rather than cuda::atomic_ref
@@ -50,7 +69,8 @@ COHORT_DEVICE T atomic_add(T* counter, T amount) {
 // addition with a dozen instructions that merge the lanes.
 COHORT_DEVICE unsigned take_ticket(unsigned* counter) { return atomicInc(counter, ~0U - 1); }
 
-// These three return the old value.
+// These return the old value.
+COHORT_DEVICE unsigned atomic_and(unsigned* word, unsigned bits) { return atomicAnd(word, bits); }
 COHORT_DEVICE unsigned atomic_or(unsigned* word, unsigned bits) { return atomicOr(word, bits); }
 COHORT_DEVICE unsigned atomic_exchange(unsigned* word, unsigned desired) { return atomicExch(word, desired); }
 
@@ -83,6 +103,16 @@ COHORT_DEVICE void store_relaxed(uint64_t* word, uint64_t value) {  // NOLINT(re
   __atomic_store_n(word, value, __ATOMIC_RELAXED);
 #else
   asm volatile("st.relaxed.gpu.b64 [%0], %1;" ::"l"(word), "l"(value) : "memory");
+#endif
+}
+
+// Before a relaxed store and after the load that sees it, this orders what the two blocks did around them.
+COHORT_DEVICE void fence_device() {
+#ifdef COHORT_SIMULATOR
+  static unsigned all_fences = 0;  // ThreadSanitizer knows no fences
+  __atomic_fetch_add(&all_fences, 1, __ATOMIC_ACQ_REL);
+#else
+  asm volatile("fence.acq_rel.gpu;" ::: "memory");
 #endif
 }
 

@@ -11,9 +11,13 @@ namespace cohort::detail::arch {
 
 #ifdef COHORT_SIMULATOR
 inline void trap(const char* message) { sim::detail::fail(message); }
+
+inline void trap_if_in_kernel(const char* message) {
+  if (sim::detail::running != nullptr) trap(message);
+}
 #else
 // The message is the format itself, since an argument would give every calling kernel a stack frame.
-__device__ inline __noinline__ void trap([[maybe_unused]] const char* message) {
+__device__ inline __noinline__ void print_and_trap([[maybe_unused]] const char* message) {
 #ifdef __CUDA_ARCH__
   const unsigned together = __activemask();
   unsigned below = 0;  // NOLINT(misc-const-correctness): the asm writes it
@@ -28,6 +32,20 @@ __device__ inline __noinline__ void trap([[maybe_unused]] const char* message) {
 #endif
   __syncwarp(together);
   __trap();
+#endif
+}
+
+// After a call that might return, the assembler would no longer take a warp to be converged.
+COHORT_DEVICE void trap(const char* message) {
+  print_and_trap(message);
+#ifdef __CUDA_ARCH__
+  __trap();
+#endif
+}
+
+COHORT_HOST_DEVICE void trap_if_in_kernel([[maybe_unused]] const char* message) {
+#ifdef __CUDA_ARCH__
+  trap(message);
 #endif
 }
 #endif

@@ -133,7 +133,7 @@ COHORT_DEVICE void write_cell(void* address, const T& value) {
   *static_cast<cell<sizeof(T)>*>(address) = detail::from_bytes<cell<sizeof(T)>>(value);
 }
 
-COHORT_DEVICE bool is_aligned(const void* address, size_t alignment) {
+COHORT_HOST_DEVICE bool is_aligned(const void* address, size_t alignment) {
   return reinterpret_cast<size_t>(address) % alignment == 0;
 }
 

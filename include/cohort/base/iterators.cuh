@@ -39,8 +39,9 @@ template <class Iterator>
 using unwrapped_t = typename unwrapped<Iterator>::type;
 
 // The pointer behind an iterator, if there is one; else the iterator.
+COHORT_EITHER_SIDE
 template <class Iterator>
-COHORT_DEVICE unwrapped_t<Iterator> unwrap(const Iterator& it) {
+COHORT_HOST_DEVICE unwrapped_t<Iterator> unwrap(const Iterator& it) {
   if constexpr (wraps_pointer<Iterator>) {
     return it.get();
   } else if constexpr (contiguous<Iterator>) {

@@ -27,33 +27,36 @@ concept foreign_container = !is_span<T> && !is_std_array<T> && requires(const T&
 // every member.
 template <class Iterator>
 struct range {
+  COHORT_EITHER_SIDE
   template <class Count>
     requires cuda::std::is_integral_v<Count>
-  COHORT_DEVICE range(Iterator begin, Count size) : first(begin), count(detail::as_count(size)) {
-    COHORT_CHECK(!detail::is_negative(size), "a range cannot have a negative count; clamp it to 0");
+  COHORT_HOST_DEVICE range(Iterator begin, Count size) : first(begin), count(detail::as_count(size)) {
+    if (detail::checked && detail::is_negative(size))
+      detail::arch::trap_if_in_kernel("cohort: a range cannot have a negative count; clamp it to 0\n");
   }
 
-  COHORT_DEVICE range(Iterator begin, Iterator end) : range(begin, end - begin) {}
+  COHORT_EITHER_SIDE
+  COHORT_HOST_DEVICE range(Iterator begin, Iterator end) : range(begin, end - begin) {}
 
   template <class T, detail::size_t N>
-  COHORT_DEVICE explicit range(T (&array)[N]) : range(array, N) {}
+  COHORT_HOST_DEVICE explicit range(T (&array)[N]) : range(array, N) {}
 
   template <class T, detail::size_t N>
-  COHORT_DEVICE explicit range(const cuda::std::array<T, N>& array) : range(array.data(), N) {}
+  COHORT_HOST_DEVICE explicit range(const cuda::std::array<T, N>& array) : range(array.data(), N) {}
 
   template <class T, detail::size_t N>
-  COHORT_DEVICE explicit range(cuda::std::array<T, N>& array) : range(array.data(), N) {}
+  COHORT_HOST_DEVICE explicit range(cuda::std::array<T, N>& array) : range(array.data(), N) {}
 
   template <class T, detail::size_t Extent>
-  COHORT_DEVICE explicit range(cuda::std::span<T, Extent> span) : first(span.data()), count(span.size()) {}
+  COHORT_HOST_DEVICE explicit range(cuda::std::span<T, Extent> span) : first(span.data()), count(span.size()) {}
 
   template <detail::bare_pointer Pointer>
-  COHORT_DEVICE explicit range(const Pointer& begin) : first(begin), count(0) {
+  COHORT_HOST_DEVICE explicit range(const Pointer& begin) : first(begin), count(0) {
     static_assert(!detail::bare_pointer<Pointer>, "cohort: a pointer has no length; pass range{pointer, count}");
   }
 
   template <detail::foreign_container Container>
-  COHORT_DEVICE explicit range(const Container& /*container*/) : first(nullptr), count(0) {
+  COHORT_HOST_DEVICE explicit range(const Container& /*container*/) : first(nullptr), count(0) {
     static_assert(
         !detail::foreign_container<Container>,
         "cohort: of all containers a range takes only cuda::std::span and arrays; pass range{pointer, count}");
@@ -260,18 +263,21 @@ COHORT_CONSTEXPR auto check_data() {
   static_assert(item_count<Data> > 0, "cohort: a thread holds at least one item; say how many hold data with valid{n}");
   static_assert(!memory_range<Data> || !given<kinds::valid | kinds::arrangement, Options...>,
                 "cohort: valid and striped describe items; a range has its own count and order");
+  static_assert(memory_range<Data> || !given<kinds::transform, Options...>,
+                "cohort: transform is for a range; apply the function to the items yourself");
   detail::require_plain_bytes<element_t<Data>>();
 }
 
-// For the verbs that take a range. It must come before the errors that a count after the pointer would cause.
-template <class Data>
+// Where a pointer may be a thread's value, `Meant` is whether the rest of the call makes sense so. This one is for the
+// verbs that take a range, and must come before the errors that a count after the pointer would cause.
+template <class Data, bool Meant = false>
 COHORT_CONSTEXPR auto check_length() {
   static_assert(
-      !bare_pointer<Data>,
+      !bare_pointer<Data> || Meant,
       "cohort: a pointer has no length; pass range{pointer, count}, or as_value{pointer} for the address itself");
 }
 
-// For the others, where a pointer may be a thread's value: `Meant` is whether the rest of the call makes sense so.
+// For the others.
 template <class Data, bool Meant>
 COHORT_CONSTEXPR auto check_held() {
   static_assert(!bare_pointer<Data> || Meant,

@@ -23,23 +23,28 @@ struct memory_type<Memory, cuda::std::array<T, N>> {
 template <class Memory>
 using memory_t = typename memory_type<cuda::std::remove_reference_t<Memory>>::type;
 
+COHORT_EITHER_SIDE
 template <class Memory>
-COHORT_DEVICE memory_t<Memory> as_memory(Memory&& memory) {
+COHORT_HOST_DEVICE memory_t<Memory> as_memory(Memory&& memory) {
   return static_cast<memory_t<Memory>>(memory);
 }
 
+COHORT_EITHER_SIDE
 template <class Memory>
-COHORT_DEVICE auto start_of(const Memory& memory) {
+COHORT_HOST_DEVICE auto start_of(const Memory& memory) {
   if constexpr (memory_range<Memory>) {
-    return memory.first;
+    return detail::unwrap(memory.first);
   } else {
-    return memory;
+    return detail::unwrap(memory);
   }
 }
 
+template <class Memory>
+using start_t = decltype(detail::start_of(cuda::std::declval<memory_t<Memory>>()));
+
 // Whether `count` elements are known not to overrun it.
 template <class Memory>
-COHORT_DEVICE bool has_room([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t count) {
+COHORT_HOST_DEVICE bool has_room([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t count) {
   if constexpr (memory_range<Memory>) {
     return count <= memory.count;
   } else {
@@ -52,13 +57,13 @@ struct byte_extent {
   size_t begin = 0;
   size_t end = 0;
 
-  COHORT_DEVICE bool meets(const byte_extent& other) const {
+  COHORT_HOST_DEVICE bool meets(const byte_extent& other) const {
     return max_of(begin, other.begin) < min_of(end, other.end);
   }
 };
 
 template <class Memory>
-COHORT_DEVICE byte_extent extent_of([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t at_least) {
+COHORT_HOST_DEVICE byte_extent extent_of([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t at_least) {
   if constexpr (cuda::std::is_pointer_v<decltype(detail::start_of(memory))>) {
     if constexpr (memory_range<Memory>) at_least = memory.count;
     const auto begin = reinterpret_cast<size_t>(detail::start_of(memory));
@@ -66,6 +71,14 @@ COHORT_DEVICE byte_extent extent_of([[maybe_unused]] const Memory& memory, [[may
   } else {
     return {};
   }
+}
+
+// Whether an output of one result for each element overlaps the data, other than by being exactly the data.
+template <class Iterator, class Output>
+COHORT_HOST_DEVICE bool overlaps_in_part(const range<Iterator>& data, const Output& out) {
+  const byte_extent from = detail::extent_of(data, 0);
+  const byte_extent to = detail::extent_of(detail::start_of(out), data.count);
+  return from.meets(to) && (from.begin != to.begin || from.end != to.end);
 }
 
 // Any member may write any part of an output. Returning `auto` makes this error come before any that follow.
@@ -90,6 +103,17 @@ COHORT_DEVICE auto as_output(const Team& team, Memory& memory) {
   } else {
     return detail::as_memory(memory);
   }
+}
+
+// The start of an output that gets one result for each element of `data`.
+template <class Team, class Iterator, class Memory>
+COHORT_DEVICE auto output_for(const Team& team, [[maybe_unused]] const range<Iterator>& data, Memory& memory) {
+  const auto out = detail::as_output(team, memory);
+  COHORT_REQUIRE(detail::has_room(out, data.count),
+                 "the output is shorter than the range; give it room for every element");
+  COHORT_CHECK(!detail::overlaps_in_part(data, out),
+               "the output overlaps the range; it may be exactly the range, or else must lie apart from it");
+  return detail::start_of(out);
 }
 
 }  // namespace cohort::detail

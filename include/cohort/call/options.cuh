@@ -10,6 +10,7 @@ namespace detail {
 // Two options of one kind exclude each other.
 namespace kinds {
 enum : unsigned {     // NOLINT(performance-enum-size)
+  none = 0,           // stands where an option was, and every verb takes it
   operand = 1U << 0,  // not an option: an operator, or more data
   scratch = 1U << 1,
   workspace = 1U << 2,
@@ -30,6 +31,10 @@ enum : unsigned {     // NOLINT(performance-enum-size)
   comparison = 1U << 17,
   smallest = 1U << 18,
   unordered = 1U << 19,
+  transform = 1U << 20,
+  rejected = 1U << 21,
+  append_at = 1U << 22,
+  into = 1U << 23,
   memory = scratch | workspace,
 };
 }  // namespace kinds
@@ -62,14 +67,15 @@ inline constexpr bool given = times_given<Kinds, Args...> != 0;
 // Each verb asserts this, with a message that lists what it takes.
 template <unsigned Allowed, class... Args>
 COHORT_CONSTEXPR bool only_options() {
-  static_assert(((!option<Args> || times_given<kind_of<Args>, Args...> == 1) && ...),
+  static_assert(((!option<Args> || times_given<kind_of<Args>, Args...> <= 1) && ...),
                 "cohort: an option is given twice, or with another that it excludes; keep one");
   return !given<~Allowed, Args...>;
 }
 
 // The first argument of a kind. Callers end the list with a default.
+COHORT_EITHER_SIDE
 template <unsigned Kind, class First, class... Rest>
-COHORT_DEVICE auto pick([[maybe_unused]] const First& first, [[maybe_unused]] const Rest&... rest) {
+COHORT_HOST_DEVICE auto pick([[maybe_unused]] const First& first, [[maybe_unused]] const Rest&... rest) {
   if constexpr (kind_of<First> == Kind || sizeof...(Rest) == 0) {
     return first;
   } else {
@@ -79,7 +85,7 @@ COHORT_DEVICE auto pick([[maybe_unused]] const First& first, [[maybe_unused]] co
 
 // The first argument that is not an option, by reference.
 template <class First, class... Rest>
-COHORT_DEVICE auto& operand_in([[maybe_unused]] First& first, [[maybe_unused]] Rest&... rest) {
+COHORT_HOST_DEVICE auto& operand_in([[maybe_unused]] First& first, [[maybe_unused]] Rest&... rest) {
   if constexpr (option<First>) {
     return detail::operand_in(rest...);
   } else {
@@ -133,6 +139,20 @@ struct valid {
 
   detail::uint64_t count;
 };
+
+// The results may come in any order. Which they are does not change.
+COHORT_CONSTANT detail::flag_option<detail::kinds::unordered> unordered{};
+
+// The verb sees `function(x)`, or else `function(x, position)`, for each element x of its range. The function must be
+// pure, as it may be called more than once for an element.
+template <class Function>
+struct transform {
+  static constexpr unsigned cohort_option = detail::kinds::transform;
+  Function function;
+};
+
+template <class Function>
+transform(Function) -> transform<Function>;
 
 namespace detail {
 

@@ -50,11 +50,11 @@ struct workspace {
   static constexpr unsigned cohort_option = detail::kinds::workspace;
 
   template <class T, detail::size_t Extent>
-  COHORT_DEVICE explicit workspace(cuda::std::span<T, Extent> span)
+  COHORT_HOST_DEVICE explicit workspace(cuda::std::span<T, Extent> span)
       : data(reinterpret_cast<unsigned char*>(span.data())), bytes(span.size_bytes()) {}
 
   template <detail::bare_pointer Pointer>
-  COHORT_DEVICE explicit workspace(Pointer /*pointer*/) : data(nullptr), bytes(0) {
+  COHORT_HOST_DEVICE explicit workspace(Pointer /*pointer*/) : data(nullptr), bytes(0) {
     static_assert(!detail::bare_pointer<Pointer>,
                   "cohort: a workspace needs to know its size; pass cuda::std::span{pointer, bytes}");
   }
@@ -68,7 +68,7 @@ namespace detail {
 // A block's slot in a workspace has 64 bits for each 32 of the value, in whole cache lines: blocks that shared a line
 // would slow each other down.
 COHORT_CONSTEXPR size_t workspace_slot_words(size_t bytes) {
-  return round_up(ceil_div(bytes, sizeof(unsigned)), 128 / sizeof(uint64_t));
+  return round_up(ceil_div(bytes, sizeof(unsigned)), arch::cache_line / sizeof(uint64_t));
 }
 
 template <size_t Bytes>

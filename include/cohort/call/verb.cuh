@@ -5,16 +5,37 @@
 #include <cohort/call/scratch_layout.cuh>
 #include <cohort/group/groups.cuh>
 
-// Gives a verb the overloads that explain a wrong call. This one is chosen only when no other fits.
-#define COHORT_USAGE(call)                                                                                 \
-  using verb_base::operator();                                                                             \
-  template <class... Args>                                                                                 \
-  COHORT_DEVICE auto operator()(last_resort, const Args&...) const {                                       \
-    static_assert(sizeof...(Args) == ~size_t{0}, "cohort: these arguments do not fit; the call is " call); \
-    return 0;                                                                                              \
+// NVRTC takes no function for the host.
+#ifdef __CUDACC_RTC__
+#define COHORT_ON_HOST(...)
+#else
+#define COHORT_ON_HOST(...) __VA_ARGS__
+#endif
+
+// Gives a verb its call from the host, and the overloads that explain a wrong call. The last is chosen only when no
+// other fits.
+#define COHORT_USAGE(call)                                                                                            \
+  using verb_base::operator();                                                                                        \
+  COHORT_ON_HOST(template <host_group Gpu, class... Args> COHORT_NODISCARD auto operator()(Gpu&& gpu, Args&&... args) \
+                     const { return host_calls<Gpu>::run(gpu, *this, args...); })                                     \
+  template <class... Args>                                                                                            \
+  COHORT_DEVICE auto operator()(last_resort, const Args&...) const {                                                  \
+    static_assert(sizeof...(Args) == ~size_t{0}, "cohort: these arguments do not fit; the call is " call);            \
+    return 0;                                                                                                         \
   }
 
-namespace cohort::detail {
+namespace cohort {
+
+class whole_gpu;
+
+namespace detail {
+
+template <class G>
+concept host_group = is_same_v<remove_cvref_t<G>, whole_gpu>;
+
+// Defined with `whole_gpu`.
+template <class Gpu>
+struct host_calls;
 
 // A parameter that takes any argument, and is a worse match than one that is deduced.
 struct last_resort {
@@ -43,4 +64,5 @@ struct verb_base {
   using grid_value = void;
 };
 
-}  // namespace cohort::detail
+}  // namespace detail
+}  // namespace cohort

@@ -1,10 +1,11 @@
 // The arguments that reductions and scans share: the operator, `init`, and the type to accumulate in.
 #pragma once
 
-#include <cohort/call/arrangement.cuh>
+#include <cohort/call/verb.cuh>
 #include <cohort/fold/equivalents.cuh>
 #include <cohort/fold/mistakes.cuh>
 #include <cohort/fold/operators.cuh>
+#include <cohort/transport/elements.cuh>
 #include <cohort/transport/lanes.cuh>
 
 namespace cohort {
@@ -39,26 +40,57 @@ struct accumulated<Element, init<T>> {
 
 // The accumulator that the caller asks for.
 template <class Data, class... Args>
-using stated_t = typename accumulated<element_t<Data>, picked_t<kinds::init, Args..., absent>>::type;
+using stated_t = typename accumulated<element_t<seen_t<Data, Args...>>, picked_t<kinds::init, Args..., absent>>::type;
+
+template <class Data, class... Args>
+concept pads_data = pads_element<stated_t<Data, Args...>, element_t<seen_t<Data, Args...>>>;
+
+#define COHORT_PADDING_WARNING                                                                     \
+  [[deprecated("cohort: each element x becomes the accumulator {x, 0, ...}; say what is meant by " \
+               "giving the accumulator a constructor from an element")]]
 
 // Warns of an accumulator that pads its elements. The warning is on the call itself, since compilers drop those from
 // inside a system header.
 template <class Verb>
 struct warns_of_padding : Verb {
   template <class... Args>
+    requires(!(host_group<Args> || ...))
   COHORT_NODISCARD COHORT_DEVICE auto operator()(Args&&... args) const {
     return Verb::operator()(static_cast<Args&&>(args)...);
   }
 
   template <class Group, class Data, class... Args>
-    requires pads_element<stated_t<Data, Args...>, element_t<Data>>
-  COHORT_NODISCARD
-      [[deprecated("cohort: each element x becomes the accumulator {x, 0, ...}; say what is meant by giving "
-                   "the accumulator a constructor from an element")]] COHORT_DEVICE auto
-      operator()(Group&& g, Data&& data, Args&&... args) const {
+    requires(!host_group<Group> && pads_data<Data, Args...>)
+  COHORT_NODISCARD COHORT_PADDING_WARNING COHORT_DEVICE auto operator()(Group&& g, Data&& data, Args&&... args) const {
     return Verb::operator()(g, static_cast<Data&&>(data), static_cast<Args&&>(args)...);
   }
+
+#ifndef __CUDACC_RTC__
+  template <host_group Gpu, class... Args>
+  COHORT_NODISCARD auto operator()(Gpu&& gpu, Args&&... args) const {
+    return Verb::operator()(gpu, args...);
+  }
+
+  template <host_group Gpu, class Data, class... Args>
+    requires pads_data<Data, Args...>
+  COHORT_NODISCARD COHORT_PADDING_WARNING auto operator()(Gpu&& gpu, Data&& data, Args&&... args) const {
+    return Verb::operator()(gpu, data, args...);
+  }
+#endif
 };
+
+#undef COHORT_PADDING_WARNING
+
+// The operator that a call asks for, and the type of its result. Unlike `fold_traits` they ask nothing of a user's
+// operator, so the host may name them.
+template <class Data, class... Args>
+using given_op_t =
+    equivalent_t<cuda::std::decay_t<picked_t<kinds::operand, Args..., plus_op>>, stated_t<Data, Args...>>;
+
+template <class Data, class... Args>
+using fold_result_t = conditional_t<is_same_v<given_op_t<Data, Args...>, plus_op> && !given<kinds::init, Args...> &&
+                                        narrow_float<stated_t<Data, Args...>>,
+                                    float, stated_t<Data, Args...>>;
 
 // What is folded, given the types of the data and of the other arguments. With our operators narrow floats, alone
 // or in pairs, are folded as float.
@@ -67,9 +99,9 @@ struct fold_traits {
   static_assert(times_given<kinds::operand, Args...> <= 1,
                 "cohort: pass one operator at most; a first value is spelled init{v}");
 
-  using element = element_t<Data>;
+  using element = element_t<seen_t<Data, Args...>>;
   using stated = stated_t<Data, Args...>;
-  using given_op = equivalent_t<cuda::std::decay_t<picked_t<kinds::operand, Args..., plus_op>>, stated>;
+  using given_op = given_op_t<Data, Args...>;
   using users_op = conditional_t<is_builtin<given_op>, absent, given_op>;
   static constexpr bool has_init = given<kinds::init, Args...>;
   static constexpr bool is_sum = is_same_v<given_op, plus_op>;
@@ -94,7 +126,7 @@ struct fold_traits {
                                          ? is_bitwise<given_op> || (float8<stated> && is_extreme<given_op>)
                                          : float16_pair<stated> && is_bitwise<given_op>;
   using value = conditional_t<is_builtin<given_op> && !keeps_bits, widened_t<stated>, stated>;
-  using result = conditional_t<is_sum && !has_init && narrow_float<stated>, value, stated>;
+  using result = fold_result_t<Data, Args...>;
 
   static_assert(is_builtin<given_op> || cuda::std::is_invocable_v<given_op&, const value&, const value&>,
                 "cohort: the operator must be callable on two accumulated values; a first value is spelled init{v}");
@@ -134,6 +166,16 @@ COHORT_DEVICE partial<T> join(const partial<T>& first, const partial<T>& second,
 template <class Op, class T, class Index, class Active>
 COHORT_DEVICE T or_identity(const T& value, Index rank, Active active) {
   return detail::is_among(rank, active) ? value : detail::identity<T>(Op{});
+}
+
+// The fold of no values. Where the operator has an identity it is that, which spares every later test of `any`.
+template <class T, class Op>
+COHORT_DEVICE partial<T> empty_fold([[maybe_unused]] const Op& op) {
+  if constexpr (plain_fold<Op, T>) {
+    return {detail::identity<T>(op), true};
+  } else {
+    return {detail::blank<T>(), false};
+  }
 }
 
 template <class Traits, class... Args>

@@ -147,6 +147,27 @@ COHORT_DEVICE T identity(builtin<What> /*op*/) {
   }
 }
 
+// Whether an operator has a result for no data at all, and that result: zero for a sum, or else its identity.
+template <class Op, class T>
+concept folds_nothing = is_same_v<Op, plus_op> || (plain_fold<Op, widened_t<T>> && !(is_bitwise<Op> && floating<T>));
+
+template <class Op, class T>
+COHORT_DEVICE T fold_of_nothing() {
+  if constexpr (folds_nothing<Op, T> && !is_same_v<Op, plus_op>) {
+    return detail::convert<T>(detail::identity<widened_t<T>>(Op{}));
+  } else {
+    return detail::blank<T>();
+  }
+}
+
+// Keeps the later of two values. Scanning with it gives each position the one before.
+struct latest {
+  template <class T>
+  COHORT_DEVICE T operator()(const T& /*earlier*/, const T& later) const {
+    return later;
+  }
+};
+
 // The instruction that folds a warp of `T`s at once, if there is one.
 template <class Op, class T>
 COHORT_CONSTEXPR arch::redux_op redux_for() {

@@ -49,13 +49,15 @@ struct folding_verb : verb_base {
   using scratch_layout = fold_layout<team_t<Group>, grid_value<Data, Extra...>>;
 };
 
-// The base of a verb that folds a count or a position.
+// The base of a verb that folds a count or a position, which in a range has 64 bits.
 struct counting_verb : verb_base {
   template <class... Data>
   using grid_value = uint64_t;
 
   template <class Group, class... Data>
-  using scratch_layout = fold_layout<team_t<Group>, typename team_t<Group>::index_type>;
+  using scratch_layout =
+      fold_layout<team_t<Group>,
+                  conditional_t<(memory_range<Data> || ...), uint64_t, typename team_t<Group>::index_type>>;
 };
 
 }  // namespace cohort::detail

@@ -11,11 +11,12 @@ enum class result_in : unsigned char { all, root };
 // The inclusive scan in rank order, or from the last active rank down. `Limit` bounds the active members.
 template <direction Order, unsigned Limit = warp_size, class Team, class T, class Op, class Active>
 COHORT_DEVICE T scan_lanes(const Team& team, T value, const Op& op, Active active) {
+  constexpr unsigned farthest = is_same_v<Op, latest> ? 1 : min_of(Team::max_size, Limit);
   const unsigned rank = team.thread_rank();
   const unsigned count = detail::count_active(team, active);
   lane_ladder<Order, Team> ladder(team);
   COHORT_UNROLL
-  for (unsigned distance = 1; distance < min_of(Team::max_size, Limit); distance *= 2) {
+  for (unsigned distance = 1; distance < farthest; distance *= 2) {
     const T earlier = ladder.read(value, distance);
     if (Order == direction::backward ? rank + distance < count : rank >= distance && detail::is_among(rank, active)) {
       detail::overwrite(value, op(earlier, value));

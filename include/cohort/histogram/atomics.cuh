@@ -92,7 +92,8 @@ COHORT_DEVICE void count_range(const Team& team, const Private& private_counts, 
     if constexpr (Private::adds_cheaply && N > 1) {
       find.without_branches(samples, position, [&](unsigned bin, int amount) { adds(amount)(bin); });
     } else {
-      if constexpr (Private::conflicts_cost && N > 1 && !given<kinds::channels, Options...>) {
+      if constexpr (Private::conflicts_cost && N > 1 && sizeof(samples) == arch::vector_bytes &&
+                    !given<kinds::channels, Options...>) {
         // Flat stretches of data are what makes lanes collide; count those a vector at a time.
         if (detail::is_flat(samples)) return find(samples[0], position, 0, adds(N));
       }
@@ -205,8 +206,8 @@ struct atomic_counting {
     } else if constexpr (given<kinds::weights, Options...>) {
       detail::weigh_range(team, private_counts, counts, data, options...);
     } else {
-      detail::count_range(team, private_counts, counts,
-                          Data{data.first + static_cast<cuda::std::ptrdiff_t>(offset), count}, offset, options...);
+      detail::count_range(team, private_counts, counts, Data{detail::advanced(data.first, offset), count}, offset,
+                          options...);
     }
   }
 

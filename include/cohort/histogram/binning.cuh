@@ -18,13 +18,13 @@ struct edge_bins {
 
   template <class Given>
     requires detail::memory_range<Edges> && (!detail::option<Given>)
-  COHORT_DEVICE explicit edge_bins(const Given& given) : edges(given) {}
+  COHORT_HOST_DEVICE explicit edge_bins(const Given& given) : edges(given) {}
 
   template <class T, detail::size_t N>
     requires detail::items<Edges>
-  COHORT_DEVICE explicit edge_bins(const T (&given)[N]) : edges(detail::copy_of(given)) {}
+  COHORT_HOST_DEVICE explicit edge_bins(const T (&given)[N]) : edges(cuda::std::to_array(given)) {}
 
-  COHORT_DEVICE explicit edge_bins(const Edges& given)
+  COHORT_HOST_DEVICE explicit edge_bins(const Edges& given)
     requires detail::items<Edges>
       : edges(given) {}
 

@@ -6,10 +6,12 @@
 
 namespace cohort::detail {
 
-// For counts without weights: a slot belongs to the last bin that came to it, so the order of the data hardly matters.
+// For counts without weights: a slot goes to the latest bin that comes to it, so the order of the data hardly matters.
+// But a bin that has come again is spared once, or every rare bin would evict a frequent one.
+//
 // A bin has a code, which is a hash that can be undone: its high bits are the slot, and its low bits the tag. A slot is
-// one word, with the count above the tag. Atomics return the word as it was, so each thread sees which bin it has added
-// to or evicted, and settles that with the caller's counters.
+// one word: the count, the mark that spares it, and the tag. Atomics return the word as it was, so each thread sees
+// which bin it has added to or evicted, and settles that with the caller's counters.
 template <class Counters>
 class recent_counts {
   using scalar = typename Counters::scalar;
@@ -18,7 +20,7 @@ class recent_counts {
   static constexpr bool adds_cheaply = false;
   static constexpr bool conflicts_cost = true;
 
-  // With 64 slots and the most bins, a count has 7 bits.
+  // With 64 slots and the most bins, a count has 6 bits.
   COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= 2 * warp_size * sizeof(unsigned); }
 
   // There must be more bins than slots. Each block hashes in its own way, so two frequent bins collide in few.
@@ -46,19 +48,24 @@ class recent_counts {
     const unsigned tag = tag_of(code);
     const unsigned slot = code >> tag_bits_;
     unsigned* word = word_of(slot);
-    unsigned step = static_cast<unsigned>(value[0]) << tag_bits_;
-    if (tag_of(arch::peek_shared(word)) != tag) {
+    const unsigned mark = 1U << tag_bits_;
+    unsigned step = static_cast<unsigned>(value[0]) * 2 * mark;
+    const unsigned seen = arch::peek_shared(word);
+    if (tag_of(seen) != tag) {
+      if ((seen & mark) != 0 && (arch::atomic_and(word, ~mark) & mark) != 0) return counts.add(bin, value);
       const unsigned evicted = arch::atomic_exchange(word, step | tag);
       if (tag_of(evicted) != tag) return flush(counts, slot, evicted);
-      step = evicted - tag;  // another thread has just brought the same bin, so its count goes back
+      step = count_of(evicted) * 2 * mark;  // another thread has just brought the same bin, so its count goes back
+    } else if ((seen & mark) == 0) {
+      arch::atomic_or(word, mark);
     }
     const unsigned before = arch::atomic_add(word, step);
     if (tag_of(before) != tag || before + step < step) [[unlikely]] {
       const unsigned credited = bin_in(slot, before);
-      if (before + step < step) counts.add(credited, 0, static_cast<scalar>(1U << (32 - tag_bits_)));
+      if (before + step < step) counts.add(credited, 0, static_cast<scalar>(count_of(~0U) + 1));
       if (credited != bin) {
-        counts.add(credited, 0, static_cast<scalar>(uint64_t{0} - (step >> tag_bits_)));
-        counts.add(bin, 0, static_cast<scalar>(step >> tag_bits_));
+        counts.add(credited, 0, static_cast<scalar>(uint64_t{0} - count_of(step)));
+        counts.add(bin, 0, static_cast<scalar>(count_of(step)));
       }
     }
   }
@@ -76,12 +83,14 @@ class recent_counts {
 
   COHORT_DEVICE unsigned tag_of(unsigned word) const { return word & ((1U << tag_bits_) - 1); }
 
+  COHORT_DEVICE unsigned count_of(unsigned word) const { return word >> (tag_bits_ + 1); }
+
   COHORT_DEVICE unsigned bin_in(unsigned slot, unsigned word) const {
     return ((slot << tag_bits_ | tag_of(word)) * inverse_ & code_mask_) ^ salt_;
   }
 
   COHORT_DEVICE void flush(const Counters& counts, unsigned slot, unsigned word) const {
-    if (word >> tag_bits_ != 0) counts.add(bin_in(slot, word), 0, static_cast<scalar>(word >> tag_bits_));
+    if (count_of(word) != 0) counts.add(bin_in(slot, word), 0, static_cast<scalar>(count_of(word)));
   }
 
   unsigned* words_;

@@ -42,10 +42,10 @@ struct histogram_verb : verb_base {
   COHORT_DEVICE void operator()(const Group& g, const Data& data, Counts&& counts, const Options&... options) const {
     detail::check_length<Data>();
     static_assert(detail::only_options<kinds::bins | kinds::channels | kinds::weights | kinds::ranks | kinds::method |
-                                           kinds::valid | kinds::arrangement | kinds::memory,
+                                           kinds::valid | kinds::arrangement | kinds::transform | kinds::memory,
                                        Options...>(),
                   "cohort: the options of a histogram are even_bins, edge_bins, bin_by, channels, weights, ranks, "
-                  "by_atomics, by_sorting, valid, striped and scratch");
+                  "by_atomics, by_sorting, valid, striped, transform and scratch");
     using team_type = team_t<Group>;
     using sink = counters<team_type, remove_cvref_t<Counts>>;
     constexpr bool sorts = has_option<by_sorting, Options...>;
@@ -65,7 +65,7 @@ struct histogram_verb : verb_base {
       detail::memory_for<scratch_layout<Group, Data, remove_cvref_t<Counts>>>(team, options...);
       run_counter<remove_cvref_t<Counts>, item_count<Data>, Old>::count(g, data, where, totals, options...);
     } else {
-      detail::count_by_atomics<Old>(team, data, where, totals, options...);
+      detail::count_by_atomics<Old>(team, detail::as_seen(data, options...), where, totals, options...);
     }
     if constexpr (Old == old_counts::cleared) {
       team.sync_aligned();

@@ -14,8 +14,9 @@ namespace cohort {
 // A source and a destination. Each is a pointer or iterator, or a range or span, whose bounds checked builds enforce.
 template <class From, class To>
 struct column {
+  COHORT_EITHER_SIDE
   template <class Source, class Destination>
-  COHORT_DEVICE column(Source&& source, Destination&& destination)
+  COHORT_HOST_DEVICE column(Source&& source, Destination&& destination)
       : from(detail::as_memory(source)), to(detail::as_memory(destination)) {}
 
   From from;
@@ -34,7 +35,7 @@ template <class From, class To>
 inline constexpr bool is_column<column<From, To>> = true;
 
 template <class From, class To>
-COHORT_DEVICE bool is_in_place(const column<From, To>& c) {
+COHORT_HOST_DEVICE bool is_in_place(const column<From, To>& c) {
   const byte_extent from = detail::extent_of(detail::start_of(c.from), 1);
   const byte_extent to = detail::extent_of(detail::start_of(c.to), 1);
   return from.begin != from.end && from.begin == to.begin && from.end == to.end;
@@ -53,8 +54,8 @@ enum class indexed_side : unsigned char { from, to };
 
 // Whether what `c` writes meets what `other` reads or writes. Of the indexed side, only a range has a known length.
 template <indexed_side Side, class Column, class Other>
-COHORT_DEVICE bool clashes([[maybe_unused]] const Column& c, [[maybe_unused]] const Other& other,
-                           [[maybe_unused]] uint64_t count, [[maybe_unused]] bool may_be_in_place) {
+COHORT_HOST_DEVICE bool clashes([[maybe_unused]] const Column& c, [[maybe_unused]] const Other& other,
+                                [[maybe_unused]] uint64_t count, [[maybe_unused]] bool may_be_in_place) {
   if constexpr (is_column<Other>) {
     const uint64_t read = Side == indexed_side::from ? min_of(count, 1) : count;
     const uint64_t written = Side == indexed_side::to ? min_of(count, 1) : count;
@@ -136,11 +137,13 @@ COHORT_DEVICE void move_directly([[maybe_unused]] const Team& team, [[maybe_unus
 template <indexed_side Side, class Team, class Map, class... Args>
 COHORT_DEVICE auto arrange_map(const Team& team, const Map& map, const Args&... args) {
   detail::check_length<Map>();
-  static_assert(detail::only_options<kinds::operand | kinds::valid | kinds::arrangement | kinds::memory, Args...>(),
-                "cohort: the options of gather and scatter are valid, striped and scratch");
+  static_assert(
+      detail::only_options<kinds::operand | kinds::valid | kinds::arrangement | kinds::transform | kinds::memory,
+                           Args...>(),
+      "cohort: the options of gather and scatter are valid, striped, transform and scratch");
   static_assert(((option<Args> || is_column<Args>) && ...) && given<kinds::operand, Args...>,
                 "cohort: gather and scatter take one or more column{from, to} after the map");
-  static_assert(integer<element_t<Map>>, "cohort: the map of a gather or scatter holds integers");
+  static_assert(integer<element_t<seen_t<Map, Args...>>>, "cohort: the map of a gather or scatter holds integers");
   const auto where = detail::arrange_data(team, map, args...);
   [[maybe_unused]] constexpr bool may_be_in_place = !memory_range<Map> && Team::within_block;
   if constexpr (checked) (detail::check_column<Side>(team, args, where.count, may_be_in_place, args...), ...);
@@ -153,7 +156,7 @@ COHORT_DEVICE void move_by_range(const Team& team, const range<Iterator>& map, c
   const uint64_t tile = uint64_t{team.size()} * in_flight;
   for (uint64_t offset = 0; offset < map.count; offset += tile) {
     const auto part = cohort::arrangement_of<in_flight>(team, valid{min_of(map.count - offset, tile)}, striped);
-    const auto entries = detail::read_items<in_flight>(map.first + static_cast<cuda::std::ptrdiff_t>(offset), part);
+    const auto entries = detail::read_items<in_flight>(detail::advanced(map.first, offset), part);
     (detail::move_directly<Side, map_form::part_of_range>(team, entries, part, offset, args), ...);
   }
 }

@@ -78,7 +78,7 @@ struct gather_verb : verb_base {
     const auto team = detail::team_with_own_barrier(g);
     [[maybe_unused]] const auto where = detail::arrange_map<indexed_side::from>(team, map, args...);
     if constexpr (memory_range<Map>) {
-      detail::move_by_range<indexed_side::from>(team, map, args...);
+      detail::move_by_range<indexed_side::from>(team, detail::as_seen(map, args...), args...);
     } else {
       const auto area = detail::optional_tile_scratch<scratch_layout<Group, Map, Args...>, large_pool>(
           team, detail::memory_in(args...));

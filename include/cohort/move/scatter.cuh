@@ -14,7 +14,7 @@ struct scatter_verb : verb_base {
     const auto team = detail::team_with_own_barrier(g);
     [[maybe_unused]] const auto where = detail::arrange_map<indexed_side::to>(team, map, args...);
     if constexpr (memory_range<Map>) {
-      detail::move_by_range<indexed_side::to>(team, map, args...);
+      detail::move_by_range<indexed_side::to>(team, detail::as_seen(map, args...), args...);
     } else {
       (detail::move_directly<indexed_side::to, map_form::items>(team, map, where, 0, args), ...);
     }

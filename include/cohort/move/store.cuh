@@ -11,6 +11,8 @@ struct store_verb : verb_base {
 
   template <group Group, any_data Range, any_data Items, class... Options>
   COHORT_DEVICE void operator()(const Group& g, const Range& to, const Items& data, const Options&... options) const {
+    static_assert(!given<kinds::transform, Options...>,
+                  "cohort: transform is for a range that is read; apply the function to the items yourself");
     const auto team = detail::team_with_own_barrier(g);
     const auto where = detail::arrange_range<Items>(team, to, options...);
     detail::check_output(team, to);

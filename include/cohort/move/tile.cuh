@@ -13,8 +13,9 @@ COHORT_DEVICE auto arrange_range(const Team& team, const Range& memory, const Op
   static_assert(
       memory_range<Range>,
       "cohort: load and store take the memory first, with its length; pass range{pointer, count}, then the items");
-  static_assert(detail::only_options<kinds::arrangement | kinds::memory, Options...>(),
-                "cohort: the only option of load and store is striped; for fewer elements, shorten the range");
+  static_assert(detail::only_options<kinds::arrangement | kinds::transform | kinds::memory, Options...>(),
+                "cohort: the only option of load and store is striped, and load takes transform; for fewer elements, "
+                "shorten the range");
   detail::check_items<Items>();
   const uint64_t capacity = uint64_t{team.size()} * item_count<Items>;
   COHORT_CHECK(memory.count <= capacity,

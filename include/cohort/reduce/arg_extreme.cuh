@@ -11,23 +11,25 @@ struct arg_extreme_verb : verb_base {
   COHORT_USAGE("arg_max(group, data, options...), and arg_min likewise")
 
   template <class Data, class... Extra>
-  using grid_value = indexed<element_t<Data>, uint64_t>;
+  using grid_value = indexed<element_t<seen_t<Data, Extra...>>, uint64_t>;
 
   template <class Group, class Data, class... Extra>
-  using scratch_layout = fold_layout<team_t<Group>, grid_value<Data>>;
+  using scratch_layout = fold_layout<team_t<Group>, grid_value<Data, Extra...>>;
 
   template <group Group, any_data Data, class... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Options&... options) const {
     detail::check_length<Data>();
     static_assert(
-        detail::only_options<kinds::to_root | kinds::valid | kinds::arrangement | kinds::memory, Options...>(),
-        "cohort: the options of arg_max and arg_min are to_root, valid, striped, scratch and workspace");
+        detail::only_options<kinds::to_root | kinds::valid | kinds::arrangement | kinds::transform | kinds::memory,
+                             Options...>(),
+        "cohort: the options of arg_max and arg_min are to_root, valid, striped, transform, scratch and workspace");
     constexpr result_in who = result_for<Options...>;
     const auto team = detail::team_for_data<Data>(g);
     const auto where = detail::arrange_data(team, data, options...);
     COHORT_CHECK(where.count > 0, "arg_max and arg_min of no data have no answer; test for that case first");
-    const auto best = detail::find_extreme<End, who>(team, data, where,
-                                                     detail::memory_for<scratch_layout<Group, Data>>(team, options...));
+    const auto best =
+        detail::find_extreme<End, who>(team, detail::as_seen(data, options...), where,
+                                       detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...));
     return detail::deliver_result<who>(team, [&] { return best; });
   }
 };

@@ -21,16 +21,6 @@ COHORT_DEVICE auto deliver_result([[maybe_unused]] const Team& team, Finish fini
   }
 }
 
-// Walking a range takes no sync, but siblings that share a barrier are promised only values and items.
-template <class Data, class Group>
-COHORT_DEVICE auto team_for_data(const Group& g) {
-  if constexpr (memory_range<Data>) {
-    return detail::team_with_own_barrier(g);
-  } else {
-    return detail::team_of(g);
-  }
-}
-
 // A thread's share of a range, and how many threads have one. `lift(element, position)` gives the value to fold.
 template <class T>
 struct share_of_range {
@@ -48,29 +38,30 @@ COHORT_DEVICE share_of_range<T> fold_share(const Team& team, const range<Iterato
   const auto lifted = [&](uint64_t position) -> T {
     return lift(detail::read_element(data.first, position), position);
   };
+  T folded = detail::blank<T>();
+  const auto fold_in = [&](const iterated_t<Iterator>& element, uint64_t position) {
+    detail::overwrite(folded, op(folded, lift(element, position)));
+  };
   if constexpr (Order == fold_order::any) {
     // With no identity to start from, each thread starts from one element of its own.
     uint64_t seeds = 0;
-    T folded = detail::blank<T>();
     if constexpr (plain_fold<Op, T>) {
       folded = detail::identity<T>(op);
     } else {
       seeds = min_of(size, data.count);
       if (rank < seeds) detail::overwrite(folded, lifted(rank));
     }
-    const range<Iterator> rest{data.first + static_cast<cuda::std::ptrdiff_t>(seeds), data.count - seeds};
-    detail::for_each_element(team, rest, absent{}, [&](const element_t<range<Iterator>>& element, uint64_t position) {
-      detail::overwrite(folded, op(folded, lift(element, seeds + position)));
+    const range<Iterator> rest{detail::advanced(data.first, seeds), data.count - seeds};
+    detail::for_each_element(team, rest, absent{}, [&](const iterated_t<Iterator>& element, uint64_t position) {
+      fold_in(element, seeds + position);
     });
     return {folded, plain_fold<Op, T> ? size : seeds};
   } else {
     // Order matters, so each thread takes consecutive elements.
     const uint64_t each = max_of(ceil_div(data.count, size), 1);
     const uint64_t end = min_of(data.count, (rank + 1) * each);
-    T folded = rank * each < end ? lifted(rank * each) : detail::blank<T>();
-    for (uint64_t position = rank * each + 1; position < end; ++position) {
-      detail::overwrite(folded, op(folded, lifted(position)));
-    }
+    if (rank * each < end) detail::overwrite(folded, lifted(rank * each));
+    detail::walk_in_order(data.first, min_of(rank * each + 1, end), end, fold_in);
     return {folded, ceil_div(data.count, each)};
   }
 }

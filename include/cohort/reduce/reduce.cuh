@@ -14,19 +14,20 @@ struct reduce_verb : folding_verb {
 
   template <group Group, any_data Data, class... Args>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Args&... args) const {
-    static_assert(
-        detail::only_options<kinds::operand | kinds::init | kinds::commutative | kinds::to_root | kinds::valid |
-                                 kinds::arrangement | kinds::memory,
-                             Args...>(),
-        "cohort: the options of reduce are init, commutative, to_root, valid, striped, scratch and workspace");
+    static_assert(detail::only_options<kinds::operand | kinds::init | kinds::commutative | kinds::to_root |
+                                           kinds::valid | kinds::arrangement | kinds::transform | kinds::memory,
+                                       Args...>(),
+                  "cohort: the options of reduce are init, commutative, to_root, valid, striped, transform, scratch "
+                  "and workspace");
     using traits = fold_traits<Data, Args...>;
     constexpr result_in who = result_for<Args...>;
     const auto team = detail::team_for_data<Data>(g);
     const auto where = detail::arrange_data(team, data, args...);
     const auto op = traits::operator_in(args...);
     COHORT_CHECK(traits::has_init || where.count > 0, "a reduction of no data has no answer; pass init{v}");
-    const auto folded = detail::reduce_data<traits, who>(
-        team, data, where, op, detail::memory_for<scratch_layout<Group, Data, Args...>>(team, args...));
+    const auto folded =
+        detail::reduce_data<traits, who>(team, detail::as_seen(data, args...), where, op,
+                                         detail::memory_for<scratch_layout<Group, Data, Args...>>(team, args...));
     return detail::deliver_result<who>(team, [&] {
       return detail::convert<typename traits::result>(
           detail::join(detail::initial<traits>(args...), {folded, where.count > 0}, op).value);

@@ -6,30 +6,48 @@
 
 namespace cohort::detail {
 
-// A warp folds the values of `count` blocks, from `first` on in either direction. Lane 0 gets the result.
-template <direction Order, class T, class Team, class Op>
-COHORT_DEVICE T fold_blocks(const mailboxes<T, Team>& boxes, unsigned first, unsigned count, const Op& op) {
+// Which blocks' values a warp reads, counted in the scan's direction: it waits for `heard`, of which `active` have
+// data, and `before` of those come before its own.
+struct block_counts {
+  unsigned heard;
+  unsigned active;
+  unsigned before;
+};
+
+// The first warp folds the blocks before its own and all of them, as far as `Mode` asks. Lane 0 gets the two results.
+// Each lane has about `BatchBytes` of reads in flight.
+template <scan_mode Mode, size_t BatchBytes = 24, class T, class Team, class Op>
+COHORT_DEVICE cuda::std::array<T, 2> fold_blocks(const mailboxes<T, Team>& boxes, block_counts blocks, const Op& op) {
   constexpr bool is_cluster = Team::kind == reach::cluster;
-  constexpr auto batch = static_cast<unsigned>(is_cluster ? 1 : max_of(24 / max_of(sizeof(T), 4), 1));
+  constexpr auto batch = static_cast<unsigned>(is_cluster ? 1 : max_of(BatchBytes / max_of(sizeof(T), 4), 1));
   const warp_team<block_team<Team>> warp{};
-  if constexpr (is_cluster) arch::assume(count <= arch::largest_cluster);
-  const unsigned share = count <= warp.size() ? 1 : ceil_div(count, warp.size());
+  if constexpr (is_cluster) arch::assume(blocks.heard <= arch::largest_cluster);
+  const unsigned lanes = min_of(Team::shape::block_size(), warp_size);  // visibly the same in all of them
+  const unsigned share = blocks.heard <= lanes ? 1 : ceil_div(blocks.heard, lanes);
   const unsigned begin = warp.thread_rank() * share;
-  const unsigned end = min_of(begin + share, count);
-  partial<T> folded{detail::blank<T>(), false};
+  const unsigned end = min_of(begin + share, blocks.heard);
+  partial<T> earlier{detail::blank<T>(), false};
+  partial<T> all = earlier;
   COHORT_NO_UNROLL
   for (unsigned done = 0; done < share; done += batch) {
     const unsigned step = begin + done;
     const auto found = boxes.template read<batch>(end - min_of(step, end), [&](unsigned i) {
-      return Order == direction::backward ? first - step - i : first + step + i;
+      return Mode.is_backward() ? blocks.active - 1 - step - i : step + i;
     });
     COHORT_UNROLL
-    for (unsigned i = 0; i < batch; ++i)
-      detail::overwrite(folded, detail::join(folded, {found[i], step + i < end}, op));
+    for (unsigned i = 0; i < batch; ++i) {
+      detail::overwrite(all, detail::join(all, {found[i], step + i < min_of(end, blocks.active)}, op));
+      if (Mode.prefix && step + i < blocks.before) detail::overwrite(earlier, all);
+    }
   }
-  const unsigned lanes = arch::popcount(arch::ballot(all_lanes, folded.any));
-  return detail::reduce_lanes<result_in::root, (is_cluster ? arch::largest_cluster : warp_size)>(warp, folded.value, op,
-                                                                                                 lanes);
+  const auto fold_lanes = [&](const partial<T>& own) {
+    return detail::reduce_lanes<result_in::root, (is_cluster ? arch::largest_cluster : warp_size)>(
+        warp, own.value, op, arch::popcount(arch::ballot(all_lanes, own.any)));
+  };
+  cuda::std::array<T, 2> folds{all.value, all.value};
+  if constexpr (Mode.prefix) detail::overwrite(folds[0], fold_lanes(earlier));
+  if constexpr (Mode.total) detail::overwrite(folds[1], fold_lanes(all));
+  return folds;
 }
 
 // Given its block's fold in thread 0, tells every thread the fold of the blocks before its own and of all.
@@ -42,15 +60,10 @@ COHORT_DEVICE scanned<T> combine_blocks(const Team& team, const mailboxes<T, Tea
     blocks = ceil_div(static_cast<unsigned>(active), Team::shape::block_size());
   const auto own = static_cast<unsigned>(team.template rank<block_level>());
   const unsigned before = own >= blocks ? 0 : Mode.is_backward() ? blocks - 1 - own : own;
-  const unsigned first = Mode.is_backward() ? blocks - 1 : 0;
 
-  using answer = cuda::std::array<T, 2>;
   const mail_read read = Mode.total && blocks == all ? mail_read::all : mail_read::some;
-  const auto found = detail::exchange_across_blocks<answer>(boxes, of_block, memory, read, [&] {
-    answer folds{of_block, of_block};
-    if constexpr (Mode.prefix) detail::overwrite(folds[0], detail::fold_blocks<Mode.order>(boxes, first, before, op));
-    if constexpr (Mode.total) detail::overwrite(folds[1], detail::fold_blocks<Mode.order>(boxes, first, blocks, op));
-    return folds;
+  const auto found = detail::exchange_across_blocks<cuda::std::array<T, 2>>(boxes, of_block, memory, read, [&] {
+    return detail::fold_blocks<Mode>(boxes, {Mode.total ? blocks : before, blocks, before}, op);
   });
   return {{found[0], before > 0}, found[1]};
 }

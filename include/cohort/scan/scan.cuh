@@ -1,114 +1,119 @@
 // Prefix folds in position order.
 //
 // Every member calls, with the same operator and options. The operator must be associative, nothing more. A value is
-// returned; items change in place. Positions past `valid{n}` are left as they were. Groups larger than a warp sync.
+// returned; items change in place, except past `valid{n}`; a range's results go to an output, which may be the range
+// itself, and are visible after the group's next sync. Groups larger than a warp sync.
 #pragma once
 
-#include <cohort/scan/values.cuh>
+#include <cohort/call/memory_argument.cuh>
+#include <cohort/scan/options.cuh>
+#include <cohort/scan/range.cuh>
 
 namespace cohort {
-
-// Receives, in every member, the fold of `init` and all the data. It may be the variable that `init` came from.
-template <class T>
-struct total {
-  static constexpr unsigned cohort_option = detail::kinds::total;
-  T& target;
-};
-
-template <class T>
-total(T&) -> total<T>;
-
-// Scan the valid positions from last to first.
-COHORT_CONSTANT detail::flag_option<detail::kinds::reverse> reverse{};
-
 namespace detail {
 
 enum class scan_kind : unsigned char { inclusive, exclusive };
 
-// Scans one row of a thread's items, given what came before them.
-template <class Traits, scan_kind Kind, direction Order, class Items, class Arrangement>
-COHORT_DEVICE void scan_own(Items& data, const Arrangement& where, unsigned first,
-                            partial<typename Traits::value> before, const typename Traits::op& op) {
-  COHORT_UNROLL
-  for (unsigned step = 0; step < Arrangement::run; ++step) {
-    const unsigned k = first + (Order == direction::backward ? Arrangement::run - 1 - step : step);
-    if (!where.holds(k)) continue;
-    const auto through = detail::join(before, {Traits::lift(detail::copy_of(detail::item(data, k))), true}, op);
-    detail::set_item(
-        data, k,
-        detail::convert<typename Traits::element>(Kind == scan_kind::inclusive ? through.value : before.value));
-    detail::overwrite(before, through);
-  }
-}
+// What a range is scanned as: with one of our operators and no `init`, the output's number if that holds its elements.
+template <class Data, class Output, class... Args>
+struct scanned_as {
+  using type = Data;
+};
+
+template <class Data, number Wide, class... Args>
+  requires(number<stated_t<Data, Args...>> && is_builtin<given_op_t<Data, Args...>> && !given<kinds::init, Args...> &&
+           !is_bitwise<given_op_t<Data, Args...>> && detail::holds_all<Wide, stated_t<Data, Args...>>())
+struct scanned_as<Data, Wide*, Args...> {
+  using type = Wide;
+};
 
 template <scan_kind Kind>
 struct scan_verb : folding_verb {
-  COHORT_USAGE("inclusive_scan(group, data[, op], options...), and exclusive_scan likewise")
+  COHORT_USAGE("inclusive_scan(group, data[, op], options...) or inclusive_scan(group, range, out[, op], options...), "
+               "and exclusive_scan likewise")
+
+  // A range of numbers may be scanned as the widest.
+  template <class T>
+  using swept_t = conditional_t<number<T> && sizeof(T) < sizeof(uint64_t), uint64_t, T>;
+
+  template <class Group, class Data, class... Extra>
+  using scratch_layout =
+      conditional_t<memory_range<Data>, relay_layout<team_t<Group>, swept_t<grid_value<Data, Extra...>>>,
+                    folding_verb::scratch_layout<Group, Data, Extra...>>;
 
   template <group Group, any_data Data, class... Args>
+    requires(!memory_range<Data>)
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, Data&& data, const Args&... args) const {
-    detail::check_held<Data, ((!option<Args> && !number<Args>) || ...)>();
-    static_assert(detail::only_options<kinds::operand | kinds::init | kinds::total | kinds::reverse |
-                                           kinds::commutative | kinds::valid | kinds::arrangement | kinds::memory,
-                                       Args...>(),
-                  "cohort: the options of a scan are init, total, reverse, commutative, valid, striped, scratch and "
-                  "workspace");
-    detail::check_items<Data, Args...>();
+    detail::check_length<Data, ((!option<Args> && !number<Args> && !cuda::std::is_convertible_v<Args, const void*>) ||
+                                ...)>();
+    check_call<Data, Args...>();
     using traits = fold_traits<Data, Args...>;
     using value = typename traits::value;
-    constexpr bool inclusive = Kind == scan_kind::inclusive;
-    static_assert(inclusive || traits::has_init || traits::is_sum,
-                  "cohort: an exclusive scan that is not a sum needs a first value; pass init{v}, or for a sum leave "
-                  "the operator out");
-    constexpr direction order = has_option<reverse, Args...> ? direction::backward : direction::forward;
-    constexpr bool wants_total = given<kinds::total, Args...>;
-
+    constexpr scan_mode mode = mode_for<Args...>;
     const auto team = detail::team_of(g);
     const auto memory = detail::memory_for<scratch_layout<Group, Data, Args...>>(team, args...);
     const auto where = cohort::arrangement_of<item_count<Data>>(team, args...);
     const auto op = traits::operator_in(args...);
-    partial<value> carry = detail::initial<traits>(args...);
-    if constexpr (!inclusive && !traits::has_init) detail::overwrite(carry, {value{}, true});
-    COHORT_CHECK(!wants_total || traits::is_sum || carry.any || where.count > 0,
-                 "a scan of no data has no total; pass init{v}");
-    const auto report_total = [&] {
-      if constexpr (wants_total) {
-        auto& target = detail::pick<kinds::total>(args...).target;
-        using stated = remove_cvref_t<decltype(target)>;
-        static_assert(detail::holds_all<stated, typename traits::stated>(),
-                      "cohort: total would narrow the result; give it the accumulator's type");
-        const auto folded = detail::convert<stated>(detail::choose(carry.any, carry.value, detail::blank<value>()));
-        if (carry.any) {
-          target = folded;
-        } else {
-          detail::overwrite(target, folded);
-        }
-      }
-    };
+    const partial<value> first = first_value<traits>(where.count, args...);
+    const auto total_option = detail::pick<kinds::total>(args..., absent{});
 
     if constexpr (items<Data>) {
-      constexpr unsigned rows = decltype(where)::rows;
-      constexpr unsigned run = decltype(where)::run;
-      constexpr scan_mode mode{.order = order, .total = wants_total || rows > 1};
-      COHORT_UNROLL
-      for (unsigned step = 0; step < rows; ++step) {
-        const unsigned row = order == direction::backward ? rows - 1 - step : step;
-        const value own = detail::fold_own<traits, order>(data, where, row * run, run, op);
-        const auto active = where.active(row);
-        const auto found = detail::scan_values<mode>(team, own, op, active, memory);
-        detail::scan_own<traits, Kind, order>(data, where, row * run, detail::join(carry, found.prefix, op), op);
-        if constexpr (mode.total)
-          detail::overwrite(carry, detail::join(carry, {found.total, detail::is_among(0U, active)}, op));
-      }
-      report_total();
+      detail::report_total<traits>(team, total_option,
+                                   detail::scan_items<traits, mode>(team, data, where, first, op, memory));
     } else {
       const value own = traits::lift(detail::copy_of(detail::item(data, 0)));
-      constexpr scan_mode mode{.inclusive = inclusive, .order = order, .total = wants_total};
       const auto found = detail::scan_values<mode>(team, own, op, where.active(), memory);
-      const value result = detail::choose(where.holds(0), detail::join(carry, found.prefix, op).value, own);
-      if constexpr (wants_total) detail::overwrite(carry, detail::join(carry, {found.total, where.count > 0}, op));
-      report_total();
+      const value result = detail::choose(where.holds(0), detail::join(first, found.prefix, op).value, own);
+      if constexpr (mode.total)
+        detail::report_total<traits>(team, total_option, detail::join(first, {found.total, where.count > 0}, op));
       return detail::convert<typename traits::result>(result);
+    }
+  }
+
+  template <group Group, class Iterator, any_data Output, class... Args>
+  COHORT_DEVICE void operator()(const Group& g, const range<Iterator>& data, Output&& output,
+                                const Args&... args) const {
+    check_call<range<Iterator>, Args...>();
+    const auto team = detail::team_with_own_barrier(g);
+    detail::arrange_data(team, data, args...);
+    auto out = detail::output_for(team, data, output);
+    using traits = fold_traits<typename scanned_as<range<Iterator>, decltype(out), Args...>::type, Args...>;
+    const auto memory = detail::memory_for<relay_layout<team_t<Group>, typename traits::value>>(team, args...);
+    const uint64_t answerable = folds_nothing<typename traits::op, typename traits::value> ? 1 : data.count;
+    const auto folded = detail::scan_range<traits, mode_for<Args...>>(team, detail::as_seen(data, args...), out,
+                                                                      first_value<traits>(answerable, args...),
+                                                                      traits::operator_in(args...), memory);
+    detail::report_total<traits>(team, detail::pick<kinds::total>(args..., absent{}), folded);
+  }
+
+ private:
+  template <class... Args>
+  static constexpr scan_mode mode_for{
+      .inclusive = Kind == scan_kind::inclusive, .order = order_for<Args...>, .total = given<kinds::total, Args...>};
+
+  template <class Data, class... Args>
+  COHORT_CONSTEXPR static auto check_call() {
+    static_assert(
+        detail::only_options<kinds::operand | kinds::init | kinds::total | kinds::reverse | kinds::commutative |
+                                 kinds::valid | kinds::arrangement | kinds::transform | kinds::memory,
+                             Args...>(),
+        "cohort: the options of a scan are init, total, reverse, commutative, valid, striped, transform, "
+        "scratch and workspace");
+    detail::check_data<Data, Args...>();
+  }
+
+  template <class Traits, class... Args>
+  COHORT_DEVICE static partial<typename Traits::value> first_value([[maybe_unused]] uint64_t count,
+                                                                   const Args&... args) {
+    static_assert(Kind == scan_kind::inclusive || Traits::has_init || Traits::is_sum,
+                  "cohort: an exclusive scan that is not a sum needs a first value; pass init{v}, or for a sum leave "
+                  "the operator out");
+    COHORT_CHECK(!mode_for<Args...>.total || Traits::is_sum || Traits::has_init || count > 0,
+                 "a scan of no data has no total; pass init{v}");
+    if constexpr (Kind == scan_kind::exclusive && !Traits::has_init) {
+      return {typename Traits::value{}, true};
+    } else {
+      return detail::initial<Traits>(args...);
     }
   }
 };
@@ -116,6 +121,7 @@ struct scan_verb : folding_verb {
 }  // namespace detail
 
 // inclusive_scan(g, data[, op], options...): each position gets the fold of `init`, those before it, and itself.
+// A range is followed by its output: inclusive_scan(g, range, out[, op], options...).
 COHORT_CONSTANT detail::warns_of_padding<detail::scan_verb<detail::scan_kind::inclusive>> inclusive_scan{};
 
 // exclusive_scan(g, data[, op], options...): each position gets the fold of `init` and those before it. Only a sum may

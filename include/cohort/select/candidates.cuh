@@ -10,9 +10,6 @@ namespace cohort {
 // Select the least rather than the greatest.
 COHORT_CONSTANT detail::flag_option<detail::kinds::smallest> smallest{};
 
-// The results may come in any order. Which they are does not change.
-COHORT_CONSTANT detail::flag_option<detail::kinds::unordered> unordered{};
-
 // The most results that top_k can return.
 inline constexpr unsigned max_top_k = 2048;
 

@@ -17,9 +17,10 @@ struct top_k_verb : verb_base {
   static constexpr bool selects_by_radix = (Team::whole_block && !Team::within_warp) || Team::whole_cluster;
 
   template <class Group, class Data, class... Extra>
-  using scratch_layout = either<rounds_layout<team_t<Group>, Data>,
-                                conditional_t<radix_key<element_t<Data>> && selects_by_radix<team_t<Group>>,
-                                              typename radix_layout<team_t<Group>>::scans, no_scratch>>;
+  using scratch_layout =
+      either<rounds_layout<team_t<Group>, seen_t<Data, Extra...>>,
+             conditional_t<radix_key<element_t<seen_t<Data, Extra...>>> && selects_by_radix<team_t<Group>>,
+                           typename radix_layout<team_t<Group>>::scans, no_scratch>>;
 
   template <group Group, any_data Data, integer K, any_data Values, any_data Indices, class... Options>
   [[nodiscard]] COHORT_DEVICE unsigned operator()(const Group& g, const Data& data, K k, Values&& values_out,
@@ -27,7 +28,8 @@ struct top_k_verb : verb_base {
     detail::check_length<Data>();
     const auto values = detail::as_output(g, values_out);
     const auto indices = detail::as_output(g, indices_out);
-    const auto deliver = [&](unsigned i, const element_t<Data>& value, position_t<team_t<Group>, Data> index) {
+    const auto deliver = [&](unsigned i, const element_t<seen_t<Data, Options...>>& value,
+                             position_t<team_t<Group>, Data> index) {
       COHORT_CHECK(detail::has_room(values, i + 1) && detail::has_room(indices, i + 1),
                    "an output of top_k is too short; it needs room for k results, or for all the data if that is less");
       detail::write_element(detail::start_of(values), i, value);
@@ -44,13 +46,12 @@ struct top_k_verb : verb_base {
   template <group Group, any_data Data, integer K, option... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, K k,
                                                  const Options&... options) const {
-    using result = indexed<element_t<Data>, position_t<team_t<Group>, Data>>;
+    using result = indexed<element_t<seen_t<Data, Options...>>, position_t<team_t<Group>, Data>>;
     COHORT_CHECK(is_below(k, uint64_t{g.size()} + 1),
                  "without outputs, the k of top_k is from 0 to the group's size; pass values_out and indices_out");
-    result own{detail::blank<element_t<Data>>(), 0};
-    const auto deliver = [&](unsigned /*i*/, const element_t<Data>& value, position_t<team_t<Group>, Data> index) {
-      detail::overwrite(own, {value, index});
-    };
+    result own{detail::blank<element_t<seen_t<Data, Options...>>>(), 0};
+    const auto deliver = [&](unsigned /*i*/, const element_t<seen_t<Data, Options...>>& value,
+                             position_t<team_t<Group>, Data> index) { detail::overwrite(own, {value, index}); };
     const unsigned found = select<64, results_go::by_rank>(g, data, k, deliver, options...);
     return g.thread_rank() < found ? cuda::std::optional<result>{own} : cuda::std::optional<result>{};
   }
@@ -73,7 +74,8 @@ struct top_k_verb : verb_base {
       k = min_of(k, data.count);
       const byte_extent read = detail::extent_of(data, 0);
       COHORT_CHECK(
-          (k <= g.size() || walks_by_radix<team_t<Group>, element_t<Data>, Options...>(data.count) ||
+          (k <= g.size() ||
+           walks_by_radix<team_t<Group>, element_t<seen_t<Data, Options...>>, Options...>(data.count) ||
            !(read.meets(detail::extent_of(values, k)) || read.meets(detail::extent_of(indices, k)))),
           "this top_k reads its range again after writing results, as k is above the group's size; pass outputs "
           "that do not overlap the range");
@@ -81,14 +83,15 @@ struct top_k_verb : verb_base {
   }
 
   template <int IndexBits, results_go Where, class Group, class Data, class K, class Deliver, class... Options>
-  COHORT_DEVICE static unsigned select(const Group& g, const Data& data, K wanted, const Deliver& deliver,
+  COHORT_DEVICE static unsigned select(const Group& g, const Data& given_data, K wanted, const Deliver& deliver,
                                        const Options&... options) {
     using team_type = team_t<Group>;
-    using key = element_t<Data>;
-    static_assert(detail::only_options<kinds::smallest | kinds::unordered | kinds::comparison | kinds::valid |
-                                           kinds::arrangement | kinds::memory,
-                                       Options...>(),
-                  "cohort: the options of top_k are smallest, unordered, by{less}, valid, striped and scratch");
+    using key = element_t<seen_t<Data, Options...>>;
+    static_assert(
+        detail::only_options<kinds::smallest | kinds::unordered | kinds::comparison | kinds::valid |
+                                 kinds::arrangement | kinds::transform | kinds::memory,
+                             Options...>(),
+        "cohort: the options of top_k are smallest, unordered, by{less}, valid, striped, transform and scratch");
     static_assert(team_type::kind != reach::grid,
                   "cohort: top_k does not work on a grid; use a block or a cluster, or select in each block and then "
                   "among the blocks' results");
@@ -96,8 +99,9 @@ struct top_k_verb : verb_base {
                   "cohort: these keys have no order of their own; pass by{less}");
     constexpr extreme best = has_option<smallest, Options...> ? extreme::least : extreme::greatest;
     const auto team = detail::team_with_own_barrier(g);
-    const auto where = detail::arrange_data(team, data, options...);
-    const auto memory = detail::memory_for<scratch_layout<Group, Data>>(team, options...);
+    const auto where = detail::arrange_data(team, given_data, options...);
+    const auto& data = detail::as_seen(given_data, options...);
+    const auto memory = detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...);
     COHORT_CHECK(!is_negative(wanted), "the k of top_k cannot be negative");
     detail::check_same(team, as_count(wanted));
     COHORT_REQUIRE(where.count == 0 || (where.count - 1) >> min_of(IndexBits, 8 * sizeof(where.count) - 1) == 0,

@@ -96,6 +96,11 @@ inline void* dynamic_shared_memory() {
   return calling_thread().block->dynamic_shared.begin;
 }
 
+inline std::size_t dynamic_shared_bytes() {
+  const unwatched scope;
+  return calling_thread().block->dynamic_shared.bytes;
+}
+
 // Fills a static __shared__ array with garbage, the first time that each block asks.
 inline void poison_once(void* shared, std::size_t bytes) {
   const unwatched scope;

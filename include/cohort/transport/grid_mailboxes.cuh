@@ -47,7 +47,7 @@ class mailboxes<T, Team, reach::grid> {
   }
 
   COHORT_DEVICE void send(const T& value) const {
-    if (Team::shape::thread_rank() >= warp_size) return;
+    if (arch::warp_agrees(Team::shape::thread_rank() >= warp_size)) return;
     arch::sync_lanes(all_lanes);  // every lane has its number before any block can finish
     if (block_team<Team>{}.is_root()) {
       const auto pieces = detail::from_bytes<words_of<T>>(value);
@@ -68,6 +68,12 @@ class mailboxes<T, Team, reach::grid> {
     if (read == mail_read::some) detail::await_all<Team>(*this, static_cast<unsigned>(Team::shape::grid_size()));
     if (block_team<Team>{}.is_root()) arch::store_relaxed(own_number_, sealed(number_));
     arch::sync_block_aligned();
+  }
+
+  // In the place of `finish`, for a first warp that has read all the values and may go on to another exchange.
+  COHORT_DEVICE void next() {
+    if (block_team<Team>{}.is_root()) arch::store_relaxed(own_number_, sealed(number_));
+    slots_ = number_++ % 2 == 0 ? slots_ + line : slots_ - line;
   }
 
  private:

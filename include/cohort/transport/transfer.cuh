@@ -8,9 +8,6 @@
 namespace cohort::detail {
 
 template <class Iterator>
-using iterated_t = element_t<range<Iterator>>;
-
-template <class Iterator>
 inline constexpr bool is_writable_pointer =
     cuda::std::is_pointer_v<Iterator> && !cuda::std::is_const_v<cuda::std::remove_pointer_t<Iterator>>;
 
@@ -21,24 +18,17 @@ inline constexpr bool runs_vectorise = cuda::std::is_pointer_v<Iterator> &&
                                        alignof(cell<Run * sizeof(iterated_t<Iterator>)>) >
                                            alignof(iterated_t<Iterator>);
 
-// `Count` of this thread's elements from item `begin` on, one access each.
-template <size_t Count, class Iterator, class Arrangement>
-COHORT_DEVICE auto read_singly(const Iterator& first, const Arrangement& where, unsigned begin) {
-  auto found = detail::blank<cuda::std::array<iterated_t<Iterator>, Count>>();
-  COHORT_UNROLL
-  for (unsigned k = 0; k < Count; ++k) {
-    if (where.holds(begin + k)) detail::overwrite(found[k], detail::read_element(first, where.position(begin + k)));
-  }
-  return found;
-}
-
 // The elements at this thread's positions. Those past the count are blank. Here and below, a short run's length is
 // opaque so that its tests stay in the slow path.
 template <size_t N, class Iterator, class Arrangement>
 COHORT_DEVICE auto read_items(const Iterator& first, const Arrangement& where) {
   constexpr unsigned run = Arrangement::run;
-  if constexpr (runs_vectorise<Iterator, run>) {
-    using T = iterated_t<Iterator>;
+  using T = iterated_t<Iterator>;
+  if constexpr (is_transformed<Iterator>) {
+    const auto found = detail::read_items<N>(first.source, where);
+    return detail::generate<N>(
+        [&](unsigned k) { return where.holds(k) ? first.apply(found[k], where.position(k)) : detail::blank<T>(); });
+  } else if constexpr (runs_vectorise<Iterator, run>) {
     // Runs stay packed until the paths have met, or narrow elements would each take a register.
     using packed = cell<run * sizeof(T)>;
     const bool aligned = detail::is_aligned(first, alignof(packed));
@@ -64,7 +54,12 @@ COHORT_DEVICE auto read_items(const Iterator& first, const Arrangement& where) {
     }
     return detail::from_bytes<cuda::std::array<T, N>>(runs);
   } else {
-    return detail::read_singly<N>(first, where, 0);
+    auto found = detail::blank<cuda::std::array<T, N>>();
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      if (where.holds(k)) detail::overwrite(found[k], detail::read_element(first, where.position(k)));
+    }
+    return found;
   }
 }
 
@@ -119,7 +114,8 @@ COHORT_DEVICE void write_held_items(const Iterator& first, const Items& data, co
     COHORT_UNROLL
     for (unsigned begin = 0; begin < item_count<Items>; begin += run) {
       if (aligned && where.holds(begin + run - 1)) [[likely]] {
-        detail::write_cell(first + where.position(begin),
+        // With the address of an element, the compiler may forget the alignment.
+        detail::write_cell(reinterpret_cast<cell<run * sizeof(T)>*>(first) + (begin / run * where.size + where.rank),
                            detail::convert_each<T>(detail::copy_items<run>(data, begin)));
       } else if (where.holds(begin)) {
         const unsigned held = arch::opaque(where.held_from(begin));

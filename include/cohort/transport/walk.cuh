@@ -3,47 +3,13 @@
 
 #include <cohort/call/arrangement.cuh>
 #include <cohort/call/misuse.cuh>
+#include <cohort/transport/elements.cuh>
 
 namespace cohort::detail {
 
-// How many elements one access can move. Peeling reaches a vector boundary only if elements are aligned to their size.
-template <class Iterator>
-COHORT_CONSTEXPR size_t elements_per_vector() {
-  if constexpr (cuda::std::is_pointer_v<Iterator>) {
-    using T = cuda::std::remove_pointer_t<Iterator>;
-    return sizeof(T) == alignof(T) && sizeof(T) < arch::vector_bytes && !cuda::std::is_volatile_v<T>
-               ? arch::vector_bytes / sizeof(T)
-               : 1;
-  } else {
-    return 1;
-  }
-}
-
-template <class Iterator>
-COHORT_DEVICE element_t<range<Iterator>> read_element(const Iterator& first, uint64_t at) {
-  if constexpr (cuda::std::is_array_v<remove_cvref_t<decltype(first[0])>>) {
-    return detail::copy_of(first[at]);
-  } else {
-    return first[static_cast<cuda::std::ptrdiff_t>(at)];
-  }
-}
-
-// `Count` elements from `at` on, in one piece if they are aligned for that.
-template <size_t Count, class Iterator>
-COHORT_DEVICE auto read_elements(const Iterator& given_first, uint64_t at) {
-  const auto first = detail::unwrap(given_first);
-  using T = element_t<range<Iterator>>;
-  using chunk = cuda::std::array<T, Count>;
-  if constexpr (cuda::std::is_pointer_v<unwrapped_t<Iterator>> && alignof(cell<sizeof(chunk)>) > alignof(T)) {
-    if (detail::is_aligned(first + at, alignof(cell<sizeof(chunk)>))) return detail::read_cell<chunk>(first + at);
-  }
-  return detail::generate<Count>([&](unsigned k) { return detail::read_element(first, at + k); });
-}
-
 // What `walk` reads at once. `MaxWidth`, a power of two, bounds its length.
 template <class Iterator, size_t MaxWidth = arch::vector_bytes>
-using chunk_t = cuda::std::array<element_t<range<Iterator>>,
-                                 min_of(detail::elements_per_vector<unwrapped_t<Iterator>>(), MaxWidth)>;
+using chunk_t = cuda::std::array<iterated_t<Iterator>, min_of(detail::elements_per_vector<Iterator>(), MaxWidth)>;
 
 // Thread `rank` of `size` calls `visit(chunk, position)` for its share of the range, and `visit_loose(element,
 // position)` for those outside whole chunks. Each element is visited once, by the same thread whenever the alignment is
@@ -52,12 +18,10 @@ template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Ite
 COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& data, Visit visit,
                         [[maybe_unused]] VisitLoose visit_loose) {
   using chunk = chunk_t<Iterator, MaxWidth>;
-  using T = typename chunk::value_type;
   constexpr size_t width = item_count<chunk>;
 
   const auto first = detail::unwrap(data.first);
-  uint64_t head = 0;
-  if constexpr (width > 1) head = min_of(data.count, (0 - reinterpret_cast<size_t>(first)) / sizeof(T) % width);
+  const uint64_t head = min_of(data.count, detail::elements_before_run<width>(first));
   const uint64_t chunks = (data.count - head) / width;
   const auto read = [&](uint64_t index) {
     if constexpr (width > 1) {
@@ -100,6 +64,34 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
   }
 }
 
+// The function is applied as each chunk is visited, so that it delays no load.
+template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Iterator, class Function, class Visit,
+          class VisitLoose>
+COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<transformed<Iterator, Function>>& data, Visit visit,
+                        VisitLoose visit_loose) {
+  detail::walk<InFlight, MaxWidth>(
+      rank, size, range{data.first.source, data.count},
+      [&](const chunk_t<Iterator, MaxWidth>& chunk, uint64_t at) {
+        visit(detail::seen_through(data.first, chunk, at), at);
+      },
+      [&](const iterated_t<Iterator>& element, uint64_t at) { visit_loose(data.first.apply(element, at), at); });
+}
+
+// One thread calls `visit(element, position)` for positions `begin` up to `end`, in order.
+template <class Iterator, class Visit>
+COHORT_DEVICE void walk_in_order(const Iterator& first, uint64_t begin, uint64_t end, Visit visit) {
+  using chunk = chunk_t<Iterator>;
+  const uint64_t aligned = min_of(
+      end, begin + detail::elements_before_run<item_count<chunk>>(detail::advanced(detail::source_in(first), begin)));
+  for (; begin < aligned; ++begin) visit(detail::read_element(first, begin), begin);
+  const auto visit_one = [&](const iterated_t<Iterator>& element, uint64_t at) { visit(element, begin + at); };
+  const auto visit_chunk = [&](const chunk& elements, uint64_t at) {
+    COHORT_UNROLL
+    for (size_t k = 0; k < item_count<chunk>; ++k) visit_one(elements[k], at + k);
+  };
+  detail::walk(0, 1, range{detail::advanced(first, begin), end - begin}, visit_chunk, visit_one);
+}
+
 // Calls `visit(element, position)` for each element that this thread has of a range, or holds as items.
 template <unsigned InFlight = 4, class Team, class Data, class Arrangement, class Visit>
 COHORT_DEVICE void for_each_element([[maybe_unused]] const Team& team, const Data& data,
@@ -116,6 +108,16 @@ COHORT_DEVICE void for_each_element([[maybe_unused]] const Team& team, const Dat
     for (unsigned k = 0; k < item_count<Data>; ++k) {
       if (where.holds(k)) visit(detail::copy_of(detail::item(data, k)), where.position(k));
     }
+  }
+}
+
+// Walking a range takes no sync, but siblings that share a barrier are promised only values and items.
+template <class Data, class Group>
+COHORT_DEVICE auto team_for_data(const Group& g) {
+  if constexpr (memory_range<Data>) {
+    return detail::team_with_own_barrier(g);
+  } else {
+    return detail::team_of(g);
   }
 }
 

@@ -1,10 +1,12 @@
-// Questions about flags: one a thread, or items. Anything that converts to bool is a flag.
+// Questions about flags: one a thread, items, or a range. Anything that converts to bool is a flag, and a predicate
+// after a range makes flags of its elements.
 //
-// Every member calls and gets the answer, in ranks and positions, never lanes. The options are valid, striped, scratch
-// and workspace. Groups larger than a warp sync.
+// Every member calls and gets the answer, in ranks and positions, never lanes. The options are valid, striped,
+// transform, scratch and workspace. Groups larger than a warp sync.
 #pragma once
 
 #include <cohort/vote/any.cuh>
+#include <cohort/vote/range.cuh>
 #include <cuda/std/optional>
 
 namespace cohort {
@@ -12,16 +14,26 @@ namespace detail {
 
 enum class question : unsigned char { any, all, none, count, first };
 
+struct itself {
+  template <class T>
+  COHORT_DEVICE T operator()(const T& element) const {
+    return element;
+  }
+};
+
 template <question Question>
 struct vote_verb : counting_verb {
-  COHORT_USAGE("any_of(group, flags, options...), and the other votes likewise")
+  COHORT_USAGE(
+      "any_of(group, flags, options...) or any_of(group, range[, predicate], options...), and the other votes likewise")
 
   template <group Group, any_data Flags, class... Options>
+    requires(!memory_range<Flags>)
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Flags& flags, const Options&... options) const {
-    detail::check_held<Flags, !given<kinds::operand, Options...>>();
+    detail::check_length<Flags, !given<kinds::operand, Options...>>();
     static_assert(detail::only_options<kinds::valid | kinds::arrangement | kinds::memory, Options...>(),
-                  "cohort: the options of a vote are valid, striped, scratch and workspace");
-    detail::check_items<Flags, Options...>();
+                  "cohort: the options of a vote are valid, striped, scratch and workspace; only a range takes a "
+                  "predicate or transform");
+    detail::check_data<Flags, Options...>();
     using team_type = team_t<Group>;
     using index = typename team_type::index_type;
     constexpr unsigned n = item_count<Flags>;
@@ -53,6 +65,35 @@ struct vote_verb : counting_verb {
       return arch::sync_block_count(count != 0);
     } else {
       return detail::reduce_values(team, count, plus_op{}, everyone{}, memory);
+    }
+  }
+
+  template <group Group, class Iterator, class... Args>
+  COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const range<Iterator>& data,
+                                                 const Args&... args) const {
+    static_assert(
+        detail::only_options<kinds::operand | kinds::transform | kinds::memory, Args...>() &&
+            times_given<kinds::operand, Args...> <= 1,
+        "cohort: a vote on a range takes one predicate at most, and the options transform, scratch and workspace");
+    using T = element_t<seen_t<range<Iterator>, Args...>>;
+    const auto team = detail::team_with_own_barrier(g);
+    detail::arrange_data(team, data, args...);
+    const auto memory = detail::memory_for<scratch_layout<Group, range<Iterator>>>(team, args...);
+    auto predicate = detail::pick<kinds::operand>(args..., itself{});
+    static_assert(takes_element<decltype(predicate), T>, "cohort: the predicate of a vote must take one element");
+    const auto test = [&](const T& element) {
+      return detail::is_set(predicate(element)) != (Question == question::all);
+    };
+
+    if constexpr (Question == question::count) {
+      return detail::count_in_range(team, detail::as_seen(data, args...), test, memory);
+    } else {
+      const uint64_t first = detail::first_in_range(team, detail::as_seen(data, args...), test, memory);
+      if constexpr (Question == question::first) {
+        return first < data.count ? cuda::std::optional<uint64_t>{first} : cuda::std::optional<uint64_t>{};
+      } else {
+        return (first < data.count) == (Question == question::any);
+      }
     }
   }
 };

@@ -1,0 +1,56 @@
+// Scanning a range: each piece is scanned on its own, and a round later joined to what came before it.
+#pragma once
+
+#include <cohort/scan/items.cuh>
+#include <cohort/scan/sweep.cuh>
+
+namespace cohort::detail {
+
+template <class Traits, scan_mode Mode, class Team, class Input, class Output>
+struct scan_job : mapping_job<Team, Input, Output, typename Traits::value, typename Traits::op, Mode.order> {
+  using T = typename Traits::value;
+  static constexpr unsigned n = scan_job::items;
+
+  struct scanned_piece {
+    cuda::std::array<T, n> prefixes;
+    T total;
+  };
+
+  template <class Piece>
+  COHORT_DEVICE scanned_piece digest(const Piece& piece, const cuda::std::array<iterated_t<Input>, n>& loaded) const {
+    auto prefixes = detail::generate<n>([&](unsigned k) {
+      return piece.where.holds(k) ? Traits::lift(detail::convert<typename Traits::element>(loaded[k]))
+                                  : detail::blank<T>();
+    });
+    constexpr scan_mode with_total{.inclusive = Mode.inclusive, .order = Mode.order, .total = true};
+    const auto total = detail::scan_items<lifted_traits<T, typename Traits::op>, with_total>(
+        piece.lanes, prefixes, piece.where, detail::empty_fold<T>(this->op), this->op, absent{});
+    return {prefixes, total.value};
+  }
+
+  template <class Piece>
+  COHORT_DEVICE void deliver(const Piece& piece, const scanned_piece& kept, const partial<T>& in_tile) const {
+    constexpr bool starts_blank = !Mode.inclusive && !plain_fold<typename Traits::op, T>;
+    const partial<T> before = detail::join(this->carry, in_tile, this->op);
+    const auto results = detail::generate<n>([&](unsigned k) {
+      const bool any = piece.where.holds(k) && !(starts_blank && detail::starts_scan<Mode.order>(piece.where, k));
+      return detail::convert<typename Traits::result>(detail::join(before, {kept.prefixes[k], any}, this->op).value);
+    });
+    detail::write_held_items(detail::advanced(this->out, piece.begin), results, piece.where);
+  }
+};
+
+// Returns the fold of `carry` and all the data.
+template <class Traits, scan_mode Mode, class Team, class Iterator, class Output, class Memory>
+COHORT_DEVICE partial<typename Traits::value> scan_range(const Team& team, const range<Iterator>& data,
+                                                         const Output& out,
+                                                         const partial<typename Traits::value>& carry,
+                                                         const typename Traits::op& op, const Memory& memory) {
+  using T = typename Traits::value;
+  using job = scan_job<Traits, Mode, Team, unwrapped_t<Iterator>, Output>;
+  job scan{{detail::unwrap(data.first), out, op, detail::join(detail::empty_fold<T>(op), carry, op)}};
+  job::sweep_all(team, data.count, scan, memory);
+  return {scan.carry.value, carry.any || data.count > 0};
+}
+
+}  // namespace cohort::detail

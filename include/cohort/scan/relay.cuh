@@ -1,0 +1,144 @@
+// How the pieces of a sweep's tile learn what comes before them, one round after they ask. In each round every member
+// calls these, with `threads` the number of members that hold data in the tile concerned:
+//
+//   collect(threads)       completes the scan of the last tile, while the loads of this one are in flight
+//   post(total, threads)   starts the scan of this tile, given the total of the caller's piece
+//   answer()               the fold of the pieces before the caller's in the last tile, and of all of them
+#pragma once
+
+#include <cohort/scan/values.cuh>
+#include <cohort/transport/pieces.cuh>
+
+namespace cohort::detail {
+
+// Whether a piece's results may land on what other pieces of its tile have read. Its answer then orders memory too.
+enum class writes : unsigned char { apart, over_reads };
+
+// For a team of one piece, or whose pieces are single threads: it scans at once, and keeps the answer for a round.
+template <class Team, class T, class Op, class Memory>
+class relay {
+ public:
+  using layout = fold_layout<Team, T>;
+
+  COHORT_DEVICE relay(const Team& team, const Op& op, writes landing, const Memory& memory)
+      : team_(team), op_(op), landing_(landing), memory_(memory) {}
+
+  COHORT_DEVICE void collect(unsigned /*threads*/) { detail::overwrite(last_, next_); }
+
+  COHORT_DEVICE void post(const T& total, [[maybe_unused]] unsigned threads) {
+    if constexpr (Team::within_warp) {
+      if (landing_ == writes::over_reads) team_.sync();
+      detail::overwrite(next_, {{total, false}, total});
+    } else if (threads > 0) {
+      detail::overwrite(next_, detail::scan_values<scan_mode{.total = true}>(team_, total, op_, threads, memory_));
+    }
+  }
+
+  COHORT_DEVICE scanned<T> answer() const { return last_; }
+  COHORT_DEVICE static void finish() {}
+
+ private:
+  Team team_;
+  Op op_;
+  writes landing_;
+  Memory memory_;
+  scanned<T> last_ = detail::blank<scanned<T>>();
+  scanned<T> next_ = detail::blank<scanned<T>>();
+};
+
+// For whole warps, with one barrier a round. Each warp has two pairs of slots, for odd and even rounds. It leaves its
+// total in one, which the block's first warp replaces with the answer before the next barrier. A grid's blocks send
+// their totals in one round and read them in the next, so they seldom wait for each other.
+template <class Team, class T, class Op, class Memory>
+  requires(!Team::within_warp && Team::kind != reach::threads)
+class relay<Team, T, Op, Memory> {
+  static constexpr scan_mode with_total{.total = true};
+  static constexpr bool is_grid = Team::kind == reach::grid;
+  static constexpr bool is_cluster = Team::kind == reach::cluster;
+  using pairs = per_warp<T, 4>;
+
+  struct no_mailboxes {
+    COHORT_DEVICE explicit no_mailboxes(const Memory& /*memory*/) {}
+  };
+
+ public:
+  using layout = after<pairs, conditional_t<is_cluster, fold_layout<Team, T>, no_scratch>>;
+
+  COHORT_DEVICE relay(const Team& team, const Op& op, writes landing, const Memory& memory)
+      : team_(team), op_(op), landing_(landing), memory_(memory), boxes_(memory) {}
+
+  COHORT_DEVICE void collect(unsigned threads) {
+    if (threads == 0) return;
+    scanned<T> blocks{{in_block_.total, false}, in_block_.total};
+    if constexpr (is_cluster) detail::overwrite(blocks, scan_cluster(threads));
+    if (!is_first_warp()) return;
+    if constexpr (is_grid) detail::overwrite(blocks, read_grid(threads));
+    if (Team::lane() * warp_size < local().size()) {
+      posted().set(Team::lane() * 4 + pair_, detail::join(blocks.prefix, in_block_.prefix, op_).value);
+      posted().set(Team::lane() * 4 + pair_ + 1, blocks.total);
+    }
+  }
+
+  COHORT_DEVICE void post(const T& total, unsigned threads) {
+    const lanes_t<Team> warp{};
+    pair_ ^= 2;
+    warp.sync();  // all have read the answer that was here
+    if (Team::lane() == 0) posted().set(local().thread_rank() / warp_size * 4 + pair_, total);
+    local().sync_aligned();
+    if (threads == 0 || !is_first_warp()) return;
+    if constexpr (!Team::within_block)
+      threads = detail::active_within(threads, own_block() * local().size(), local().size());
+    const unsigned warps = ceil_div(threads, warp_size);
+    const T of_warp = Team::lane() < warps ? posted().get(Team::lane() * 4 + pair_) : total;
+    detail::overwrite(in_block_, detail::scan_values<with_total>(warp, of_warp, op_, warps, absent{}));
+    if constexpr (is_grid) {
+      if (landing_ == writes::over_reads) arch::fence_device();
+      boxes_.send(in_block_.total);
+    }
+  }
+
+  COHORT_DEVICE scanned<T> answer() const {
+    const unsigned slot = local().thread_rank() / warp_size * 4 + (pair_ ^ 2);
+    return {{posted().get(slot), static_cast<unsigned>(team_.thread_rank()) != Team::lane()}, posted().get(slot + 1)};
+  }
+
+  COHORT_DEVICE void finish() const { local().sync_aligned(); }
+
+ private:
+  COHORT_DEVICE local_team<Team> local() const { return detail::local_part(team_); }
+  COHORT_DEVICE auto posted() const { return pairs::in(local(), memory_); }
+  COHORT_DEVICE bool is_first_warp() const { return arch::warp_agrees(local().thread_rank() < warp_size); }
+  COHORT_DEVICE unsigned own_block() const { return static_cast<unsigned>(team_.template rank<block_level>()); }
+
+  COHORT_DEVICE scanned<T> scan_cluster(unsigned threads) const {
+    if (landing_ == writes::over_reads) team_.sync_aligned();
+    const Memory rest = layout::memory_in(local(), memory_);
+    return detail::combine_blocks<with_total>(team_, mailboxes<T, Team>(rest), in_block_.total, op_, threads,
+                                              fold_layout<Team, T>::memory_in(local(), rest));
+  }
+
+  COHORT_DEVICE scanned<T> read_grid(unsigned threads) {
+    constexpr size_t batch_bytes = min_of(5 * max_of(sizeof(T), 4), 80);  // one batch for up to 160 blocks
+    const unsigned active = ceil_div(threads, local().size());
+    const unsigned before = min_of(own_block(), active);
+    const auto folds = detail::fold_blocks<with_total, batch_bytes>(
+        boxes_, {static_cast<unsigned>(Team::shape::grid_size()), active, before}, op_);
+    if (landing_ == writes::over_reads) arch::fence_device();
+    boxes_.next();
+    const auto shared = detail::read_lane(lanes_t<Team>{}, folds, 0);
+    return {{shared[0], before > 0}, shared[1]};
+  }
+
+  Team team_;
+  Op op_;
+  writes landing_;
+  Memory memory_;
+  conditional_t<is_grid, mailboxes<T, Team, reach::grid>, no_mailboxes> boxes_;
+  scanned<T> in_block_ = detail::blank<scanned<T>>();  // in the first warp, lane w has the prefix of warp w
+  unsigned pair_ = 0;
+};
+
+template <class Team, class T>
+using relay_layout = typename relay<Team, T, absent, absent>::layout;
+
+}  // namespace cohort::detail

@@ -1,0 +1,184 @@
+// Reading the elements behind a pointer or an iterator, as they are or through the option `transform`.
+#pragma once
+
+#include <cohort/call/data.cuh>
+
+namespace cohort::detail {
+
+template <class Iterator>
+using iterated_t = element_t<range<Iterator>>;
+
+template <class Iterator>
+COHORT_DEVICE iterated_t<Iterator> read_element(const Iterator& first, uint64_t at) {
+  if constexpr (cuda::std::is_array_v<remove_cvref_t<decltype(first[0])>>) {
+    return detail::copy_of(first[at]);
+  } else {
+    return first[static_cast<cuda::std::ptrdiff_t>(at)];
+  }
+}
+
+template <class Iterator>
+COHORT_DEVICE Iterator advanced(const Iterator& first, uint64_t count) {
+  return first + static_cast<cuda::std::ptrdiff_t>(count);
+}
+
+template <class Function, class T>
+concept takes_element = requires(Function& function, const T& x) { function(x); };
+
+template <class Function, class T>
+concept takes_position =
+    !takes_element<Function, T> && requires(Function& function, const T& x) { function(x, uint64_t{}); };
+
+template <class Function, class T>
+struct transform_result {
+  static_assert(takes_element<Function, T>,
+                "cohort: the function of transform must take an element, or an element and its position");
+  using type = decltype(cuda::std::declval<Function&>()(cuda::std::declval<const T&>()));
+};
+
+template <class Function, class T>
+  requires takes_position<Function, T>
+struct transform_result<Function, T> {
+  using type = decltype(cuda::std::declval<Function&>()(cuda::std::declval<const T&>(), uint64_t{}));
+};
+
+// The iterator that `transform` makes. Whatever reads vectors reads those of `source`, and then calls `apply`.
+template <class Iterator, class Function>
+struct transformed {
+  using value_type = copyable_t<typename transform_result<Function, iterated_t<Iterator>>::type>;
+
+  Iterator source;
+  uint64_t position;
+  mutable Function function;
+
+  COHORT_DEVICE value_type apply(const iterated_t<Iterator>& element, [[maybe_unused]] uint64_t at) const {
+    if constexpr (takes_position<Function, iterated_t<Iterator>>) {
+      return function(element, position + at);
+    } else {
+      return function(element);
+    }
+  }
+
+  COHORT_DEVICE value_type operator[](cuda::std::ptrdiff_t at) const {
+    return apply(detail::read_element(source, at), at);
+  }
+
+  COHORT_DEVICE transformed operator+(cuda::std::ptrdiff_t count) const {
+    return {source + count, position + count, function};
+  }
+};
+
+template <class Iterator>
+inline constexpr bool is_transformed = false;
+
+template <class Iterator, class Function>
+inline constexpr bool is_transformed<transformed<Iterator, Function>> = true;
+
+// What an iterator loads from.
+template <class Iterator>
+struct source_of {
+  using type = unwrapped_t<Iterator>;
+};
+
+template <class Iterator, class Function>
+struct source_of<transformed<Iterator, Function>> {
+  using type = Iterator;
+};
+
+template <class Iterator>
+using source_t = typename source_of<Iterator>::type;
+
+template <class Iterator>
+COHORT_DEVICE source_t<Iterator> source_in(const Iterator& first) {
+  if constexpr (is_transformed<Iterator>) {
+    return first.source;
+  } else {
+    return detail::unwrap(first);
+  }
+}
+
+// What `first` makes of elements of its source, from `at` on.
+template <class Iterator, class T, size_t N>
+COHORT_DEVICE auto seen_through([[maybe_unused]] const Iterator& first, const cuda::std::array<T, N>& elements,
+                                [[maybe_unused]] uint64_t at) {
+  if constexpr (is_transformed<Iterator>) {
+    return detail::generate<N>([&](unsigned k) { return first.apply(elements[k], at + k); });
+  } else {
+    return elements;
+  }
+}
+
+template <class Data, class Option>
+struct seen {
+  using type = Data;
+};
+
+template <class Iterator, class Function>
+  requires(!is_transformed<Iterator>)
+struct seen<range<Iterator>, transform<Function>> {
+  using type = range<transformed<unwrapped_t<Iterator>, Function>>;
+};
+
+// The data as a verb with these options sees it.
+template <class Data, class... Options>
+using seen_t = typename seen<remove_cvref_t<Data>, picked_t<kinds::transform, Options..., absent>>::type;
+
+template <class Data, class... Options>
+COHORT_DEVICE decltype(auto) as_seen(const Data& data, [[maybe_unused]] const Options&... options) {
+  if constexpr (is_same_v<seen_t<Data, Options...>, remove_cvref_t<Data>>) {
+    return data;
+  } else {
+    return seen_t<Data, Options...>{
+        {detail::unwrap(data.first), 0, detail::pick<kinds::transform>(options...).function}, data.count};
+  }
+}
+
+// How many elements one access can move. Peeling reaches a vector boundary only if elements are aligned to their size.
+template <class Iterator>
+COHORT_CONSTEXPR size_t elements_per_vector() {
+  if constexpr (cuda::std::is_pointer_v<source_t<Iterator>>) {
+    using T = cuda::std::remove_pointer_t<source_t<Iterator>>;
+    return sizeof(T) == alignof(T) && sizeof(T) < arch::vector_bytes && !cuda::std::is_volatile_v<T>
+               ? arch::vector_bytes / sizeof(T)
+               : 1;
+  } else {
+    return 1;
+  }
+}
+
+// How many elements lie before the first run of `Run` that is aligned for one access.
+template <size_t Run, class Iterator>
+COHORT_DEVICE unsigned elements_before_run([[maybe_unused]] const Iterator& first) {
+  if constexpr (cuda::std::is_pointer_v<Iterator> && Run > 1 && Run <= detail::elements_per_vector<Iterator>()) {
+    return (0 - reinterpret_cast<size_t>(first)) / sizeof(*first) % Run;
+  } else {
+    return 0;
+  }
+}
+
+// `Count` elements from `at` on, in one piece if they are aligned for that.
+template <size_t Count, class Iterator>
+COHORT_DEVICE auto read_elements(const Iterator& given_first, uint64_t at) {
+  const auto first = detail::unwrap(given_first);
+  using T = iterated_t<Iterator>;
+  using chunk = cuda::std::array<T, Count>;
+  using pointer = unwrapped_t<Iterator>;
+  if constexpr (cuda::std::is_pointer_v<pointer> && !cuda::std::is_volatile_v<cuda::std::remove_pointer_t<pointer>> &&
+                alignof(cell<sizeof(chunk)>) > alignof(T)) {
+    if (detail::is_aligned(first + at, alignof(cell<sizeof(chunk)>))) return detail::read_cell<chunk>(first + at);
+  }
+  return detail::generate<Count>([&](unsigned k) { return detail::read_element(first, at + k); });
+}
+
+// Starts to bring line number `rank` of the `count` elements from `at` on into the cache.
+template <class Iterator>
+COHORT_DEVICE void prefetch_elements([[maybe_unused]] unsigned rank, [[maybe_unused]] const Iterator& first,
+                                     [[maybe_unused]] uint64_t at, [[maybe_unused]] unsigned count) {
+  if constexpr (cuda::std::is_pointer_v<source_t<Iterator>>) {
+    const auto* bytes = reinterpret_cast<const volatile unsigned char*>(detail::source_in(first) + at);
+    const unsigned offset = rank * arch::cache_line;
+    if (offset < count * static_cast<unsigned>(sizeof(*detail::source_in(first)))) arch::prefetch(bytes + offset);
+  }
+}
+
+}  // namespace cohort::detail

@@ -1,0 +1,82 @@
+// Cutting a range into pieces, each of which the members in one warp hold as items and can work on with shuffles alone.
+#pragma once
+
+#include <cohort/transport/transfer.cuh>
+
+namespace cohort::detail {
+
+// The members that share a piece. Those of a team that straddles warps each have their own.
+template <class Team>
+using lanes_t =
+    conditional_t<Team::within_warp, Team,
+                  conditional_t<Team::kind == reach::threads, level_team<thread_level, typename Team::hierarchy_type>,
+                                warp_team<local_team<Team>>>>;
+
+template <class Team>
+COHORT_DEVICE lanes_t<Team> lanes_of([[maybe_unused]] const Team& team) {
+  if constexpr (Team::within_warp) {
+    return team;
+  } else {
+    return {};
+  }
+}
+
+// Consecutive positions of a range.
+struct stretch {
+  uint64_t begin;
+  unsigned count;
+};
+
+template <class Lanes, class Arrangement>
+struct piece {
+  Lanes lanes;
+  Arrangement where;
+  uint64_t begin;
+};
+
+// A condition that is the same in all the lanes. Told so, the compiler keeps them converged.
+template <class Lanes>
+COHORT_DEVICE bool lanes_agree(const Lanes& /*lanes*/, bool condition) {
+  return Lanes::whole_warps ? arch::warp_agrees(condition) : condition;
+}
+
+// Pieces of `N` items a thread, in runs of `Run`. Work on a whole one needs no test of any position.
+template <class Team, unsigned N, size_t Run>
+class piece_maker {
+  static constexpr bool is_warp = lanes_t<Team>::whole_warps && Team::max_size >= warp_size;
+
+ public:
+  COHORT_DEVICE explicit piece_maker(const Team& team) : lanes_(detail::lanes_of(team)) {}
+
+  // How many positions of a tile lie before this thread's piece, and how many that can hold.
+  COHORT_DEVICE auto offset(const Team& team) const { return (team.thread_rank() - lanes_.thread_rank()) * N; }
+  COHORT_DEVICE unsigned capacity() const { return lanes_.size() * N; }
+
+  COHORT_DEVICE bool is_whole(stretch part) const {
+    return detail::lanes_agree(lanes_, part.count == (is_warp ? warp_size * N : capacity()));
+  }
+
+  COHORT_DEVICE bool has_data(stretch part) const { return detail::lanes_agree(lanes_, part.count > 0); }
+
+  COHORT_DEVICE auto whole(stretch part) const {
+    constexpr bool full = true;
+    using where = arrangement<unsigned, N, Run, full>;
+    if constexpr (is_warp) {
+      return piece<full_warp_team<Team>, where>{{}, {lanes_.thread_rank(), warp_size, warp_size * N}, part.begin};
+    } else {
+      return piece<lanes_t<Team>, where>{lanes_, {lanes_.thread_rank(), lanes_.size(), capacity()}, part.begin};
+    }
+  }
+
+  COHORT_DEVICE auto partial(stretch part) const {
+    constexpr bool full = false;
+    const unsigned size = is_static(lanes_t<Team>::static_size) ? lanes_.size() : arch::pinned(lanes_.size());
+    return piece<lanes_t<Team>, arrangement<unsigned, N, Run, full>>{
+        lanes_, {arch::pinned(lanes_.thread_rank()), size, part.count}, part.begin};
+  }
+
+ private:
+  lanes_t<Team> lanes_;
+};
+
+}  // namespace cohort::detail

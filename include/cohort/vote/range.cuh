@@ -1,0 +1,48 @@
+// Counting and finding the elements of a range that pass a test.
+#pragma once
+
+#include <cohort/reduce/values.cuh>
+#include <cohort/transport/walk.cuh>
+
+namespace cohort::detail {
+
+template <class Team, class Iterator, class Test, class Memory>
+COHORT_DEVICE uint64_t count_in_range(const Team& team, const range<Iterator>& data, Test test, const Memory& memory) {
+  uint64_t own = 0;
+  const auto visit = [&](const chunk_t<Iterator>& elements, uint64_t /*position*/) {
+    unsigned passed = 0;
+    COHORT_UNROLL
+    for (size_t k = 0; k < item_count<chunk_t<Iterator>>; ++k) passed += test(elements[k]) ? 1 : 0;
+    own += passed;
+  };
+  detail::walk(team.thread_rank(), team.size(), data, visit,
+               [&](const iterated_t<Iterator>& element, uint64_t /*position*/) { own += test(element) ? 1 : 0; });
+  return detail::reduce_values(team, own, plus_op{}, everyone{}, memory);
+}
+
+// The first position that passes, or the range's count. The members compare notes after stretches that grow fourfold,
+// so they seldom do, and yet stop within a few times the distance to the answer.
+template <class Team, class Iterator, class Test, class Memory>
+COHORT_DEVICE uint64_t first_in_range(const Team& team, const range<Iterator>& data, Test test, const Memory& memory) {
+  constexpr size_t width = item_count<chunk_t<Iterator>>;
+  uint64_t first = data.count;
+  uint64_t length = uint64_t{team.size()} * 4 * width;
+  COHORT_NO_UNROLL
+  for (uint64_t begin = 0; begin < first; begin += length, length *= 4) {
+    const auto visit = [&](const chunk_t<Iterator>& elements, uint64_t at) {
+      unsigned passed = width;
+      COHORT_UNROLL
+      for (unsigned k = width; k-- > 0;) passed = test(elements[k]) ? k : passed;
+      if (passed < width) first = min_of(first, begin + at + passed);
+    };
+    const auto visit_loose = [&](const iterated_t<Iterator>& element, uint64_t at) {
+      if (test(element)) first = min_of(first, begin + at);
+    };
+    const range<Iterator> part{detail::advanced(data.first, begin), min_of(data.count - begin, length)};
+    detail::walk(team.thread_rank(), team.size(), part, visit, visit_loose);
+    first = detail::reduce_values(team, first, minimum_op{}, everyone{}, memory);
+  }
+  return first;
+}
+
+}  // namespace cohort::detail

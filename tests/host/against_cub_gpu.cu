@@ -1,0 +1,61 @@
+// The whole GPU beside CUB's device algorithms, with Thrust's iterators, and past 2^32 elements.
+#include <thrust/device_ptr.h>
+#include <thrust/iterator/counting_iterator.h>
+
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
+
+#include "lengths.cuh"
+#include "support/runtime.hpp"
+
+namespace host {
+namespace {
+
+using test::detail::check;
+
+TEST_CASE("scan and compaction agree with CUB") {
+  cohort::whole_gpu gpu;
+  const test::buffer<unsigned char> storage(1 << 22);
+  std::size_t bytes = storage.size();
+  for (const std::size_t n : lengths()) {
+    INFO(n);
+    const test::buffer in{test::random_vector<int>(n, -99, 99)};
+    const test::buffer<int> ours(n);
+    const test::buffer<int> theirs(n);
+    const test::buffer<std::uint64_t> count(1);
+    const cohort::range data{thrust::device_pointer_cast(in.data()), n};
+
+    const std::uint64_t kept = cohort::compact(gpu, data, is_below{0}, thrust::device_pointer_cast(ours.data()));
+    check(cub::DeviceSelect::If(storage.data(), bytes, in.data(), theirs.data(), count.data(), n, is_below{0}));
+    CHECK(kept == count.to_host()[0]);
+    CHECK(test::first_mismatch(ours.to_host(), theirs.to_host()) == test::same);
+
+    cohort::exclusive_scan(gpu, data, ours.data());
+    check(cub::DeviceScan::ExclusiveSum(storage.data(), bytes, in.data(), theirs.data(), n));
+    CHECK(test::first_mismatch(ours.to_host(), theirs.to_host()) == test::same);
+  }
+}
+
+struct is_not_its_count {
+  __device__ bool operator()(unsigned char x, std::uint64_t position) const { return x != (position + 1) % 256; }
+};
+
+struct is_odd {
+  __device__ bool operator()(std::uint64_t x) const { return x % 2 == 1; }
+};
+
+TEST_CASE("counts and positions pass 2^32", "[large]") {
+  constexpr std::uint64_t n = (std::uint64_t{1} << 32) + 12'345;
+  cohort::whole_gpu gpu;
+  const test::buffer<unsigned char> bytes(n);
+  cohort::fill(gpu, all_of(bytes), 1);
+  CHECK(cohort::count_if(gpu, all_of(bytes)) == n);
+  CHECK(cohort::compact(gpu, all_of(bytes), is_odd{}, bytes.data()) == n);
+  cohort::inclusive_scan(gpu, all_of(bytes), bytes.data());
+  check(cudaMemset(bytes.data() + n - 2, 0, 1));
+  CHECK(cohort::find_first(gpu, all_of(bytes), cohort::transform{is_not_its_count{}}) == n - 2);
+  CHECK(cohort::arg_max(gpu, cohort::range{thrust::counting_iterator<std::int64_t>{0}, n}).index == n - 1);
+}
+
+}  // namespace
+}  // namespace host

@@ -1,0 +1,28 @@
+#include <cohort/gpu.cuh>
+
+__device__ inline bool is_set(int x) { return x != 0; }
+
+void calls(cohort::whole_gpu& gpu, [[maybe_unused]] int* memory) {
+  [[maybe_unused]] const cohort::range data{memory, 9};
+  (void)gpu.stream();
+#if OTHER_VERB  // error: call any other verb there
+  cohort::load(gpu, data, memory);
+#elif POINTER          // error: the data of whole_gpu is a range
+  *memory = cohort::reduce(gpu, memory, 9);
+#elif CONST_GPU        // error: so that cannot be const
+  cohort::fill(static_cast<const cohort::whole_gpu&>(gpu), data, 1);
+#elif TO_ROOT          // error: whole_gpu takes neither scratch nor to_root
+  *memory = cohort::reduce(gpu, data, cohort::to_root);
+#elif TOTAL_ON_HOST    // error: total takes a pointer to device memory
+  cohort::inclusive_scan(gpu, data, memory, cohort::total{*memory});
+#elif INTO_OF_NOTHING  // error: into takes the value that a call returns
+  cohort::fill(gpu, data, 1, cohort::into{memory});
+#elif NARROW_INTO      // error: into needs a pointer to a type that can be written, and holds the result
+  cohort::reduce(gpu, data, cohort::init{0.0}, cohort::into{memory});
+#elif COUNTS_ON_HOST   // error: on whole_gpu the counts are device memory
+  unsigned counts[4];
+  cohort::histogram(gpu, data, counts);
+#elif FUNCTION         // error: the host has no address for a device function
+  *memory = cohort::any_of(gpu, data, is_set);
+#endif
+}
