@@ -1,7 +1,8 @@
 // Whole arrays in one call from the host, small and large, and a block for each long row.
+#include <algorithm>
 #include <cohort/gpu.cuh>
-#include <cstring>
 #include <numeric>
+#include <span>
 #include <type_traits>
 
 #include "arrays.cuh"
@@ -91,7 +92,9 @@ class expectation {
   [[nodiscard]] bool is_met() const {
     std::uint64_t single[2] = {};
     require(cudaMemcpy(single, work_.single, sizeof(single), cudaMemcpyDeviceToHost));
-    if (work_.what == task::sum) return std::memcmp(single, &total_, sizeof(T)) == 0;
+    if (work_.what == task::sum)
+      return std::ranges::equal(std::as_bytes(std::span{single}).first(sizeof(T)),
+                                std::as_bytes(std::span{&total_, 1}));
     if (work_.what == task::arg_max) return single[1] == greatest_;
     if (counts() && single[0] != count_) return false;
     if (work_.what == task::count) return true;

@@ -37,9 +37,10 @@ concept host_group = is_same_v<remove_cvref_t<G>, whole_gpu>;
 template <class Gpu>
 struct host_calls;
 
-// A parameter that takes any argument, and is a worse match than one that is deduced.
+// A parameter that takes any argument in a kernel, and is a worse match than one that is deduced.
 struct last_resort {
   template <class T>
+    requires(!host_group<T>)
   COHORT_DEVICE last_resort(const T& /*argument*/) {}
 };
 

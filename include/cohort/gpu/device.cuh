@@ -115,9 +115,9 @@ struct device {
               const Args&... args) const {
     if (config.shared_bytes > 0) {
       // Always the most, or one host thread could lower it under another's launch.
-      require_success(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                           static_cast<int>(shared_bytes_a_block)),
-                      "cannot give the kernel its shared memory");
+      detail::require_success(::cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                                     static_cast<int>(shared_bytes_a_block)),
+                              "cannot give the kernel its shared memory");
     }
     const auto try_with = [&](unsigned blocks) {
       cudaLaunchAttribute attribute{};
@@ -129,7 +129,7 @@ struct device {
         attribute.val.clusterDim = {blocks, 1, 1};
       }
       const cudaLaunchConfig_t native{blocks, config.threads, config.shared_bytes, stream, &attribute, 1};
-      return cudaLaunchKernelEx(&native, kernel, args...);
+      return ::cudaLaunchKernelEx(&native, kernel, args...);
     };
     cudaError_t status = try_with(config.blocks);
     while ((status == cudaErrorCooperativeLaunchTooLarge || status == cudaErrorInvalidClusterSize) &&

@@ -182,7 +182,7 @@ struct host_calls {
   template <class Result>
   static Result fetch(const whole_gpu& gpu, const Result* address) {
     alignas(Result) unsigned char bytes[sizeof(Result)];
-    detail::require_success(cudaMemcpyAsync(bytes, address, sizeof(Result), cudaMemcpyDeviceToHost, gpu.stream_),
+    detail::require_success(::cudaMemcpyAsync(bytes, address, sizeof(Result), cudaMemcpyDeviceToHost, gpu.stream_),
                             "cannot fetch the result");
     detail::require_success(cudaStreamSynchronize(gpu.stream_), "cannot fetch the result");
     return *std::launder(reinterpret_cast<const Result*>(bytes));
