@@ -1,4 +1,4 @@
-// CUB's sort of a whole array, which both sides use, and Thrust's gather.
+// CUB's sort of a whole array, which both sides use, then Thrust's gather or one of packed rows.
 #include <thrust/execution_policy.h>
 #include <thrust/gather.h>
 #include <thrust/iterator/zip_iterator.h>
@@ -32,6 +32,19 @@ void enter_whole_table(row& r, const whole_table_job& work) {
     find_order();
     gather(thrust::make_zip_iterator(table.from[0], table.from[1], table.from[2]),
            thrust::make_zip_iterator(table.to[0], table.to[1], table.to[2]));
+  });
+  const buffer<uint4> rows(table.size);
+  r.peer("packed rows, by hand", [&] {
+    find_order();
+    for_each_index(table.size, [table, packed = rows.data()] __device__(std::size_t i) {
+      packed[i] = {table.from[0][i], table.from[1][i], table.from[2][i], 0};
+    });
+    for_each_index(table.size, [table, packed = rows.data(), map = work.map] __device__(std::size_t i) {
+      const uint4 found = packed[map[i]];
+      table.to[0][i] = found.x;
+      table.to[1][i] = found.y;
+      table.to[2][i] = found.z;
+    });
   });
   r.peer("thrust, 3 calls", [&] {
     find_order();

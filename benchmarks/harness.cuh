@@ -238,9 +238,10 @@ bool same(const buffer<T>& a, const buffer<T>& b) {
   return a.size() == b.size() && same_bytes(a.data(), b.data(), a.bytes());
 }
 
-// "256x8", for a label.
-inline std::string shape_label(unsigned threads, unsigned items) {
-  return std::to_string(threads) + "x" + std::to_string(items);
+// "256x8", for a label, with the blocks an SM that the launch bounds ask for, if any.
+inline std::string shape_label(unsigned threads, unsigned items, unsigned resident = 0) {
+  const std::string shape = std::to_string(threads) + "x" + std::to_string(items);
+  return resident == 0 ? shape : shape + ", " + std::to_string(resident) + "/SM";
 }
 
 }  // namespace bench

@@ -17,7 +17,8 @@ floors floors_of_4096(distribution shape) { return {.of_peer = shape == distribu
 
 floors floors_of_65536(distribution shape) {
   constexpr double of_peer[std::size(distributions)] = {12, 6, 2, 0, 1, 1, 1, 1};
-  return {.of_peer = of_peer[static_cast<int>(shape)]};
+  const bool is_crowded = shape == distribution::skewed || shape == distribution::smooth;
+  return {of_peer[static_cast<int>(shape)], is_crowded ? 0.65 : 0};
 }
 
 // Whole numbers lie exactly on the edges of their bins; other floats lie anywhere in them.
@@ -59,6 +60,32 @@ void compare_growth(distribution shape) {
   r.report();
 }
 
+__global__ void __launch_bounds__(threads) accumulate(job<std::uint16_t> work) {
+  cohort::histogram_accumulator counts{cohort::this_block{}, cuda::std::span{work.counts, work.bins}};
+  visit_vectors<uint2>(work.samples, work.size / 4, [&](uint2 four) {
+    for (const unsigned sample : {four.x & 0xffff, four.x >> 16, four.y & 0xffff, four.y >> 16}) counts.add(sample);
+  });
+  counts.flush();
+}
+
+// Far more bins than automatic scratch holds, with none lent.
+void compare_automatic(distribution shape) {
+  constexpr unsigned bins = 65536;
+  for (const bool by_samples : {false, true}) {
+    const std::string name = std::string("automatic/") + (by_samples ? "accumulator " : "range ") + name_of(shape);
+    if (!wanted(name)) continue;
+    const buffer<std::uint16_t> samples(std::size_t{1} << 25);
+    const buffer<unsigned> counts(bins);
+    fill(samples.data(), samples.size(), shape, bins);
+    const job<std::uint16_t> work{samples.data(), samples.size(), counts.data(), bins};
+    checked_row r(name, work, {.of_peer = 1});
+    r.ours("auto", work.launcher({sm_count() * 2, threads},
+                                 by_samples ? accumulate : count_samples<std::uint16_t, unsigned, bins, 1, 0>));
+    run_peers(r, work);
+    r.report();
+  }
+}
+
 void run() {
   compare_integers<std::uint8_t, 256>("histogram/bytes", 256, byte_floors);
   compare_integers<std::uint16_t, 4096>("histogram/16-bit 4096", 4096, floors_of_4096);
@@ -66,6 +93,7 @@ void run() {
     for (const distribution shape : distributions) compare_floats(shape, whole);
   }
   compare_integers<std::uint16_t, 65536>("histogram/16-bit 65536", 65536, floors_of_65536);
+  for (const distribution shape : distributions) compare_automatic(shape);
   for (const distribution shape : {distribution::uniform, distribution::skewed}) {
     compare_growth<std::uint8_t, 256>(shape);
     compare_growth<std::uint16_t, 65536>(shape);

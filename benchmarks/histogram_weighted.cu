@@ -26,7 +26,9 @@ void compare_weighted(const char* type, unsigned bins, distribution shape) {
   for_each_index(size, [=] __device__(std::size_t i) { weights[i] = draw_weight<Weight>(i); });
   const job<std::uint16_t, Weight> work{
       .samples = memory.data(), .size = size, .counts = counts.data(), .bins = bins, .weights = weights};
-  compare<cuda::std::dynamic_extent>(name, work, {.of_peer = shape == distribution::skewed ? 1.5 : 0});
+  const bool is_skewed = shape == distribution::skewed;
+  const double of_limit = is_skewed && bins == 4096 && std::is_floating_point_v<Weight> ? 0.55 : 0;
+  compare<cuda::std::dynamic_extent>(name, work, {is_skewed ? 1.5 : 0, of_limit});
 }
 
 void run() {
@@ -34,6 +36,7 @@ void run() {
     for (const distribution shape : distributions) compare_weighted<float>("float", bins, shape);
     for (const distribution shape : distributions) compare_weighted<unsigned long long>("64-bit", bins, shape);
   }
+  for (const distribution shape : distributions) compare_weighted<float>("float", 65536, shape);
 }
 
 const topic registered{"2 histogram weighted", run};

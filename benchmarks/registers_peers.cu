@@ -6,6 +6,9 @@
 #include <cub/block/block_scan.cuh>
 #include <cub/warp/warp_reduce.cuh>
 #include <cuda/functional>
+#if CUB_VERSION >= 300500
+#include <cub/warp/warp_reduce_batched.cuh>
+#endif
 
 #include "registers.cuh"
 
@@ -96,6 +99,21 @@ __global__ void __launch_bounds__(threads) cub_batch_sums(const unsigned* seeds,
   });
 }
 
+#if CUB_VERSION >= 300500
+// Lane k gets sum k.
+__global__ void __launch_bounds__(threads) cub_batched_sums(const unsigned* seeds, unsigned* results) {
+  using reducer = cub::WarpReduceBatched<float, batch>;
+  __shared__ reducer::TempStorage storage[threads / 32];
+  chain<float>(seeds, results, [&](float x) {
+    cuda::std::array<float, batch> terms;
+#pragma unroll
+    for (unsigned k = 0; k < batch; ++k) terms[k] = x + static_cast<float>(k);
+    const float sum = reducer(storage[threadIdx.x / 32]).Sum(terms);
+    return plus_lane((lane() < batch ? sum : 0) * batch_scale);
+  });
+}
+#endif
+
 __device__ float next_value(float sum) { return plus_lane(sum * block_scale); }
 __device__ unsigned next_value(unsigned sum) { return sum + lane(); }
 
@@ -152,6 +170,9 @@ const contender contenders[] = {
     {task::half_block_sum, "cooperative_groups", cg_sum<threads / 2>},
     {task::scattered_sum, "cooperative_groups", cg_scattered_sum},
     {task::batch_sums, "16 CUB calls", cub_batch_sums},
+#if CUB_VERSION >= 300500
+    {task::batch_sums, "WarpReduceBatched", cub_batched_sums},
+#endif
     {task::scan, "CUB raking", cub_scan<cub::BLOCK_SCAN_RAKING, false>},
     {task::scan, "CUB raking memoize", cub_scan<cub::BLOCK_SCAN_RAKING_MEMOIZE, false>},
     {task::scan, "CUB warp scans", cub_scan<cub::BLOCK_SCAN_WARP_SCANS, false>},

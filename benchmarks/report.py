@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the measured figures into README.md and docs/performance.md, and draws docs/performance.svg.
+"""Writes the measured figures into README.md and docs/figures.md, and draws docs/performance.svg.
 
 Only the text between `<!-- begin NAME -->` and `<!-- end NAME -->` changes.
 """
@@ -13,36 +13,44 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# A row's name, its job and its peer, as the README words them.
+# A row's name and its job, as the README words it.
 HEADLINES = [
-    ("histogram/bytes uniform", "Histogram of bytes, uniform", "CUB"),
-    ("histogram/16-bit 65536 uniform", "Histogram with 65,536 bins, uniform, 200 KB of scratch lent", "CUB"),
-    ("sort/2048 uniform", "Tile sort of 2,048 keys with positions, uniform", "CUB"),
-    ("sort/2048 clustered", "The same, clustered", "CUB"),
-    ("top-k/2048 of 131072, 128 rows random", "Top 2,048 of 131,072 floats, 128 rows", "PyTorch"),
-    ("registers/block sum latency", "Block sum of floats, latency", "CUB"),
-    ("registers/scattered sum latency", "Sum over scattered lanes, latency", "cooperative_groups"),
+    ("array/scan float 201326592", "Scan of 201 M floats, repeatable"),
+    ("array/compact 50% 786432 stream", "Compaction of 786 K integers, host cost included"),
+    ("histogram/bytes uniform", "Histogram of 1 GiB of bytes"),
+    ("histogram/16-bit 65536 uniform", "The same in 65,536 bins"),
+    ("sort/2048 uniform", "Tile sort of 2,048 keys with positions"),
+    ("sort/2048 clustered", "The same, clustered"),
+    ("top-k/2048 of 131072, 128 rows random", "Top 2,048 of 131,072 floats, 128 rows"),
+    ("registers/block sum latency", "Block sum of floats, latency"),
+    ("registers/scattered sum latency", "Sum over scattered lanes, latency"),
 ]
 
 # A table's heading, and the topics in it. A topic that is not listed gets a table of its own.
 SECTIONS = {
     "Whole arrays, by number of elements": ["array"],
     "Histograms of 1 GiB": ["histogram", "channels"],
+    "2^25 samples in 65,536 bins, with no scratch lent": ["automatic"],
     "Histograms by number of bins, chosen at run time": ["bins"],
-    "One cluster's histogram, against one whose bins fit in scratch": ["cluster"],
     "Weighted histograms": ["weighted"],
     "The histogram of one tile": ["tile"],
-    "Histograms of ten times the input": ["growth"],
     "Collectives in registers": ["registers"],
-    "A run-time block size against a static one": ["run-time"],
     "Tile sorts by distribution": ["sort"],
     "Tile sorts by key width and tile size": ["sort16", "sort32", "sort64"],
     "Sort, then gather": ["gather"],
     "Load and store": ["load-store"],
     "Top-k": ["top-k"],
-    "Compaction": ["compact"],
+    "Compaction of a tile": ["compact"],
     "Softmax and RMS norm by row length": ["softmax", "rms-norm"],
-    "Add and RMS norm, in a graph, with a run-time length": ["add-norm"],
+    "Add and RMS norm, in a graph": ["add-norm"],
+    "Reductions with a user's operator": ["own-operator"],
+}
+
+# The same where the other side is cohort too.
+AGAINST_ITSELF = {
+    "A run-time block size, against a static or rounder one": ["run-time"],
+    "One cluster's histogram, against one whose bins fit in scratch": ["cluster"],
+    "Histograms of ten times the input": ["growth"],
 }
 
 # Rows whose names differ only by one of these last words share a line.
@@ -59,6 +67,7 @@ CHART_LINES = {
     "Histogram, 65,536 bins": "histogram/16-bit 65536",
     "Histogram, floats in even bins": "histogram/.*floats",
     "Histogram, run-time bins": "bins/",
+    "Histogram, no scratch lent": "automatic/",
     "Histogram, four channels": "channels/",
     "Histogram, weighted": "weighted/",
     "Histogram, one tile": "tile/",
@@ -76,9 +85,10 @@ CHART_LINES = {
     "Sort, then gather": "gather/",
     "Load and store": "load-store/",
     "Top-k": "top-k/",
-    "Compaction": "compact/",
+    "Compaction, one tile": "compact/",
     "Softmax and RMS norm": "softmax/|rms-norm/",
     "Add and RMS norm": "add-norm/",
+    "Reduce, own operator": "own-operator/",
 }
 
 # Middle tones, which show on white and on black.
@@ -97,32 +107,22 @@ def failed(row):
     return row["verdict"] in ("MISSED", "WRONG")
 
 
-def against_floor(value, floor, scale, digits, unit):
-    """A ratio and its floor, with digits enough to tell a miss from its floor."""
-    text = f"{value * scale:.{digits}f}"
-    if not floor:
-        return text + unit
-    while value < floor and float(text) >= floor * scale and digits < 5:
-        digits += 1
-        text = f"{value * scale:.{digits}f}"
-    return f"{text}{unit} (floor {floor * scale:.3g}{unit.split()[0]})"
-
-
 def cell(row):
-    """The ratios, then cohort's figure and the peer's."""
-    if not row["ours"]:
+    """The ratios, then cohort's figure and the peer's. A row below its floor is bold."""
+    if not row["ours"] or row["verdict"] == "WRONG":
         return "**wrong**" if row["verdict"] == "WRONG" else "not run"
-    lines = []
-    if row["ratio"]:
-        lines.append(against_floor(row["ratio"], row["floor"], 1, 2 if row["ratio"] < 10 else 1, "×"))
-    elif row["floor"]:
-        lines.append(f"peer not run (floor {row['floor']:.3g}×)")
+    ratios = [times(row["ratio"])] if row["ratio"] else []
     if row["of_limit"] and (row["limit_floor"] or not row["ratio"]):
-        lines.append(against_floor(row["of_limit"], row["limit_floor"], 100, 0, "% of limit"))
-    if failed(row):
-        lines = [f"**{line}**" for line in lines] + [f"**{row['verdict'].lower()}**"]
+        ratios.append(f"{row['of_limit']:.0%} of limit")
     values = " vs ".join(figure(trial["value"]) for trial in (row["ours"], row["peer"]) if trial)
-    return "<br>".join([*lines, f"{values} {row['unit']}"])
+    lines = [f"**{', '.join(ratios)}**" if failed(row) else ", ".join(ratios), f"{values} {row['unit']}"]
+    return "<br>".join(filter(None, lines))
+
+
+def labels(rows, side):
+    """One for all of a line's cells, or else one for each."""
+    found = [row[side]["label"].replace("__", r"\_\_") if row[side] else "none" for row in rows]
+    return found[0] if len(set(found)) == 1 else "; ".join(found)
 
 
 def table(heading, lines):
@@ -155,25 +155,35 @@ def section_tables(rows):
         lines.setdefault(case, {})[column] = row
 
     tables = []
-    for folded in True, False:
-        chosen = {case: line for case, line in lines.items() if ("" not in line) == folded}
-        columns = list(dict.fromkeys(column for line in chosen.values() for column in line))
-        body = []
-        for case, line in chosen.items():
-            peers = dict.fromkeys(row["peer"]["label"] for row in line.values() if row["peer"])
-            cells = [cell(line[column]) if column in line else "" for column in columns]
-            body.append([case, *cells, "; ".join(peers).replace("__", r"\_\_") or "not run"])
-        if body:
-            tables.append(table(["Case", *(column or "Result" for column in columns), "Fastest peer"], body))
+    for columns in dict.fromkeys(tuple(line) for line in lines.values()):
+        body = [[case, *map(cell, line.values()), labels(line.values(), "ours"), labels(line.values(), "peer")]
+                for case, line in lines.items() if tuple(line) == columns]
+        tables.append(table(["Case", *(column or "Result" for column in columns), "cohort", "Against"], body))
     return "\n\n".join(tables)
 
 
 def all_tables(rows):
-    titles = {topic: title for title, topics in SECTIONS.items() for topic in topics}
-    sections = {title: [] for title in SECTIONS}
+    """Those against peers, and those against cohort itself."""
+    titles = {topic: title for title, topics in (SECTIONS | AGAINST_ITSELF).items() for topic in topics}
+    sections = {title: [] for title in SECTIONS | AGAINST_ITSELF}
     for row in rows:
         sections.setdefault(titles.get(topic_of(row), topic_of(row)), []).append(row)
-    return "\n\n".join(f"### {title}\n\n{section_tables(found)}" for title, found in sections.items() if found)
+    return ["\n\n".join(f"### {title}\n\n{section_tables(found)}" for title, found in sections.items()
+                        if found and (title in AGAINST_ITSELF) == own) for own in (False, True)]
+
+
+def merged(runs):
+    """Each row as it was in the run where its peer was fastest."""
+    if len({(run["card"], len(run["rows"])) for run in runs}) > 1:
+        raise ValueError("the runs differ in their card or their rows")
+
+    def peer_speed(row):
+        value = row["peer"]["value"] if row["peer"] else 0
+        return value if "/" in row["unit"] or not value else 1 / value
+
+    rows = [max(alike, key=lambda row: (row["verdict"] == "WRONG", peer_speed(row)))
+            for alike in zip(*(run["rows"] for run in runs))]
+    return runs[0] | {"rows": rows, "cccl": " and ".join(run["cccl"] for run in runs)}
 
 
 def machine(run):
@@ -193,14 +203,15 @@ def tally(rows):
 def headline(run):
     rows = {row["name"]: row for row in run["rows"]}
     lines = []
-    for name, job, peer in HEADLINES:
+    for name, job in HEADLINES:
         row = rows.get(name)
         if not row or not row["ratio"] or row["verdict"] == "WRONG":
             print(f"report.py: no ratio for '{name}', so the README leaves it out", file=sys.stderr)
             continue
-        lines.append([job, f"{figure(row['ours']['value'])} {row['unit']}", f"**{times(row['ratio'])}** {peer}"])
-    return (table(["Job", "cohort", "Speed over the peer's fastest configuration"], lines) +
-            f"\n\n{machine(run)}. [All {len(run['rows'])} rows](docs/performance.md), the losses included.")
+        lines.append([job, f"{figure(row['ours']['value'])} {row['unit']}", f"**{times(row['ratio'])}**",
+                      labels([row], "peer")])
+    return (table(["Job", "cohort", "Speed over", "The fastest peer"], lines) +
+            f"\n\n{machine(run)}. [All {len(run['rows'])} rows](docs/figures.md), the losses included.")
 
 
 def chart(run):
@@ -263,20 +274,21 @@ def rewritten(path, blocks):
 
 def outputs(arguments):
     """Every file's new text. Nothing is written until all of it is known."""
-    run = json.loads(arguments.json.read_text())
-    blocks = {"summary": f"{machine(run)}. {tally(run['rows'])}", "tables": all_tables(run["rows"])}
+    run = merged([json.loads(path.read_text()) for path in arguments.json])
+    against_peers, against_itself = all_tables(run["rows"])
+    blocks = {"summary": f"{machine(run)}. {tally(run['rows'])}", "peers": against_peers, "itself": against_itself}
     if arguments.compile_time:
         blocks["compile time"] = compile_time(json.loads(arguments.compile_time.read_text()))
     if arguments.simulator:
         blocks["simulator"] = f"```text\n{arguments.simulator.read_text().rstrip()}\n```"
-    readme, page = ROOT / "README.md", ROOT / "docs/performance.md"
+    readme, page = ROOT / "README.md", ROOT / "docs/figures.md"
     return {readme: rewritten(readme, {"headline": headline(run)}), page: rewritten(page, blocks),
-            page.with_suffix(".svg"): chart(run)}
+            page.with_name("performance.svg"): chart(run)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("json", type=Path, help="what `cohort_bench --json` wrote, in a run with no filter")
+    parser.add_argument("json", type=Path, nargs="+", help="what `cohort_bench --json` wrote, in runs with no filter")
     parser.add_argument("--compile-time", metavar="JSON", type=Path, help="what `compile_time.py --json` wrote")
     parser.add_argument("--simulator", metavar="TEXT", type=Path, help="what cohort_bench_simulator printed")
     try:

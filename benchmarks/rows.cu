@@ -1,5 +1,6 @@
 // Softmax and RMS norm over rows of bfloat16, beside a copy of the same bytes. A row stays in the registers of a tile,
-// a block or a cluster. The peer is PyTorch, which torch_peers.py times.
+// a block or a cluster, which it does not fill: its length is known only at run time. The peer is PyTorch, which
+// torch_peers.py times.
 #include <cuda_bf16.h>
 
 #include <cohort/load_store.cuh>
@@ -13,7 +14,8 @@ namespace {
 
 using bfloat16 = __nv_bfloat16;
 
-constexpr std::size_t total_size = std::size_t{1} << 27;
+constexpr std::size_t total_items = std::size_t{1} << 27;
+constexpr std::size_t total_size = total_items / 8 * 7;
 constexpr unsigned threads_with_tiles = 128;
 constexpr unsigned run_length = 8;  // 128 bits
 constexpr float epsilon = 1e-5F;
@@ -25,13 +27,26 @@ struct job {
   const bfloat16* weights;
   bfloat16* out;
   unsigned length;
+  unsigned capacity;  // of the items that hold a row
 };
+
+template <operation Operation>
+__device__ float padding() {
+  return Operation == operation::softmax ? -INFINITY : 0;
+}
+
+template <class T>
+__device__ cohort::range<const T*> part_of(const T* all, unsigned length, unsigned begin, unsigned most) {
+  return {all + begin, min(length - min(begin, length), most)};
+}
 
 template <operation Operation, unsigned Items, class Group>
 __device__ void process_row(const Group& group, const job& work, std::size_t line) {
   constexpr auto layout = cohort::striped_by<run_length>;
-  const unsigned length = group.size() * Items;
+  const unsigned length = work.length;
   float x[Items];
+#pragma unroll
+  for (float& value : x) value = padding<Operation>();
   cohort::load(group, cohort::range{work.in + line * length, length}, x, layout);
   if constexpr (Operation == operation::softmax) {
     const float greatest = cohort::reduce(group, x, cohort::maximum, layout);
@@ -47,8 +62,8 @@ __device__ void process_row(const Group& group, const job& work, std::size_t lin
     const float scale = rsqrtf(cohort::reduce(group, squares) / static_cast<float>(length) + epsilon);
 #pragma unroll
     for (unsigned first = 0; first < Items; first += run_length) {  // a run at a time, to spare registers
-      float weights[run_length];
-      cohort::load(group, cohort::range{work.weights + first * group.size(), run_length * group.size()}, weights);
+      float weights[run_length] = {};
+      cohort::load(group, part_of(work.weights, length, first * group.size(), run_length * group.size()), weights);
 #pragma unroll
       for (unsigned k = 0; k < run_length; ++k) x[first + k] *= scale * weights[k];
     }
@@ -62,8 +77,10 @@ __device__ void process_packed_row(const Group& group, const job& work, std::siz
   using pair = __nv_bfloat162;
   constexpr unsigned run = run_length / 2;
   constexpr auto layout = cohort::striped_by<run>;
-  const unsigned pairs = group.size() * Items / 2;
+  const unsigned pairs = work.length / 2;
   pair x[Items / 2];
+#pragma unroll
+  for (pair& value : x) value = __float2bfloat162_rn(padding<Operation>());
   cohort::load(group, cohort::range{reinterpret_cast<const pair*>(work.in) + line * pairs, pairs}, x, layout);
   float sum = 0;
   if constexpr (Operation == operation::softmax) {
@@ -90,9 +107,9 @@ __device__ void process_packed_row(const Group& group, const job& work, std::siz
     const float scale = rsqrtf(cohort::reduce(group, sum) / static_cast<float>(2 * pairs) + epsilon);
 #pragma unroll
     for (unsigned first = 0; first < Items / 2; first += run) {
-      pair weights[run];
+      pair weights[run] = {};
       cohort::load(
-          group, cohort::range{reinterpret_cast<const pair*>(work.weights) + first * group.size(), run * group.size()},
+          group, part_of(reinterpret_cast<const pair*>(work.weights), pairs, first * group.size(), run * group.size()),
           weights);
 #pragma unroll
       for (unsigned k = 0; k < run; ++k) {
@@ -133,16 +150,16 @@ __global__ void __launch_bounds__(Threads, 1024 / Threads) rows_in_clusters(job 
 // Each times one shape, if it is a shape of the job's rows.
 template <operation Operation, unsigned Threads, unsigned Items>
 void enter_tiles(row& r, const job& work) {
-  if (work.length != Threads * Items) return;
+  if (work.capacity != Threads * Items) return;
   r.ours("tile " + shape_label(Threads, Items), [&] {
-    launch({total_size / Items / threads_with_tiles, threads_with_tiles}, rows_in_tiles<Operation, Threads, Items>,
+    launch({total_items / Items / threads_with_tiles, threads_with_tiles}, rows_in_tiles<Operation, Threads, Items>,
            work);
   });
 }
 
 template <operation Operation, unsigned Items>
 void enter_any_blocks(row& r, const job& work) {
-  const unsigned threads = work.length / Items;
+  const unsigned threads = work.capacity / Items;
   if (threads < 64 || threads > 1024) return;
   r.ours("run-time " + shape_label(threads, Items),
          [&] { launch({total_size / work.length, threads}, rows_in_any_blocks<Operation, Items>, work); });
@@ -150,18 +167,18 @@ void enter_any_blocks(row& r, const job& work) {
 
 template <operation Operation, unsigned Threads, unsigned Items>
 void enter_blocks(row& r, const job& work) {
-  if (work.length != Threads * Items) return;
+  if (work.capacity != Threads * Items) return;
   r.ours("block " + shape_label(Threads, Items),
          [&] { launch({total_size / work.length, Threads}, rows_in_blocks<Operation, Threads, Items>, work); });
 }
 
 template <operation Operation, unsigned Blocks, unsigned Threads, unsigned Items>
 void enter_clusters(row& r, const job& work) {
-  if (work.length != Blocks * Threads * Items || !has_clusters()) return;
+  if (work.capacity != Blocks * Threads * Items || !has_clusters()) return;
   const auto kernel = rows_in_clusters<Operation, Blocks, Threads, Items>;
   require(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
   r.ours("cluster " + std::to_string(Blocks) + "x" + shape_label(Threads, Items),
-         [&] { launch({total_size / Items / Threads, Threads, 0, Blocks}, kernel, work); });
+         [&] { launch({total_items / Items / Threads, Threads, 0, Blocks}, kernel, work); });
 }
 
 template <operation Operation>
@@ -189,7 +206,7 @@ __global__ void copy_vectors(const uint4* from, uint4* to) { to[grid_rank()] = f
 
 // Adds up each row's exponentials or squares. The inputs are small, so neither overflows.
 void sum_rows(operation what, const job& work, float* sums) {
-  constexpr unsigned piece = 128;
+  constexpr unsigned piece = 112;
   for_each_index(total_size / piece, [=] __device__(std::size_t p) {
     float sum = 0;
     for (std::size_t i = p * piece; i < (p + 1) * piece; ++i) {
@@ -211,7 +228,8 @@ bool is_normalised(operation what, const job& work, const float* sums) {
   });
 }
 
-void compare(operation what, unsigned length) {
+void compare(operation what, unsigned capacity) {
+  const unsigned length = capacity / 8 * 7;
   const std::string name = (what == operation::softmax ? "softmax/" : "rms-norm/") + std::to_string(length);
   if (!wanted(name)) return;
   const buffer<bfloat16> in(total_size);
@@ -222,7 +240,7 @@ void compare(operation what, unsigned length) {
     values[i] = __float2bfloat16(random_normal(i));
     if (i < length) factors[i] = __float2bfloat16(0.5F + random_fraction(i, 1));
   });
-  const job work{in.data(), weights.data(), out.data(), length};
+  const job work{in.data(), weights.data(), out.data(), length, capacity};
   sums.clear();
   sum_rows(what, work, sums.data());
 
@@ -240,7 +258,7 @@ void compare(operation what, unsigned length) {
 
 void run() {
   for (const operation what : {operation::softmax, operation::rms_norm}) {
-    for (unsigned length = 128; length <= 256 * 1024; length *= 2) compare(what, length);
+    for (unsigned capacity = 128; capacity <= 256 * 1024; capacity *= 2) compare(what, capacity);
   }
 }
 

@@ -1,4 +1,4 @@
-// cohort's top_k and compact. The peer of the long rows is torch.topk, which torch_peers.py times.
+// cohort's top_k and compact. One peer of the long rows is torch.topk, which torch_peers.py times.
 #include "select.cuh"
 
 #include <cohort/load_store.cuh>
@@ -7,8 +7,6 @@
 namespace bench::selections {
 namespace {
 
-constexpr unsigned long_row = 131'072;
-constexpr unsigned long_k = 2048;
 constexpr unsigned long_threads = 1024;
 
 template <bool InRegisters>
@@ -43,19 +41,24 @@ __global__ void __launch_bounds__(long_threads) top_in_clusters(top_k_job work) 
   top_of_row(cohort::this_cluster{shape}, work, blockIdx.x / Blocks);
 }
 
-// Each result follows the one before it strictly, and just k - 1 scores beat the last.
-bool is_top_k(const top_k_job& work) {
+// Each result follows the one before it strictly, and just k - 1 scores beat the last. A peer's ties may fall
+// either way.
+bool is_top_k(const top_k_job& work, side who) {
   return holds_for_all(std::size_t{work.rows} * work.k, [=] __device__(std::size_t i) {
     const float* scores = work.scores + i / work.k * work.length;
     const unsigned index = work.indices[i];
     const float value = work.values[i];
-    const auto beats_it = [&](float other, unsigned at) { return other > value || (other == value && at < index); };
+    const auto beats_it = [&](float other, unsigned at) {
+      return other > value || (other == value && at < index && who == side::ours);
+    };
     if (index >= work.length || scores[index] != value) return false;
-    if (i % work.k > 0 && !beats_it(work.values[i - 1], work.indices[i - 1])) return false;
+    const bool follows = i % work.k == 0 || beats_it(work.values[i - 1], work.indices[i - 1]) ||
+                         (who == side::peer && work.values[i - 1] == value);
+    if (!follows) return false;
     if (i % work.k + 1 < work.k) return true;
     unsigned better = 0;
     for (unsigned at = 0; at < work.length; ++at) better += beats_it(scores[at], at) ? 1 : 0;
-    return better + 1 == work.k;
+    return who == side::ours ? better + 1 == work.k : better < work.k;
   });
 }
 
@@ -63,7 +66,6 @@ void enter_top_k(row& r, const top_k_job& work) {
   if (work.length == short_row) {
     r.ours("returned", work.warp_launcher(top_of_short_rows<true>));
     r.ours("written", work.warp_launcher(top_of_short_rows<false>));
-    run_peers(r, work);
     return;
   }
   r.ours("block", [&] { launch({work.rows, long_threads}, top_in_blocks, work); });
@@ -96,8 +98,9 @@ void compare_top_k(const std::string& title, unsigned rows, unsigned length, uns
     values.spoil();
     indices.spoil();
   };
-  r.check = [&](side /*who*/) { return is_top_k(work); };
+  r.check = [&](side who) { return is_top_k(work, who); };
   enter_top_k(r, work);
+  run_peers(r, work);
   r.report();
 }
 

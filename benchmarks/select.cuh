@@ -10,6 +10,8 @@ constexpr unsigned items = 8;
 
 constexpr unsigned short_row = 32 * items;
 constexpr unsigned short_k = 8;
+constexpr unsigned long_row = 131'072;
+constexpr unsigned long_k = 2048;
 
 // The k greatest of each row, best first, and the lowest index first among equals.
 struct top_k_job {

@@ -1,6 +1,10 @@
-// The usual ways to find a warp's top 8, and to compact a tile with CUB's scan.
+// The usual ways to find a warp's top 8, the batched top-k of CUB 3.6, and compacting a tile with CUB's scan.
 #include <cub/block/block_scan.cuh>
 #include <cub/warp/warp_merge_sort.cuh>
+#if CUB_VERSION >= 300600
+#include <cub/device/device_batched_topk.cuh>
+#include <cuda/iterator>
+#endif
 
 #include "select.cuh"
 
@@ -87,7 +91,39 @@ __global__ void __launch_bounds__(threads) cub_compact(compact_job work) {
   if (threadIdx.x == 0) work.counts[blockIdx.x] = count;
 }
 
+#if CUB_VERSION >= 300600
+template <class T>
+auto rows_of(T* first, unsigned length) {
+  return cuda::make_strided_iterator(cuda::make_counting_iterator(first), length);
+}
+
+// It sorts its results, but need not break ties as cohort does.
+template <int Length, int K>
+void enter_batched(row& r, const top_k_job& work) {
+  namespace execution = cuda::execution;
+  if (work.length != Length || work.k != K) return;
+  const cuda::std::execution::env needs{execution::require(
+      execution::determinism::not_guaranteed, execution::tie_break::unspecified, execution::output_ordering::sorted)};
+  std::size_t bytes = 0;
+  const auto select = [&](void* storage) {
+    require(cub::DeviceBatchedTopK::MaxPairs(storage, bytes, rows_of(work.scores, Length), rows_of(work.values, K),
+                                             cuda::make_constant_iterator(cuda::make_counting_iterator(0U)),
+                                             rows_of(work.indices, K), cuda::args::constant<Length>{},
+                                             cuda::args::constant<K>{}, cuda::args::immediate{std::int64_t{work.rows}},
+                                             needs));
+  };
+  select(nullptr);
+  const buffer<unsigned char> storage(bytes + 1);
+  r.peer("DeviceBatchedTopK", [&] { select(storage.data()); });
+}
+#endif
+
 const peers<top_k_job> for_top_k{[](row& r, const top_k_job& work) {
+#if CUB_VERSION >= 300600
+  enter_batched<short_row, short_k>(r, work);
+  if (has_clusters()) enter_batched<long_row, long_k>(r, work);
+#endif
+  if (work.length != short_row) return;
   r.peer("8 rounds of shuffles", work.warp_launcher(arg_max_rounds));
   r.peer("WarpMergeSort", work.warp_launcher(cub_warp_sort));
 }};

@@ -49,8 +49,7 @@ template <unsigned Threads, unsigned Items, unsigned Resident = 0, class Key, cl
 void enter_argsort(row& r, const job<Key>& work, Layout... /*layout*/) {
   constexpr std::size_t lent = bytes_to_lend<Key, Threads, Items>();
   if (work.tile != Threads * Items || !fits_in_a_block(lent)) return;
-  r.ours(shape_label(Threads, Items) + (sizeof...(Layout) > 0 ? " striped" : "") +
-             (Resident > 0 ? ", " + std::to_string(Resident) + "/SM" : ""),
+  r.ours(shape_label(Threads, Items, Resident) + (sizeof...(Layout) > 0 ? " striped" : ""),
          work.launcher(argsort_tiles<Key, Threads, Items, Resident, lent, Layout...>, Threads, lent));
 }
 

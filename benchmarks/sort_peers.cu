@@ -8,7 +8,11 @@ template <class Key>
 void enter_tiles(row& r, const job<Key>& work) {
   enter_block_sorts<usual_tile>(r, work);
   enter_radix<256, 8, 5>(r, work);
+  enter_radix<256, 8, 5, 4>(r, work);
   enter_radix<128, 16, 5>(r, work);
+  enter_radix<128, 16, 5, 5>(r, work);
+  enter_radix<128, 16, 5, 6>(r, work);
+  enter_radix<128, 16, 5, 8>(r, work);
   enter_merge<512, 4>(r, work);
 }
 

@@ -55,8 +55,8 @@ template <class Key, unsigned Threads, unsigned Items>
 using merge_sorter = std::conditional_t<Threads <= 32, cub::WarpMergeSort<Key, Items, Threads, unsigned>,
                                         cub::BlockMergeSort<Key, Threads, Items, unsigned>>;
 
-template <class Key, unsigned Threads, unsigned Items, int Bits>
-__global__ void __launch_bounds__(Threads) cub_radix(job<Key> work) {
+template <class Key, unsigned Threads, unsigned Items, int Bits, unsigned Resident>
+__global__ void __launch_bounds__(Threads, Resident) cub_radix(job<Key> work) {
   using sorter = radix_sorter<Key, Threads, Items, Bits>;
   auto keys = load_blocked<Key, Items>(work.keys);
   auto positions = blocked_positions<Threads, Items>();
@@ -77,12 +77,12 @@ __global__ void __launch_bounds__(Threads <= 32 ? threads_with_warps : Threads) 
 }
 
 // Each times one shape, if it is a shape of the job's tiles.
-template <unsigned Threads, unsigned Items, int Bits, class Key>
+template <unsigned Threads, unsigned Items, int Bits, unsigned Resident = 0, class Key>
 void enter_radix(row& r, const job<Key>& work) {
   constexpr std::size_t bytes = sizeof(typename radix_sorter<Key, Threads, Items, Bits>::TempStorage);
   if (work.tile != Threads * Items || !fits_in_a_block(bytes)) return;
-  r.peer(std::to_string(Bits) + "-bit radix " + shape_label(Threads, Items),
-         work.launcher(cub_radix<Key, Threads, Items, Bits>, Threads, bytes));
+  r.peer(std::to_string(Bits) + "-bit radix " + shape_label(Threads, Items, Resident),
+         work.launcher(cub_radix<Key, Threads, Items, Bits, Resident>, Threads, bytes));
 }
 
 template <unsigned Threads, unsigned Items, class Key>

@@ -13,7 +13,7 @@ import tempfile
 
 REPETITIONS = 9
 CYCLES_TO_QUEUE = 10_000_000
-ROW_ELEMENTS = 1 << 27
+ROW_ELEMENTS = 7 << 24
 
 
 def median_milliseconds(torch, call):
@@ -38,7 +38,7 @@ def peer_calls(torch):
             yield f"top-k/2048 of 131072, {title} {kind}", "torch.topk", lambda: torch.topk(scores, 2048)
 
     elements = torch.randn(ROW_ELEMENTS, device="cuda", dtype=torch.bfloat16)
-    for length in (1 << power for power in range(7, 19)):
+    for length in (7 << power for power in range(4, 16)):
         table = elements.view(-1, length)
         weights = torch.rand(length, device="cuda", dtype=torch.bfloat16) + 0.5
         yield f"softmax/{length}", "torch.softmax", lambda: torch.softmax(table, -1)

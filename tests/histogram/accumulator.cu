@@ -43,6 +43,20 @@ void check_sums(distribution shape, unsigned bins, size_t scratch_size) {
   CHECK(scratch.was_used() == (scratch_size >= 1000 || (bins == 3 && scratch_size > 0)));
 }
 
+constexpr int64_t heavy = 0x1'9000'0001;
+
+// `early` gets what has reached the first four sums before the flush.
+__global__ void accumulate_late(const int* samples, unsigned half, int64_t* sums, int64_t* early) {
+  const cohort::this_block block;
+  cohort::histogram_accumulator cached{block, cuda::std::span{sums, half}};
+  for (unsigned first = 0; first < 2 * half; first += half) {
+    for (unsigned i = threadIdx.x; i < half; i += blockDim.x) cached.add(samples[first + i], int64_t{heavy});
+    block.sync();
+  }
+  if (threadIdx.x == 0) *early = sums[0] + sums[1] + sums[2] + sums[3];
+  cached.flush();
+}
+
 constexpr unsigned bins = 40;
 
 // Three of one type are alive at once, with a histogram between their additions, and then three more.
@@ -126,6 +140,20 @@ TEST_CASE("an accumulator sums weights with any amount of scratch") {
       }
     }
   }
+}
+
+TEST_CASE("frequent bins that come late are summed in scratch too") {
+  constexpr unsigned many = 20'000;
+  auto samples = test::random_vector<int>(many, 0, many - 1);
+  const auto frequent = test::random_vector<int>(many, 0, 3);
+  samples.insert(samples.end(), frequent.begin(), frequent.end());
+  std::vector<int64_t> expected(many);
+  for (const int sample : samples) expected[sample] += heavy;
+  const test::buffer<int64_t> sums(many, 0);
+  const test::buffer<int64_t> early(1);
+  test::launch({.block = 70}, accumulate_late, test::buffer{samples}.data(), many, sums.data(), early.data());
+  CHECK(sums.to_host() == expected);
+  CHECK(early.to_host()[0] < heavy * many / 10);
 }
 
 TEST_CASE("accumulators that are alive at once keep apart") {

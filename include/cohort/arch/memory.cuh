@@ -78,6 +78,17 @@ COHORT_DEVICE unsigned compare_and_swap(unsigned* word, unsigned expected, unsig
   return atomicCAS(word, expected, desired);
 }
 
+// As a lock would, this orders the block's accesses before and after it. Returns the old value.
+COHORT_DEVICE unsigned add_in_order(unsigned* word, unsigned amount) {  // NOLINT(readability-non-const-parameter)
+#ifdef COHORT_SIMULATOR
+  return __atomic_fetch_add(word, amount, __ATOMIC_ACQ_REL);
+#else
+  unsigned before = 0;  // NOLINT(misc-const-correctness): the asm writes it
+  asm volatile("atom.acq_rel.cta.add.u32 %0, [%1], %2;" : "=r"(before) : "l"(word), "r"(amount) : "memory");
+  return before;
+#endif
+}
+
 // A word that other threads change atomically meanwhile.
 COHORT_DEVICE unsigned peek_shared(const unsigned* word) {
 #ifdef COHORT_SIMULATOR

@@ -69,7 +69,7 @@ class histogram_accumulator {
         find_(counts_.bins(), options...),
         area_(take_area(detail::memory_in(options...))),
         copies_(counts_.bins(), area_, team_.lane()),
-        cache_(area_) {
+        cache_(area_, team_type::shape::thread_rank()) {
     find_.check(team_);
     clear();
     counts_.meet_blocks();

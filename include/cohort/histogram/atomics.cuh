@@ -260,7 +260,8 @@ COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Ar
       }
     } else if ((!arch::is_shared(counts.data()) || counts.in_every_block()) && repays(area.bytes)) {
       if constexpr (weighted) {
-        if (cached_counts<sink>::fits(area.bytes)) return counting.privately(cached_counts<sink>(area), options...);
+        if (cached_counts<sink>::fits(area.bytes))
+          return counting.privately(cached_counts<sink>(area, local.thread_rank()), options...);
       } else {
         if (packed_counts<sink>::fits(bins, area.bytes))
           return counting.privately(packed_counts<sink>(bins, area), options...);

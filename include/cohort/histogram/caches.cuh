@@ -102,12 +102,16 @@ class recent_counts {
   unsigned inverse_;
 };
 
-// For weights, whose sums do not share a word with their bin and so cannot be evicted at one stroke: a slot belongs to
-// the first bin that hashes to it, and other bins go straight to the caller's counters.
+// For weights, whose sums do not share a word with their bin and so cannot be evicted at one stroke. Most slots belong
+// for good to the first bin that hashes to them. An eighth are for bins that come later: those change hands now and
+// then, and so count their users. Nobody waits for one: whoever finds it busy goes straight to the caller's counters.
 template <class Counters>
 class cached_counts {
   using slot_counts = replicated_counts<Counters, adding::weights>;
+  using amount = typename Counters::amount;
   static constexpr size_t bytes_a_slot = sizeof(unsigned) + slot_counts::bytes_a_copy(1);
+  static constexpr unsigned evicting = 1U << 16;  // counts for more users than there are threads
+  static constexpr unsigned misses_an_eviction = 64;
 
  public:
   static constexpr bool adds_cheaply = false;
@@ -115,23 +119,26 @@ class cached_counts {
 
   COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= 2 * warp_size * bytes_a_slot; }
 
-  COHORT_DEVICE explicit cached_counts(const scratch_span& memory)
-      : slots_(static_cast<unsigned>(memory.bytes / bytes_a_slot / warp_size * warp_size)),
+  // The owners come first, then the sums, then the users.
+  COHORT_DEVICE cached_counts(const scratch_span& memory, unsigned thread)
+      : slots_(static_cast<unsigned>(memory.bytes / (bytes_a_slot + 1) / warp_size * warp_size)),
         owners_(reinterpret_cast<unsigned*>(memory.data)),
-        slot_counts_(slots_, {memory.data + slots_ * sizeof(unsigned), slot_counts::bytes_a_copy(slots_)}, 0) {}
+        slot_counts_(slots_, {memory.data + slots_ * sizeof(unsigned), slot_counts::bytes_a_copy(slots_)}, 0),
+        misses_(thread) {}
 
   template <class Local>
   COHORT_DEVICE void clear(const Local& team) const {
-    detail::zero_words(team, reinterpret_cast<unsigned char*>(owners_), slots_ * static_cast<unsigned>(bytes_a_slot));
+    detail::zero_words(team, reinterpret_cast<unsigned char*>(owners_),
+                       slots_ * static_cast<unsigned>(bytes_a_slot + 1));
   }
 
   // An owner is stored as its bin plus one.
-  COHORT_DEVICE void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) const {
-    const unsigned slot = arch::multiply_high(bin * golden_ratio, slots_);
+  COHORT_DEVICE void add(const Counters& counts, unsigned bin, const amount& value) const {
+    const unsigned slot = late_slots() + arch::multiply_high(bin * golden_ratio, slots_ - late_slots());
     const unsigned owner = arch::compare_and_swap(owners_ + slot, 0, bin + 1);
     if (owner == 0 || owner == bin + 1) {
       slot_counts_.add(counts, slot, value);
-    } else {
+    } else if (!add_late(counts, bin, value)) {
       counts.add(bin, value);
     }
   }
@@ -142,9 +149,30 @@ class cached_counts {
   }
 
  private:
+  COHORT_DEVICE unsigned late_slots() const { return slots_ / 8; }
+
+  // Returns whether the value was added.
+  COHORT_DEVICE bool add_late(const Counters& counts, unsigned bin, const amount& value) const {
+    const unsigned slot = arch::multiply_high(bin * golden_ratio, late_slots());
+    const bool is_there = arch::peek_shared(owners_ + slot) == bin + 1;
+    if (!is_there && ++misses_ % misses_an_eviction != 0) return false;
+    unsigned* users = owners_ + slots_ * (bytes_a_slot / sizeof(unsigned)) + slot;
+    const unsigned share = is_there ? 1 : evicting;
+    const unsigned others = arch::add_in_order(users, share);
+    const bool adds = is_there && others < evicting && arch::peek_shared(owners_ + slot) == bin + 1;
+    if (adds) {
+      slot_counts_.add(counts, slot, value);
+    } else if (!is_there && others == 0) {
+      slot_counts_.evict(counts, slot, arch::atomic_exchange(owners_ + slot, bin + 1) - 1);
+    }
+    arch::add_in_order(users, 0 - share);
+    return adds;
+  }
+
   unsigned slots_;
   unsigned* owners_;
   slot_counts slot_counts_;
+  mutable unsigned misses_;
 };
 
 }  // namespace cohort::detail

@@ -60,6 +60,11 @@ struct counter_traits {
   }
 };
 
+// Real data favours some low bits, which are also the bank. This folds the next five in, within each 32 slots.
+COHORT_DEVICE unsigned spread_over_banks(unsigned slot, unsigned mask = warp_size - 1) {
+  return slot ^ (slot / warp_size & mask);
+}
+
 // The counters as a team adds to them. A cluster's may be in shared memory: then each block has its own, and every
 // addition goes to all of them.
 template <class Team, class Counts>
@@ -113,8 +118,10 @@ class counters : public counter_traits<Counts> {
     for (unsigned c = 0; c < width; ++c) add(bin, c, value[c]);
   }
 
+  // Until `total_blocks`, the counters have changed places in pairs.
   COHORT_DEVICE void add_in_own_block(unsigned bin, const amount& value) const {
     arch::assume(arch::is_shared(data_));
+    bin = partner_of(bin);
     COHORT_UNROLL
     for (unsigned c = 0; c < width; ++c) arch::atomic_add(data_ + (bin * static_cast<unsigned>(width) + c), value[c]);
   }
@@ -123,10 +130,20 @@ class counters : public counter_traits<Counts> {
   COHORT_DEVICE void total_blocks(const Team& team) const {
     const unsigned blocks = Team::shape::cluster_size();
     team.sync_aligned();
-    for (unsigned at = team.thread_rank(); at < bins_ * width; at += team.size()) {
+    const auto total_at = [&](unsigned at) {
       conditional_t<floating<scalar>, scalar, unsigned_of<sizeof(scalar)>> total = 0;
       for (unsigned block = 0; block < blocks; ++block) total += *arch::in_block(data_ + at, block);
-      for (unsigned block = 0; block < blocks; ++block) *arch::in_block(data_ + at, block) = static_cast<scalar>(total);
+      return static_cast<scalar>(total);
+    };
+    for (unsigned at = team.thread_rank(); at < bins_ * width; at += team.size()) {
+      const auto other = static_cast<unsigned>(partner_of(at / width) * width + at % width);
+      if (other < at) continue;
+      const scalar own = total_at(other);
+      const scalar others = total_at(at);
+      for (unsigned block = 0; block < blocks; ++block) {
+        *arch::in_block(data_ + at, block) = own;
+        *arch::in_block(data_ + other, block) = others;
+      }
     }
   }
 
@@ -151,6 +168,10 @@ class counters : public counter_traits<Counts> {
   }
 
  private:
+  COHORT_DEVICE unsigned partner_of(unsigned bin) const {
+    return bin < bins_ / warp_size * warp_size ? spread_over_banks(bin) : bin;
+  }
+
   // Atomics and syncs order every access, so volatile adds nothing.
   COHORT_DEVICE static scalar* as_scalars(const volatile void* counts) {
     return static_cast<scalar*>(const_cast<void*>(counts));

@@ -12,11 +12,6 @@ COHORT_DEVICE void zero_words(const Local& team, unsigned char* memory, unsigned
   for (unsigned at = team.thread_rank() * 16; at < bytes; at += team.size() * 16) write_cell(memory + at, cell<16>{});
 }
 
-// Real data favours some low bits, which are also the bank. This folds the next five in, within each 32 slots.
-COHORT_DEVICE unsigned spread_over_banks(unsigned slot, unsigned mask = warp_size - 1) {
-  return slot ^ (slot / warp_size & mask);
-}
-
 // Ones can be counted in 32 bits, if the caller drains them before they wrap. Weights need the counters' whole width.
 enum class adding : unsigned char { ones, weights };
 
@@ -77,6 +72,18 @@ class replicated_counts {
             static_cast<unsigned>(static_cast<uint64_t>(value[c]) >> 32) + (before + low < low ? 1 : 0);
         if (high != 0) arch::atomic_add(counter + copies_, high);
       }
+    }
+  }
+
+  // With one copy, moves a slot that nobody is adding to into counter `bin`.
+  COHORT_DEVICE void evict(const Counters& counts, unsigned slot, unsigned bin) const {
+    constexpr unsigned pieces = words * word_bytes / sizeof(unsigned);
+    auto* first = reinterpret_cast<unsigned*>(words_ + offset_of(slot));
+    COHORT_UNROLL
+    for (unsigned c = 0; c < Counters::width; ++c, first += pieces) {
+      const auto total = detail::from_bytes<scalar>(
+          detail::generate<pieces>([&](unsigned w) { return arch::atomic_exchange(first + w, 0); }));
+      if (total != 0) counts.add(bin, c, total);
     }
   }
 

@@ -47,7 +47,7 @@ class bucket_sort {
   static constexpr unsigned most_keys = 1U << (32 - position_shift);
 
   // Sorts `ordered` into the arrangement of `target` and says where each came from, or returns false having changed
-  // nothing. The team is contiguous, and its warps are full.
+  // nothing. The team is contiguous, and its first warp is full.
   template <class Memory, class Source, class Target>
   COHORT_DEVICE static bool run(const Team& team, const Memory& memory, bool descending, const Source& source,
                                 const Target& target, cuda::std::array<bits, N>& ordered,

@@ -115,7 +115,7 @@ struct sorter {
   template <class... Args>
   COHORT_DEVICE static bool sorted_in_buckets([[maybe_unused]] const Team& team, [[maybe_unused]] Args&&... args) {
     if constexpr (tries_buckets) {
-      return team.size() % warp_size == 0 && buckets::run(team, args...);
+      return team.size() >= warp_size && buckets::run(team, args...);
     } else {
       return false;
     }

@@ -8,7 +8,7 @@
 
 namespace cohort::detail {
 
-// The team is contiguous, and its warps are full.
+// The team is contiguous, and its first warp is full.
 template <class Team, class Key, size_t N>
 struct spreader {
   using bits = ordered_t<Key>;
@@ -26,9 +26,10 @@ struct spreader {
   template <class Slots, class Source>
   COHORT_DEVICE static extremes find_extremes(const Team& team, const Slots& posted, const all_bits& ordered,
                                               const Source& source) {
-    const auto across_lanes = [](const extremes& own) {
-      return extremes{detail::reduce_lanes(full_warp_team<Team>{}, own.least, minimum_op{}, everyone{}),
-                      detail::reduce_lanes(full_warp_team<Team>{}, own.greatest, maximum_op{}, everyone{})};
+    const warp_team<Team> warp{};
+    const auto across_lanes = [&](const extremes& own) {
+      return extremes{detail::reduce_lanes(warp, own.least, minimum_op{}, everyone{}),
+                      detail::reduce_lanes(warp, own.greatest, maximum_op{}, everyone{})};
     };
     extremes own{highest_ordered<Key>, 0};
     COHORT_UNROLL
@@ -38,7 +39,14 @@ struct spreader {
     own = across_lanes(own);
     if (team.lane() == 0) posted.set(team.thread_rank() / warp_size, own);
     team.sync_aligned();
-    return across_lanes(posted.get(min_of(team.lane(), team.size() / warp_size - 1)));
+    const unsigned warps = ceil_div(team.size(), warp_size);
+    own = posted.get(min_of(team.lane(), warps - 1));
+    if (!team.no_warp_is_short()) [[unlikely]] {
+      COHORT_NO_UNROLL
+      for (unsigned w = team.lane() + warp.size(); w < warps; w += warp.size())
+        own = {min_of(own.least, posted.get(w).least), max_of(own.greatest, posted.get(w).greatest)};
+    }
+    return across_lanes(own);
   }
 
   // Floats are spread evenly by value, since their bits crowd into a few exponents. False if they are not all finite.

@@ -89,7 +89,8 @@ COHORT_DEVICE void walk_in_order(const Iterator& first, uint64_t begin, uint64_t
     COHORT_UNROLL
     for (size_t k = 0; k < item_count<chunk>; ++k) visit_one(elements[k], at + k);
   };
-  detail::walk(0, 1, range{detail::advanced(first, begin), end - begin}, visit_chunk, visit_one);
+  detail::walk<arch::cache_line / arch::vector_bytes>(0, 1, range{detail::advanced(first, begin), end - begin},
+                                                      visit_chunk, visit_one);
 }
 
 // Calls `visit(element, position)` for each element that this thread has of a range, or holds as items.
