@@ -79,24 +79,26 @@ __device__ void process_packed_row(const Group& group, const job& work, std::siz
   constexpr auto layout = cohort::striped_by<run>;
   const unsigned pairs = work.length / 2;
   pair x[Items / 2];
+  // As bits: a converted value is no constant, and would take registers of its own until the loads arrive.
+  constexpr unsigned short padding_bits = Operation == operation::softmax ? 0xff80 : 0;
 #pragma unroll
-  for (pair& value : x) value = __float2bfloat162_rn(padding<Operation>());
+  for (pair& value : x) value = __nv_bfloat162_raw{padding_bits, padding_bits};
   cohort::load(group, cohort::range{reinterpret_cast<const pair*>(work.in) + line * pairs, pairs}, x, layout);
   float sum = 0;
   if constexpr (Operation == operation::softmax) {
     pair own = x[0];
 #pragma unroll
-    for (const pair& value : x) own = __hmax2(own, value);
+    for (unsigned k = 1; k < Items / 2; ++k) own = __hmax2(own, x[k]);
     const float greatest = cohort::reduce(group, fmaxf(__low2float(own), __high2float(own)), cohort::maximum);
     constexpr float log2_e = 1.44269504F;
     const auto powers = [](const pair& value, float offset) {
       return float2{__expf(__low2float(value) - offset), __expf(__high2float(value) - offset)};
     };
 #pragma unroll
-    for (const pair& value : x) sum += powers(value, greatest).x + powers(value, greatest).y;
+    for (unsigned k = 0; k < Items / 2; ++k) sum += powers(x[k], greatest).x + powers(x[k], greatest).y;
     const float log_sum = greatest + log2f(cohort::reduce(group, sum)) / log2_e;
 #pragma unroll
-    for (pair& value : x) value = __float22bfloat162_rn(powers(value, log_sum));
+    for (unsigned k = 0; k < Items / 2; ++k) x[k] = __float22bfloat162_rn(powers(x[k], log_sum));
   } else {
 #pragma unroll
     for (const pair& value : x) {

@@ -19,6 +19,7 @@ COMMON = [
     "string",
     "vector",
     "cuda/barrier",
+    "cuda/functional",
     "cuda/std/array",
     "cuda/std/functional",
     "cuda/std/optional",

@@ -3,8 +3,11 @@
 
 #include <cohort/sim.hpp>
 
+#include <cuda/barrier>
+#include <cuda/functional>
 #include <cuda/std/array>
 #include <cuda/std/bit>
+#include <cuda/std/functional>
 #include <cuda/std/limits>
 #include <cuda/std/optional>
 #include <cuda/std/span>

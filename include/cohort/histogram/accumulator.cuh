@@ -58,7 +58,7 @@ class histogram_accumulator {
   using team_type = detail::team_t<Group>;
   using counters = detail::counters<team_type, Counts>;
   using copies = detail::replicated_counts<counters, detail::adding::weights>;
-  using cache = detail::cached_counts<counters>;
+  using cache = detail::mixed_cache<counters>;
 
  public:
   template <class Given>
@@ -69,7 +69,7 @@ class histogram_accumulator {
         find_(counts_.bins(), options...),
         area_(take_area(detail::memory_in(options...))),
         copies_(counts_.bins(), area_, team_.lane()),
-        cache_(area_, team_type::shape::thread_rank()) {
+        cache_(counts_.bins(), area_, team_type::shape::thread_rank()) {
     find_.check(team_);
     clear();
     counts_.meet_blocks();
@@ -98,7 +98,7 @@ class histogram_accumulator {
       if (uses_copies()) {
         copies_.add(counts_, bin, value);
       } else if (uses_cache()) {
-        cache_.add(counts_, bin, value);
+        cache_.template add<Weight>(counts_, bin, value);
       } else {
         counts_.add(bin, value);
         if constexpr (detail::checked) owes_flush_ = adds_to_other_blocks();
