@@ -1,4 +1,4 @@
-// Sorting three columns by one key: in tiles of 2,048, and as whole arrays.
+// Sorting three columns by one key in tiles of 2,048.
 #include <cohort/gather.cuh>
 #include <cohort/load_store.cuh>
 #include <cohort/sort.cuh>
@@ -38,29 +38,6 @@ __global__ void __launch_bounds__(threads) sort_with_values(table_job work) {
   cohort::store(block, own_tile(work.sorted), keys, cohort::striped);
 #pragma unroll
   for (unsigned c = 0; c < columns; ++c) cohort::store(block, own_tile(work.to[c]), values[c], cohort::striped);
-}
-
-__global__ void gather_columns(table_job work, const unsigned* map) {
-  cohort::gather(cohort::this_grid{}, cohort::range{map, work.size}, cohort::column{work.from[0], work.to[0]},
-                 cohort::column{work.from[1], work.to[1]}, cohort::column{work.from[2], work.to[2]});
-}
-
-// One random read of a packed row serves all three columns.
-__global__ void pack_rows(table_job work, uint4* rows) {
-  const std::size_t i = grid_rank();
-  rows[i] = {work.from[0][i], work.from[1][i], work.from[2][i], 0};
-}
-
-__global__ void __launch_bounds__(threads) gather_rows(table_job work, const unsigned* map, const uint4* rows) {
-  const cohort::this_block block{cohort::block_dims<threads>()};
-  __shared__ uint4 gathered[threads];
-  const std::size_t i = grid_rank();
-  cohort::gather(block, map[i], cohort::column{rows, gathered});
-  block.sync();
-  const uint4 own = gathered[threadIdx.x];
-  work.to[0][i] = own.x;
-  work.to[1][i] = own.y;
-  work.to[2][i] = own.z;
 }
 
 // The first column is the row's number, so the output shows where each row came from.
@@ -107,31 +84,12 @@ void enter_tiles(row& r, const table_job& table) {
   run_peers(r, table);
 }
 
-// Both sides find the order with CUB, so the peers' file calls back with that step.
-void enter_whole(row& r, const table_job& table) {
-  const buffer<unsigned> map(table.size);
-  const buffer<uint4> rows(table.size);
-  const auto enter_ours = [&](const action& find_order) {
-    r.ours("packed rows", [&] {
-      find_order();
-      launch({table.size / threads, threads}, pack_rows, table, rows.data());
-      launch({table.size / threads, threads}, gather_rows, table, map.data(), rows.data());
-    });
-    r.ours("columns", [&] {
-      find_order();
-      launch({sm_count() * 8, threads}, gather_columns, table, map.data());
-    });
-  };
-  run_peers(r, whole_table_job{table, map.data(), enter_ours});
-}
-
 void run() {
   compare_tables("gather/2048, 3 columns", usual_tile, 2, enter_tiles);
   compare_tables("gather/2048, 3 columns, peer staged", usual_tile, 0, [](row& r, table_job table) {
     table.peer_may_stage = true;
     enter_tiles(r, table);
   });
-  compare_tables("gather/2^26 keys, 3 columns", usual_size, 1.6, enter_whole);
 }
 
 const topic registered{"4 gather", run};

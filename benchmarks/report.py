@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 HEADLINES = [
     ("array/scan float 201326592", "Scan of 201 M floats, repeatable"),
     ("array/compact 50% 786432 stream", "Compaction of 786 K integers, host cost included"),
+    ("table/columns of 4, 4 and 8 bytes 2^26 uniform", "Sort of a table of 2^26 rows and four columns"),
     ("histogram/bytes uniform", "Histogram of 1 GiB of bytes"),
     ("histogram/16-bit 65536 uniform", "The same in 65,536 bins"),
     ("sort/2048 uniform", "Tile sort of 2,048 keys with positions"),
@@ -37,7 +38,9 @@ SECTIONS = {
     "Collectives in registers": ["registers"],
     "Tile sorts by distribution": ["sort"],
     "Tile sorts by key width and tile size": ["sort16", "sort32", "sort64"],
-    "Sort, then gather": ["gather"],
+    "Tile sort, then gather": ["gather"],
+    "Argsort of whole arrays": ["argsort"],
+    "Other sorts of whole arrays": ["table"],
     "Load and store": ["load-store"],
     "Top-k": ["top-k"],
     "Compaction of a tile": ["compact"],
@@ -50,12 +53,12 @@ SECTIONS = {
 AGAINST_ITSELF = {
     "A run-time block size, against a static or rounder one": ["run-time"],
     "One cluster's histogram, against one whose bins fit in scratch": ["cluster"],
-    "Histograms of ten times the input": ["growth"],
+    "Ten times the input": ["growth"],
 }
 
 # Rows whose names differ only by one of these last words share a line.
 VARIANTS = """latency throughput uniform skewed constant smooth padded late drifting sorted random ties sixteen blocked
-    striped""".split()
+    striped normal few equal reversed zipf clustered outlier""".split()
 
 # A line of the chart, and the names of the rows on it.
 CHART_LINES = {
@@ -82,7 +85,8 @@ CHART_LINES = {
     "Scan, block": "registers/.* scan",
     "Sort, by distribution": "sort/",
     "Sort, by key width and tile size": r"sort\d+/",
-    "Sort, then gather": "gather/",
+    "Tile sort, then gather": "gather/",
+    "Sort, whole arrays": "argsort/|table/",
     "Load and store": "load-store/",
     "Top-k": "top-k/",
     "Compaction, one tile": "compact/",
@@ -136,7 +140,7 @@ def topic_of(row):
 def split_variant(row):
     case = row["name"].partition("/")[2]
     stem, _, last = case.rpartition(" ")
-    return (stem, last) if last in VARIANTS else (case, "")
+    return (stem, last) if last in VARIANTS and topic_of(row) != "sort" else (case, "")
 
 
 def section_tables(rows):

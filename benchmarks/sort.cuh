@@ -46,13 +46,6 @@ struct table_job {
   }
 };
 
-// The sort of a whole table, by a map that `find_order` writes.
-struct whole_table_job {
-  table_job table;
-  unsigned* map;
-  std::function<void(const action& find_order)> enter_ours;
-};
-
 enum class distribution : unsigned char { uniform, normal, few_distinct, all_equal, sorted, clustered, heavy_tailed };
 
 template <class Key>

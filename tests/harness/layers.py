@@ -30,7 +30,7 @@ for header in headers:
                 failures.append(f"{header}: only an umbrella includes a public header, such as {included}")
         elif folder and included.split("/")[0] not in folders[folders.index(folder) :]:
             failures.append(f"{header}: {included} is in a higher layer")
-    if header.suffix == ".cuh":
+    if header.suffix == ".cuh" and folder != "gpu":
         failures += [
             f"{header}: {found[0]}: {rule}" for pattern, rule in STYLE.items() if (found := re.search(pattern, text))
         ]

@@ -36,6 +36,44 @@ TEST_CASE("scan and compaction agree with CUB") {
   }
 }
 
+TEST_CASE("a sort's workspace is one copy of the table, and under 4 bytes a key") {
+  const cohort::whole_gpu gpu;
+  for (std::uint64_t n = 300'000; n < std::uint64_t{1} << 34; n = n * 3 / 2) {
+    CAPTURE(n);
+    const cohort::range<float*> keys{nullptr, n};
+    CHECK(gpu.workspace_bytes(cohort::argsort, keys, static_cast<unsigned*>(nullptr)) < n * (8 + 4));
+  }
+}
+
+struct scrambled {
+  __device__ unsigned char operator()(unsigned char /*x*/, std::uint64_t position) const {
+    return static_cast<unsigned char>(position * position * 0x9e3779b97f4a7c15U >> 56);
+  }
+};
+
+struct descends {
+  const unsigned char* bytes;
+
+  __device__ bool operator()(unsigned char x, std::uint64_t position) const {
+    return position > 0 && x < bytes[position - 1];
+  }
+};
+
+TEST_CASE("more than 2^32 keys are sorted", "[large]") {
+  cohort::whole_gpu gpu;
+  const test::buffer<unsigned char> bytes((std::uint64_t{1} << 32) + 12'345);
+  cohort::copy(gpu, all_of(bytes), bytes.data(), cohort::transform{scrambled{}});
+  const auto counts = [&] {
+    const test::buffer<std::uint64_t> found(256);
+    cohort::histogram(gpu, all_of(bytes), cuda::std::span<std::uint64_t, 256>{found.data(), 256});
+    return found.to_host();
+  };
+  const auto before = counts();
+  cohort::sort(gpu, all_of(bytes));
+  CHECK(cohort::none_of(gpu, all_of(bytes), cohort::transform{descends{bytes.data()}}));
+  CHECK(counts() == before);
+}
+
 struct is_not_its_count {
   __device__ bool operator()(unsigned char x, std::uint64_t position) const { return x != (position + 1) % 256; }
 };

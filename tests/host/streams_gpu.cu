@@ -21,6 +21,33 @@ struct stream {
   cudaStream_t handle = nullptr;
 };
 
+// While it lives, stream-ordered allocations fail.
+class full_pool {
+ public:
+  full_pool() {
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location = {cudaMemLocationTypeDevice, 0};
+    properties.maxSize = std::size_t{32} << 20;
+    check(cudaDeviceGetMemPool(&usual_, 0));
+    check(cudaMemPoolCreate(&full_, &properties));
+    check(cudaMallocFromPoolAsync(&all_, properties.maxSize, full_, nullptr));
+    check(cudaDeviceSetMemPool(0, full_));
+  }
+  full_pool(const full_pool&) = delete;
+
+  ~full_pool() {
+    cudaDeviceSetMemPool(0, usual_);
+    cudaFreeAsync(all_, nullptr);
+    cudaMemPoolDestroy(full_);
+  }
+
+ private:
+  cudaMemPool_t usual_ = nullptr;
+  cudaMemPool_t full_ = nullptr;
+  void* all_ = nullptr;
+};
+
 // Each call scans the sums of the last.
 struct repeated_scan {
   explicit repeated_scan(std::size_t count) : expected(test::random_vector<unsigned>(count)), values(expected) {
@@ -78,6 +105,28 @@ TEST_CASE("a graph of calls outlives their object") {
   check(cudaGraphDestroy(graph));
 }
 
+TEST_CASE("a sort is captured, and leaves its keys alone if it has no workspace", "[no-memcheck]") {
+  const stream queue;
+  repeated_scan work(several_rounds / 5);
+  cohort::whole_gpu gpu{queue.handle};
+  {
+    const full_pool no_memory;
+    CHECK_THROWS_WITH(cohort::sort(gpu, all_of(work.values)), ContainsSubstring("cannot allocate a workspace"));
+  }
+  CHECK(work.is_right_after(0));
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t runnable = nullptr;
+  check(cudaStreamBeginCapture(queue.handle, cudaStreamCaptureModeGlobal));
+  cohort::sort(gpu, all_of(work.values));
+  check(cudaStreamEndCapture(queue.handle, &graph));
+  check(cudaGraphInstantiate(&runnable, graph));
+  check(cudaGraphLaunch(runnable, queue.handle));
+  std::ranges::sort(work.expected);
+  CHECK(work.is_right_after(0));
+  check(cudaGraphExecDestroy(runnable));
+  check(cudaGraphDestroy(graph));
+}
+
 __global__ void wait_for(const volatile int* go) {
   while (*go == 0) {
   }
@@ -126,29 +175,16 @@ TEST_CASE("the device takes managed and pinned memory, but not the host's own") 
 
 TEST_CASE("a failed allocation throws, and the next call works", "[no-memcheck]") {
   repeated_scan work(several_rounds / 3);
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location = {cudaMemLocationTypeDevice, 0};
-  properties.maxSize = std::size_t{32} << 20;
-  cudaMemPool_t usual = nullptr;
-  cudaMemPool_t full = nullptr;
-  void* all = nullptr;
-  check(cudaDeviceGetMemPool(&usual, 0));
-  check(cudaMemPoolCreate(&full, &properties));
-  check(cudaMallocFromPoolAsync(&all, properties.maxSize, full, nullptr));
-  check(cudaDeviceSetMemPool(0, full));
   cohort::whole_gpu gpu;
   cudaError_t status = cudaSuccess;
   try {
+    const full_pool no_memory;
     work.run(gpu);
   } catch (const cohort::gpu_error& error) {
     status = error.status();
     CHECK_THAT(error.what(), ContainsSubstring("cannot allocate a workspace: out of memory"));
   }
   CHECK(status == cudaErrorMemoryAllocation);
-  check(cudaDeviceSetMemPool(0, usual));
-  check(cudaFreeAsync(all, nullptr));
-  check(cudaMemPoolDestroy(full));
   work.run(gpu);
   CHECK(work.is_right_after(1));
 }

@@ -18,7 +18,7 @@ __global__ void kernel(int* out) {
   cohort::sort(block, keys, cohort::descending, cohort::descending_if{true});
 #elif CLUSTER                      // error: a sort works inside a block
   cohort::sort(cohort::this_cluster{}, keys);
-#elif GRID                         // error: or a whole array with cub::DeviceRadixSort
+#elif GRID                         // error: or a whole array from the host with whole_gpu
   cohort::sort(cohort::this_grid{}, keys);
 #elif VIRTUAL_GROUP                // error: use a generic_group with a barrier of its own
   cohort::sort(cohort::virtual_group{cohort::warp, block, cohort::group_by{2}}, keys);
@@ -44,15 +44,20 @@ __global__ void kernel(int* out) {
 #elif SMALL_SCRATCH                // error: too little scratch
   __shared__ int4 scratch[64];
   cohort::sort(cohort::this_block{cohort::block_dims<256>()}, keys, cohort::scratch{scratch});
-#elif RANGE                        // error: load the range into items first
-  cohort::sort(block, cohort::range{out, 4});
+#elif STRIPED_RANGE                // error: the options of a sort are
+  cohort::sort(block, cohort::range{out, 4}, cohort::striped);
+#elif BITS_OF_FLOATS               // error: bits takes integer keys
+  float number = 0;
+  cohort::sort(block, number, cohort::bits{0, 8});
+#elif KEPT_AND_WRITTEN             // error: into receives the sorted keys, and keep_keys writes none
+  cohort::argsort(block, cohort::range{out, 4}, out + 4, cohort::keep_keys, cohort::into{out + 8});
 #elif NO_GROUP                     // error: the call is sort(group, keys
   cohort::sort(keys);
 #elif PAIRS_WITHOUT_GROUP          // error: the call is sort_by_key(group, keys, values
   cohort::sort_by_key(keys, values);
 #elif NO_INDICES                   // error: the call is argsort(group, keys, indices
   cohort::argsort(block, keys);
-#elif POINTER_AND_COUNT            // error: not on memory; load it into items first
+#elif POINTER_AND_COUNT            // error: a pointer has no length; pass range{pointer, count}
   cohort::sort(block, out, 100);
 #endif
   *out = keys[0];

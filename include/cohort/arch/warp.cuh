@@ -27,6 +27,21 @@ COHORT_DEVICE unsigned ballot(unsigned mask, bool flag) { return __ballot_sync(m
 // A condition that is the same in all of a warp. Told so, the compiler branches on it without reconverging afterwards.
 COHORT_DEVICE bool warp_agrees(bool condition) { return __any_sync(all_lanes, condition ? 1 : 0) != 0; }
 
+// Those of `lanes`, in a full warp, whose `flag` is zero if this one's is, and else is not.
+COHORT_DEVICE unsigned lanes_agreeing(unsigned lanes, unsigned flag) {
+#ifdef __CUDA_ARCH__
+  // Left to itself, the compiler takes twice the instructions.
+  asm volatile("{ .reg .pred set; .reg .b32 votes; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 votes, set, -1;"
+               "@!set not.b32 votes, votes; and.b32 %0, %0, votes; }"
+               : "+r"(lanes)
+               : "r"(flag));
+  return lanes;
+#else
+  const unsigned votes = ballot(all_lanes, flag != 0);
+  return lanes & (flag != 0 ? votes : ~votes);
+#endif
+}
+
 // The lanes of `mask` that hold the same label as this one.
 template <class Label>
 COHORT_DEVICE unsigned lanes_matching(unsigned mask, Label label) {

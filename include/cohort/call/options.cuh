@@ -35,6 +35,8 @@ enum : unsigned {     // NOLINT(performance-enum-size)
   rejected = 1U << 21,
   append_at = 1U << 22,
   into = 1U << 23,
+  bit_range = 1U << 24,
+  keep_keys = 1U << 25,
   memory = scratch | workspace,
 };
 }  // namespace kinds
@@ -57,6 +59,8 @@ template <unsigned Kind, class Name = void>
 struct flag_option {
   static constexpr unsigned cohort_option = Kind;
 };
+
+using no_option = flag_option<kinds::none>;
 
 template <unsigned Kinds, class... Args>
 inline constexpr size_t times_given = (0 + ... + ((kind_of<Args> & Kinds) != 0 ? 1 : 0));
@@ -139,6 +143,17 @@ struct valid {
 
   detail::uint64_t count;
 };
+
+// Device memory for the value that a call from the host would return, so that it does not wait; or for the keys of a
+// range that is sorted, which is then left alone.
+template <class T>
+struct into {
+  static constexpr unsigned cohort_option = detail::kinds::into;
+  T* address;
+};
+
+template <class T>
+into(T*) -> into<T>;
 
 // The results may come in any order. Which they are does not change.
 COHORT_CONSTANT detail::flag_option<detail::kinds::unordered> unordered{};

@@ -10,16 +10,6 @@
 
 namespace cohort {
 
-// Device memory for the value that a call from the host would return. The call then does not wait.
-template <class T>
-struct into {
-  static constexpr unsigned cohort_option = detail::kinds::into;
-  T* address;
-};
-
-template <class T>
-into(T*) -> into<T>;
-
 namespace detail {
 
 // The first and the last of `count` elements, or of all that `memory` is known to have.
@@ -82,7 +72,7 @@ template <class Arg>
 auto by_value(Arg& arg) {
   constexpr unsigned kind = kind_of<Arg>;
   if constexpr (kind == kinds::into || kind == kinds::workspace) {
-    return flag_option<kinds::none>{};
+    return no_option{};
   } else if constexpr (kind == kinds::total) {
     static_assert(bare_pointer<decltype(arg.target)>, "cohort: on whole_gpu, total takes a pointer to device memory");
     return total_in_memory<cuda::std::remove_pointer_t<remove_cvref_t<decltype(arg.target)>>>{arg.target};

@@ -19,7 +19,6 @@ class stream_memory {
     void* memory = nullptr;
     require_success(cudaMallocAsync(&memory, bytes, stream), "cannot allocate a workspace");
     data_ = {memory, release{stream, nullptr}};
-    zero_on(stream, memory, bytes);
   }
 
   [[nodiscard]] cuda::std::span<unsigned char> span() const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cohort/gpu/plans.cuh>
+#include <cohort/gpu/sort/call.cuh>
 
 namespace cohort {
 namespace detail {
@@ -57,7 +58,7 @@ __global__ void __launch_bounds__(Launch::threads, Launch::resident)
 }  // namespace detail
 
 // The current device, as a group for calls from the host. They are ordered on the stream.
-// A call that returns a value waits for it, unless it is given `into`; no other waits. It owns a small workspace, and
+// A call that returns a value waits for it, unless it is given `into`; no other waits. It owns its workspaces, and
 // is for one host thread at a time. A mistake in the arguments throws `gpu_error` before anything is written.
 class whole_gpu {
  public:
@@ -67,12 +68,14 @@ class whole_gpu {
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
 
   // The size of `workspace{span}` for a call, given its verb and its arguments after the group. It depends on their
-  // types and on the device, but on no length.
+  // types and on the device, but except for a sort on no length.
   template <class Verb, class... Args>
     requires cuda::std::is_base_of_v<detail::verb_base, Verb>
-  [[nodiscard]] detail::size_t workspace_bytes(const Verb& /*verb*/, const Args&... /*arguments*/) const {
+  [[nodiscard]] detail::size_t workspace_bytes(const Verb& /*verb*/, [[maybe_unused]] const Args&... arguments) const {
     using verb = typename detail::unwarned<Verb>::type;
-    if constexpr (detail::plan<verb, Args...>::second::kind == detail::launch_kind::cooperative) {
+    if constexpr (detail::sorts<verb>) {
+      return detail::sort_call<verb, Args...>(device_, arguments...).workspace_bytes();
+    } else if constexpr (detail::plan<verb, Args...>::second::kind == detail::launch_kind::cooperative) {
       return cohort::workspace_bytes<verb{}, Args...>(device_.sms + 1);  // one more holds the result
     } else {
       return 0;
@@ -85,7 +88,8 @@ class whole_gpu {
 
   detail::device device_;
   cudaStream_t stream_ = nullptr;
-  detail::stream_memory workspace_;
+  detail::stream_memory mailboxes_;  // which stay fit for the next exchange
+  detail::stream_memory spare_;
 };
 
 namespace detail {
@@ -135,17 +139,16 @@ struct host_calls {
     using result = typename Plan::result;
     constexpr bool waits = !cuda::std::is_void_v<result> && !given<kinds::into, Args...>;
 
-    // The object's workspace stays with this call until its kernel is launched, so none is kept in an unknown state. A
-    // graph gets one of its own, and so may outlive the object and run beside it.
     stream_memory owned;
     cuda::std::span<unsigned char> global;
     if constexpr (given<kinds::workspace, Args...>) {
       global = {detail::pick<kinds::workspace>(args...).data, bytes};
       if (Launch::kind == launch_kind::cooperative) detail::zero_on(gpu.stream_, global.data(), bytes);
     } else if constexpr (waits || Launch::kind == launch_kind::cooperative) {
-      owned = !is_captured && gpu.workspace_.span().size() >= bytes ? std::move(gpu.workspace_)
-                                                                    : stream_memory(gpu.stream_, bytes);
+      const bool is_new = is_captured || gpu.mailboxes_.span().size() < bytes;
+      owned = take(gpu, gpu.mailboxes_, bytes, is_captured);
       global = owned.span();
+      if (is_new) detail::zero_on(gpu.stream_, global.data(), bytes);
     }
 
     Plan::prepare(gpu.stream_, args...);
@@ -154,11 +157,42 @@ struct host_calls {
                                          decltype(detail::by_value(args))...>;
     gpu.device_.launch(kernel, Launch::kind, Launch::config(gpu.device_, args...), gpu.stream_, workspace{global},
                        target, detail::by_value(args)...);
-    if (!is_captured && !owned.span().empty()) {
-      owned.keep();
-      gpu.workspace_ = std::move(owned);
-    }
+    put_back(gpu.mailboxes_, owned, is_captured);
     if constexpr (waits) return fetch(gpu, target);
+  }
+
+  template <sorts Verb, class Keys, class... Args>
+  static void call(whole_gpu& gpu, const Verb& /*verb*/, const Keys& keys, const Args&... args) {
+    const sort_call<Verb, Keys, Args...> sorting(gpu.device_, keys, args...);
+    const device::made_current current(gpu.device_);
+    detail::require_reachable(gpu.device_, keys, 0, "the range");
+    if (keys.count == 0) return;
+    (detail::check_option(gpu.device_, args), ...);
+    sorting.check(args...);
+    if constexpr (given<kinds::workspace, Args...>) {
+      const workspace lent = detail::pick<kinds::workspace>(args...);
+      check_size(lent, sorting.workspace_bytes());
+      sorting.run(gpu, lent.data, args...);
+    } else {
+      const bool is_captured = device::is_capturing(gpu.stream_);
+      stream_memory owned = take(gpu, gpu.spare_, sorting.workspace_bytes(), is_captured);
+      sorting.run(gpu, owned.span().data(), args...);
+      put_back(gpu.spare_, owned, is_captured);
+    }
+  }
+
+  // The object's memory stays with a call until its kernels are launched, so none is kept in an unknown state. A graph
+  // gets its own, and so may outlive the object and run beside it.
+  static stream_memory take(const whole_gpu& gpu, stream_memory& kept, size_t bytes, bool is_captured) {
+    if (!is_captured && kept.span().size() >= bytes) return std::move(kept);
+    if (!is_captured) kept = {};
+    return {gpu.stream_, bytes};
+  }
+
+  static void put_back(stream_memory& kept, stream_memory& used, bool is_captured) {
+    if (is_captured || used.span().empty()) return;
+    used.keep();
+    kept = std::move(used);
   }
 
   static void check_size(const workspace& lent, size_t bytes) {
@@ -205,13 +239,12 @@ struct host_calls {
     if constexpr (!given<kinds::into, Args...> &&
                   (memory_range<memory_t<const Output>> || given<kinds::rejected, Args...>)) {
       constexpr vote_verb<question::count> count;
-      const auto global = detail::pick<kinds::workspace>(args..., flag_option<kinds::none>{});
+      const auto global = detail::pick<kinds::workspace>(args..., no_option{});
       uint64_t kept = 0;
       if constexpr (flags_in_memory<Keep>) {
         kept = call(gpu, count, range{detail::start_of(detail::as_memory(keep)), data.count}, global);
       } else {
-        kept =
-            call(gpu, count, data, keep, global, detail::pick<kinds::transform>(args..., flag_option<kinds::none>{}));
+        kept = call(gpu, count, data, keep, global, detail::pick<kinds::transform>(args..., no_option{}));
       }
       detail::refuse_unless(fits(kept, data.count - kept), "an output of compact is too short for its elements");
     }

@@ -11,7 +11,11 @@ struct sort_verb : sorting_verb {
 
   template <group Group, any_data Keys, class... Options>
   COHORT_DEVICE void operator()(const Group& g, Keys&& keys, const Options&... options) const {
-    run<sort_carries::nothing>(g, keys, options...);
+    if constexpr (memory_range<Keys>) {
+      run_on_range<sort_carries::nothing>(g, keys, options...);
+    } else {
+      run<sort_carries::nothing>(g, keys, options...);
+    }
   }
 };
 

@@ -1,0 +1,119 @@
+// From the arguments of a sort on the whole GPU to its table and its order.
+#pragma once
+
+#include <cohort/gpu/arguments.cuh>
+#include <cohort/gpu/sort/passes.cuh>
+#include <cohort/sort/sort.cuh>
+#include <cohort/sort/sort_by_key.cuh>
+
+namespace cohort::detail {
+
+template <class Verb>
+concept sorts = cuda::std::is_base_of_v<sorting_verb, Verb>;
+
+template <sorts Verb, class Keys, class... Args>
+class sort_call {
+  using key = element_t<Keys>;
+  static constexpr bool gives_positions = is_same_v<Verb, argsort_verb>;
+  static constexpr size_t columns = 1 + times_given<kinds::operand, Args...>;
+  using comparison = picked_t<kinds::comparison, Args..., conditional_t<radix_key<key>, no_option, by<wide_less>>>;
+  using order = key_order<key, comparison, picked_t<kinds::bit_range, Args..., no_option>>;
+
+  static_assert(!gives_positions || columns == 2, "cohort: the call is argsort(group, keys, indices, options...)");
+  static_assert(sizeof(key) <= 64,
+                "cohort: whole_gpu sorts keys of up to 64 bytes; sort their positions with by{less}");
+
+ public:
+  sort_call(const device& target, const Keys& keys, const Args&... args) : device_(target), rows_(keys.count) {
+    detail::check_sort_options<key,
+                               (is_same_v<Verb, sort_verb> ? kinds::none : kinds::operand) |
+                                   (gives_positions ? kinds::keep_keys : kinds::none) | kinds::into,
+                               Args...>();
+    if constexpr (given<kinds::keep_keys, Args...>) {
+      add(column{keys, static_cast<key*>(nullptr)});
+    } else {
+      add(column{keys, detail::pick<kinds::into>(args..., into{detail::start_of(keys)}).address});
+    }
+    (add_operand(args), ...);
+  }
+
+  [[nodiscard]] size_t workspace_bytes() const {
+    carver sizes;
+    const whole_sort<order, columns> passes(device_, table_, rows_, sizes);
+    return rows_ == 0 ? 0 : sizes.bytes_needed();
+  }
+
+  void check([[maybe_unused]] const Args&... args) const {
+    detail::refuse_unless(is_long_enough_, "an array of values is shorter than the keys");
+    detail::refuse_unless(can_index_, "the indices of argsort are too narrow for the positions; use a wider integer");
+    if constexpr (given<kinds::bit_range, Args...>) {
+      detail::refuse_unless(detail::fits_key<key>(detail::pick<kinds::bit_range>(args...)),
+                            "bits{first, last} needs 0 <= first <= last <= the width of the key");
+    }
+    for (size_t c = 0; c < columns; ++c) {
+      const raw_column& own = table_[c];
+      const size_t bytes = rows_ * own.size;
+      if (!gives_positions || c == 0) detail::require_reachable(device_, own.from, bytes, "an array to sort");
+      if (c == 0 && given<kinds::keep_keys, Args...>) continue;
+      detail::require_reachable(device_, own.to, bytes, "the output");
+      const byte_extent written = detail::extent_of(own.to, bytes);
+      for (const raw_column& other : table_) {
+        const auto meets = [&](const unsigned char* first) {
+          return first != nullptr && written.meets(detail::extent_of(first, rows_ * other.size));
+        };
+        detail::refuse_unless(
+            &other == &own ? own.from == own.to || !meets(own.from) : !meets(other.from) && !meets(other.to),
+            "the arrays of a sort overlap; an output may be exactly its own source, or else must lie apart");
+      }
+    }
+  }
+
+  template <class Gpu>
+  void run(Gpu& gpu, unsigned char* memory, const Args&... args) const {
+    carver arrays{memory};
+    const whole_sort<order, columns> passes(device_, table_, rows_, arrays);
+    passes.run(
+        gpu, order{detail::pick<kinds::comparison>(args..., conditional_t<radix_key<key>, no_option, by<wide_less>>{}),
+                   detail::pick<kinds::bit_range>(args..., no_option{}),
+                   detail::pick<kinds::direction>(args..., descending_if{false}).flag});
+  }
+
+ private:
+  template <class Arg>
+  void add_operand([[maybe_unused]] const Arg& arg) {
+    if constexpr (option<Arg>) {
+      return;
+    } else if constexpr (gives_positions) {
+      using index = cuda::std::remove_pointer_t<start_t<const Arg>>;
+      static_assert(sizeof(index) <= sizeof(uint64_t), "cohort: argsort needs one integer index for each key");
+      can_index_ = argsort_verb::can_index<index>(rows_);
+      add(column{static_cast<const index*>(nullptr), arg});
+    } else {
+      add(detail::as_column(arg));
+    }
+  }
+
+  template <class Column>
+  void add(const Column& c) {
+    auto from = detail::start_of(c.from);
+    auto to = detail::start_of(c.to);
+    using T = cuda::std::remove_pointer_t<decltype(to)>;
+    static_assert(is_writable_pointer<decltype(to)> && one_of<decltype(from), T*, const T*>,
+                  "cohort: whole_gpu sorts arrays in memory, each into one of its own type that can be written; pass "
+                  "pointers or spans, and for const data into{keys_out} or column{from, to}");
+    detail::require_plain_bytes<copyable_t<T>>();
+    is_long_enough_ = is_long_enough_ && detail::has_room(c.from, rows_) && detail::has_room(c.to, rows_);
+    const size_t addresses = reinterpret_cast<size_t>(from) | reinterpret_cast<size_t>(to);
+    table_[filled_++] = {reinterpret_cast<const unsigned char*>(from), reinterpret_cast<unsigned char*>(to), nullptr,
+                         sizeof(T), static_cast<unsigned>(gcd(addresses, gcd(sizeof(T), arch::vector_bytes)))};
+  }
+
+  const device& device_;
+  uint64_t rows_;
+  raw_table<columns> table_{};
+  size_t filled_ = 0;
+  bool is_long_enough_ = true;
+  bool can_index_ = true;
+};
+
+}  // namespace cohort::detail

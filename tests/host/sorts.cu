@@ -1,0 +1,169 @@
+// Whole tables, against std::stable_sort.
+#include <catch2/matchers/catch_matchers.hpp>
+
+#include "lengths.cuh"
+#include "support/keys.cuh"
+
+namespace host {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+
+// From one tile to two passes and, in the simulator, three.
+std::size_t length_for(unsigned turn) {
+#ifdef COHORT_SIMULATOR
+  constexpr std::size_t most[] = {500, 3000, 15'000};
+#else
+  constexpr std::size_t most[] = {4096, 100'000, 900'000};
+#endif
+  return test::random_value<std::size_t>(most[turn % 3] * 4 / 5, most[turn % 3]);
+}
+
+template <class T>
+std::vector<T> in_order(const std::vector<T>& values, const std::vector<unsigned>& order) {
+  std::vector<T> result;
+  result.reserve(order.size());
+  for (const unsigned from : order) result.push_back(values[from]);
+  return result;
+}
+
+template <class Key>
+cohort::range<Key*> keys_in(const test::packed& memory, std::size_t count) {
+  return {reinterpret_cast<Key*>(memory.at(0)), count};
+}
+
+TEMPLATE_TEST_CASE("the whole GPU sorts keys of any distribution, stably and bit for bit", "", float, std::int64_t) {
+  cohort::whole_gpu gpu;
+  const test::key_type type = test::type_of<TestType>();
+  for (unsigned turn = 0; turn < test::distributions; ++turn) {
+    const auto [name, keys] = test::draw_keys(type, turn, length_for(turn + sizeof(TestType)));
+    const bool descending = test::random_value<bool>(false, true);
+    CAPTURE(name, keys.size(), descending);
+    const test::packed memory(keys, type.bytes);
+    const test::buffer<unsigned> positions(keys.size());
+    cohort::argsort(gpu, keys_in<TestType>(memory, keys.size()), positions.data(), cohort::descending_if{descending});
+    const auto order = test::stable_order(type, keys, descending);
+    CHECK(test::first_mismatch(positions.to_host(), order) == test::same);
+    CHECK(test::first_mismatch(memory.to_host(), in_order(keys, order)) == test::same);
+  }
+}
+
+template <class Word, std::size_t N>
+struct words {
+  Word parts[N];
+
+  bool operator==(const words&) const = default;
+};
+
+template <class Word, std::size_t N>
+std::vector<words<Word, N>> random_words(std::size_t count) {
+  std::vector<words<Word, N>> result(count);
+  for (auto& element : result)
+    std::ranges::generate(element.parts, [] { return static_cast<Word>(test::random_bits()); });
+  return result;
+}
+
+TEST_CASE("columns of any size follow a user's order, in place or not") {
+  cohort::whole_gpu gpu;
+  const test::key_type type = test::type_of<test::graded>();
+  for (const unsigned turn : {0, 1, 2, 4, 5, 8}) {
+    const auto [name, keys] = test::draw_keys(type, turn, length_for(turn));
+    const std::size_t n = keys.size();
+    CAPTURE(name, n);
+    const auto bytes = test::random_vector<unsigned char>(n);
+    const auto longs = test::random_vector<std::int64_t>(n);
+    const auto triples = random_words<char, 3>(n);
+    const auto wide = random_words<std::uint64_t, 4>(n);
+    const test::packed memory(keys, type.bytes);
+    const test::buffer on_bytes{bytes};
+    const test::buffer on_longs{longs};
+    const test::buffer on_triples{triples};
+    const test::buffer on_wide{wide};
+    const test::buffer<std::int64_t> sorted_longs(n);
+    const test::buffer<unsigned> trespasses(1, 0);
+    cohort::sort_by_key(gpu, keys_in<test::graded>(memory, n), on_bytes.data(),
+                        cohort::column{on_longs.data(), all_of(sorted_longs)}, all_of(on_triples), on_wide.data(),
+                        cohort::by{test::by_grade{trespasses.data()}}, cohort::descending_if{turn > 3});
+    const auto order = test::stable_order(type, keys, turn > 3);
+    CHECK(test::first_mismatch(memory.to_host(), in_order(keys, order)) == test::same);
+    CHECK(test::first_mismatch(on_bytes.to_host(), in_order(bytes, order)) == test::same);
+    CHECK(test::first_mismatch(sorted_longs.to_host(), in_order(longs, order)) == test::same);
+    CHECK(test::first_mismatch(on_triples.to_host(), in_order(triples, order)) == test::same);
+    CHECK(test::first_mismatch(on_wide.to_host(), in_order(wide, order)) == test::same);
+    CHECK(test::first_mismatch(on_longs.to_host(), longs) == test::same);
+    CHECK(trespasses.to_host()[0] == 0);
+  }
+}
+
+TEST_CASE("some bits of the keys are compared, and the keys may be kept or go elsewhere") {
+  cohort::whole_gpu gpu;
+  unsigned turn = 0;
+  for (const auto& [first, last] : {std::pair{3, 9}, {10, 16}, {0, 16}, {7, 7}}) {
+    const auto keys = test::random_vector<short>(length_for(++turn));
+    CAPTURE(first, last, keys.size());
+    const test::buffer memory{keys};
+    const test::buffer<short> sorted(keys.size());
+    const test::buffer<std::int64_t> positions(keys.size());
+    const cohort::range<const short*> fixed{memory.data(), keys.size()};
+    const cohort::bits field{first, last};
+    const test::buffer garbage{test::random_vector<char>(
+        gpu.workspace_bytes(cohort::argsort, fixed, positions.data(), field, cohort::keep_keys))};
+    cohort::argsort(gpu, fixed, positions.data(), field, cohort::keep_keys,
+                    cohort::workspace{cuda::std::span{garbage.data(), garbage.size()}});
+    cohort::sort(gpu, fixed, field, cohort::into{sorted.data()});
+
+    std::vector<unsigned> order(keys.size());
+    std::iota(order.begin(), order.end(), 0U);
+    std::ranges::stable_sort(
+        order, {}, [&, low = first, high = last](unsigned i) { return (keys[i] + 32768) % (1 << high) >> low; });
+    CHECK(std::ranges::equal(positions.to_host(), order));
+    CHECK(test::first_mismatch(sorted.to_host(), in_order(keys, order)) == test::same);
+    CHECK(test::first_mismatch(memory.to_host(), keys) == test::same);
+  }
+}
+
+// No input makes a part this long but by chance, so the last pass is given one.
+TEST_CASE("a part of several tiles is merged") {
+  using order = cohort::detail::key_order<float, cohort::detail::no_option, cohort::detail::no_option>;
+  constexpr std::size_t n = order::capacity * 7 / 2;
+  const test::key_type type = test::type_of<float>();
+  const auto [name, keys] = test::draw_keys(type, GENERATE(0, 1, 2), n);
+  const auto triples = random_words<int, 3>(n);
+  const test::packed memory(keys, type.bytes);
+  const test::buffer values{triples};
+  const test::buffer<unsigned char> spare(n * 16);
+  auto* bytes = reinterpret_cast<unsigned char*>(values.data());
+  const cohort::detail::raw_table<2> table{
+      {{memory.at(0), memory.at(0), spare.data(), 4, 4}, {bytes, bytes, spare.data() + n * 4, 12, 4}}};
+  test::launch({.block = cohort::detail::sort_threads, .shared_bytes = order::capacity * 16},
+               cohort::detail::sort_parts<order, 2>, table, order{}, {n, nullptr});
+  const auto expected = test::stable_order(type, keys, false);
+  CHECK(test::first_mismatch(memory.to_host(), in_order(keys, expected)) == test::same);
+  CHECK(test::first_mismatch(values.to_host(), in_order(triples, expected)) == test::same);
+}
+
+TEST_CASE("a wrong sort throws its cause, and writes nothing") {
+  cohort::whole_gpu gpu;
+  const auto given = test::random_vector<float>(1000);
+  const test::buffer keys{given};
+  const test::buffer<unsigned> out(1000, 7);
+  auto* narrow = reinterpret_cast<signed char*>(out.data());
+  CHECK_THROWS_WITH(cohort::argsort(gpu, all_of(keys), all_of(out, 1)), ContainsSubstring("shorter than the keys"));
+  CHECK_THROWS_WITH(cohort::argsort(gpu, all_of(keys), narrow), ContainsSubstring("too narrow for the positions"));
+  CHECK_THROWS_WITH(cohort::sort_by_key(gpu, all_of(keys), keys.data()),
+                    ContainsSubstring("the arrays of a sort overlap"));
+  CHECK_THROWS_WITH(cohort::sort_by_key(gpu, all_of(keys, 1), cohort::column{out.data(), out.data() + 1}),
+                    ContainsSubstring("overlap"));
+  CHECK_THROWS_WITH(cohort::sort_by_key(gpu, all_of(keys), static_cast<int*>(nullptr)),
+                    ContainsSubstring("cannot reach an array"));
+  CHECK_THROWS_WITH(cohort::sort(gpu, cohort::range{reinterpret_cast<short*>(narrow), 9}, cohort::bits{0, 17}),
+                    ContainsSubstring("the width of the key"));
+  CHECK_THROWS_WITH(cohort::argsort(gpu, all_of(keys), out.data(), cohort::workspace{cuda::std::span{narrow, 16}}),
+                    ContainsSubstring("the workspace is too small"));
+  cohort::argsort(gpu, cohort::range<float*>{nullptr, 0}, narrow);
+  CHECK(keys.to_host() == given);
+  CHECK(out.to_host() == std::vector<unsigned>(1000, 7));
+}
+
+}  // namespace
+}  // namespace host
