@@ -9,14 +9,14 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 
-// From one tile to two passes and, in the simulator, three.
+// One tile, one pass into small parts and into large ones, and two passes.
 std::size_t length_for(unsigned turn) {
 #ifdef COHORT_SIMULATOR
-  constexpr std::size_t most[] = {500, 3000, 15'000};
+  constexpr std::size_t most[] = {500, 3000, 18'000, 28'000};
 #else
-  constexpr std::size_t most[] = {4096, 100'000, 900'000};
+  constexpr std::size_t most[] = {4096, 100'000, 900'000, 1'800'000};
 #endif
-  return test::random_value<std::size_t>(most[turn % 3] * 4 / 5, most[turn % 3]);
+  return test::random_value<std::size_t>(most[turn % 4] * 4 / 5, most[turn % 4]);
 }
 
 template <class T>
@@ -32,11 +32,12 @@ cohort::range<Key*> keys_in(const test::packed& memory, std::size_t count) {
   return {reinterpret_cast<Key*>(memory.at(0)), count};
 }
 
-TEMPLATE_TEST_CASE("the whole GPU sorts keys of any distribution, stably and bit for bit", "", float, std::int64_t) {
+TEMPLATE_TEST_CASE("the whole GPU sorts keys of any distribution, stably and bit for bit", "", float, std::int64_t,
+                   __half) {
   cohort::whole_gpu gpu;
   const test::key_type type = test::type_of<TestType>();
   for (unsigned turn = 0; turn < test::distributions; ++turn) {
-    const auto [name, keys] = test::draw_keys(type, turn, length_for(turn + sizeof(TestType)));
+    const auto [name, keys] = test::draw_keys(type, turn, length_for(turn + sizeof(TestType) / 2));
     const bool descending = test::random_value<bool>(false, true);
     CAPTURE(name, keys.size(), descending);
     const test::packed memory(keys, type.bytes);
@@ -46,6 +47,20 @@ TEMPLATE_TEST_CASE("the whole GPU sorts keys of any distribution, stably and bit
     CHECK(test::first_mismatch(positions.to_host(), order) == test::same);
     CHECK(test::first_mismatch(memory.to_host(), in_order(keys, order)) == test::same);
   }
+}
+
+// A part's first sort cannot tell them apart.
+TEST_CASE("keys that differ only in their lowest bits are sorted among others far away") {
+  cohort::whole_gpu gpu;
+  const test::key_type type = test::type_of<std::int64_t>();
+  const std::size_t copies = GENERATE(2, 9, 40);
+  const auto centres = test::random_vector<std::uint64_t>(length_for(1) / copies);
+  test::key_list keys(centres.size() * copies);
+  for (auto& key : keys) key = centres[test::random_bits() % centres.size()] ^ test::random_bits() % 4;
+  const test::packed memory(keys, type.bytes);
+  const test::buffer<unsigned> positions(keys.size());
+  cohort::argsort(gpu, keys_in<std::int64_t>(memory, keys.size()), positions.data());
+  CHECK(test::first_mismatch(positions.to_host(), test::stable_order(type, keys, false)) == test::same);
 }
 
 template <class Word, std::size_t N>
@@ -66,7 +81,7 @@ std::vector<words<Word, N>> random_words(std::size_t count) {
 TEST_CASE("columns of any size follow a user's order, in place or not") {
   cohort::whole_gpu gpu;
   const test::key_type type = test::type_of<test::graded>();
-  for (const unsigned turn : {0, 1, 2, 4, 5, 8}) {
+  for (const unsigned turn : {0, 1, 2, 4, 5, 7}) {
     const auto [name, keys] = test::draw_keys(type, turn, length_for(turn));
     const std::size_t n = keys.size();
     CAPTURE(name, n);
@@ -125,7 +140,8 @@ TEST_CASE("some bits of the keys are compared, and the keys may be kept or go el
 // No input makes a part this long but by chance, so the last pass is given one.
 TEST_CASE("a part of several tiles is merged") {
   using order = cohort::detail::key_order<float, cohort::detail::no_option, cohort::detail::no_option>;
-  constexpr std::size_t n = order::capacity * 7 / 2;
+  constexpr unsigned capacity = cohort::detail::sort_threads * order::items;
+  constexpr std::size_t n = capacity * 7 / 2;
   const test::key_type type = test::type_of<float>();
   const auto [name, keys] = test::draw_keys(type, GENERATE(0, 1, 2), n);
   const auto triples = random_words<int, 3>(n);
@@ -135,8 +151,8 @@ TEST_CASE("a part of several tiles is merged") {
   auto* bytes = reinterpret_cast<unsigned char*>(values.data());
   const cohort::detail::raw_table<2> table{
       {{memory.at(0), memory.at(0), spare.data(), 4, 4}, {bytes, bytes, spare.data() + n * 4, 12, 4}}};
-  test::launch({.block = cohort::detail::sort_threads, .shared_bytes = order::capacity * 16},
-               cohort::detail::sort_parts<order, 2>, table, order{}, {n, nullptr});
+  test::launch({.block = cohort::detail::sort_threads, .shared_bytes = std::size_t{capacity} * 16},
+               cohort::detail::sort_parts<order, 2>, table, order{}, {n, nullptr}, {nullptr, nullptr});
   const auto expected = test::stable_order(type, keys, false);
   CHECK(test::first_mismatch(memory.to_host(), in_order(keys, expected)) == test::same);
   CHECK(test::first_mismatch(values.to_host(), in_order(triples, expected)) == test::same);

@@ -172,11 +172,11 @@ struct host_calls {
     if constexpr (given<kinds::workspace, Args...>) {
       const workspace lent = detail::pick<kinds::workspace>(args...);
       check_size(lent, sorting.workspace_bytes());
-      sorting.run(gpu, lent.data, args...);
+      sorting.run(gpu, lent.data);
     } else {
       const bool is_captured = device::is_capturing(gpu.stream_);
       stream_memory owned = take(gpu, gpu.spare_, sorting.workspace_bytes(), is_captured);
-      sorting.run(gpu, owned.span().data(), args...);
+      sorting.run(gpu, owned.span().data());
       put_back(gpu.spare_, owned, is_captured);
     }
   }

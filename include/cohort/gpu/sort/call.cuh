@@ -24,7 +24,12 @@ class sort_call {
                 "cohort: whole_gpu sorts keys of up to 64 bytes; sort their positions with by{less}");
 
  public:
-  sort_call(const device& target, const Keys& keys, const Args&... args) : device_(target), rows_(keys.count) {
+  sort_call(const device& target, const Keys& keys, const Args&... args)
+      : device_(target),
+        rows_(keys.count),
+        order_{detail::pick<kinds::comparison>(args..., conditional_t<radix_key<key>, no_option, by<wide_less>>{}),
+               detail::pick<kinds::bit_range>(args..., no_option{}),
+               detail::pick<kinds::direction>(args..., descending_if{false}).flag} {
     detail::check_sort_options<key,
                                (is_same_v<Verb, sort_verb> ? kinds::none : kinds::operand) |
                                    (gives_positions ? kinds::keep_keys : kinds::none) | kinds::into,
@@ -39,7 +44,7 @@ class sort_call {
 
   [[nodiscard]] size_t workspace_bytes() const {
     carver sizes;
-    const whole_sort<order, columns> passes(device_, table_, rows_, sizes);
+    const whole_sort<order, columns> passes(device_, table_, order_, rows_, sizes);
     return rows_ == 0 ? 0 : sizes.bytes_needed();
   }
 
@@ -69,13 +74,9 @@ class sort_call {
   }
 
   template <class Gpu>
-  void run(Gpu& gpu, unsigned char* memory, const Args&... args) const {
+  void run(Gpu& gpu, unsigned char* memory) const {
     carver arrays{memory};
-    const whole_sort<order, columns> passes(device_, table_, rows_, arrays);
-    passes.run(
-        gpu, order{detail::pick<kinds::comparison>(args..., conditional_t<radix_key<key>, no_option, by<wide_less>>{}),
-                   detail::pick<kinds::bit_range>(args..., no_option{}),
-                   detail::pick<kinds::direction>(args..., descending_if{false}).flag});
+    whole_sort<order, columns>(device_, table_, order_, rows_, arrays).run(gpu);
   }
 
  private:
@@ -110,6 +111,7 @@ class sort_call {
 
   const device& device_;
   uint64_t rows_;
+  order order_;
   raw_table<columns> table_{};
   size_t filled_ = 0;
   bool is_long_enough_ = true;

@@ -1,8 +1,10 @@
-// The last pass of a whole sort: a block sorts each part.
+// The last pass of a whole sort: a block sorts each part. A quick kernel takes those whose keys are spread about
+// evenly, and lists the others for one that takes any.
 #pragma once
 
 #include <cohort/gpu/sort/key_order.cuh>
 #include <cohort/gpu/sort/partition.cuh>
+#include <cohort/gpu/sort/word_sort.cuh>
 
 namespace cohort::detail {
 
@@ -10,32 +12,102 @@ namespace cohort::detail {
 template <unsigned N>
 struct tile_order {
   static constexpr unsigned items = N;
+  static constexpr bool is_mostly_full = false;
 
   uint64_t begin;
-  unsigned count;
   cuda::std::array<unsigned, N> origins;
 
-  COHORT_DEVICE static unsigned read(unsigned k) { return k * sort_threads + sort_block{}.thread_rank(); }
-  COHORT_DEVICE bool reads(unsigned k) const { return read(k) < count; }
-  COHORT_DEVICE static unsigned staged(unsigned k) { return read(k); }
-  COHORT_DEVICE bool writes(unsigned k) const { return reads(k); }
-  COHORT_DEVICE unsigned taken(unsigned k) const { return origins[k]; }
-  COHORT_DEVICE uint64_t target(unsigned k) const { return begin + read(k); }
+  // An index that is not a constant would put them in local memory.
+  COHORT_DEVICE unsigned origin(unsigned k) const {
+    unsigned found = origins[0];
+    COHORT_UNROLL
+    for (unsigned other = 1; other < N; ++other) found = detail::choose(k == other, origins[other], found);
+    return found;
+  }
+
+  COHORT_DEVICE uint64_t shift(unsigned /*k*/) const { return begin; }
 };
+
+// Some of the parts, in any order.
+struct part_numbers {
+  unsigned* count;
+  unsigned* numbers;
+};
+
+template <class Code, unsigned Threads>
+struct even_storage {
+  using spread = spreader<team_t<block_of<Threads>>, Code, word_sort<Threads>::items>;
+
+  typename word_sort<Threads>::storage words;
+  alignas(16) unsigned char extremes[per_warp<typename spread::extremes>::bytes(Threads)];
+};
+
+// A block for each part, with the stage behind its storage. A column's source may be its `to` or its `spare`.
+template <class Order, size_t Columns, unsigned Threads>
+__global__ void __launch_bounds__(Threads, min_of(arch::threads_an_sm, 1536) / Threads)
+    sort_even_parts(const __grid_constant__ raw_table<Columns> table, Order order, segment_list parts,
+                    part_numbers declined) {
+  using key = typename Order::key;
+  using code = ordered_t<key>;
+  using sorter = word_sort<Threads>;
+  using spread = typename even_storage<code, Threads>::spread;
+  constexpr unsigned n = sorter::items;
+  const team_t<block_of<Threads>> team{};
+  const auto decline = [&] {
+    if (team.is_root()) declined.numbers[arch::take_ticket(declined.count)] = arch::block_index().x;
+  };
+  const row_span part = parts[arch::block_index().x];
+  if (part.end == part.begin) return;
+  if (part.end - part.begin > Threads * n) return decline();
+
+  const auto count = static_cast<unsigned>(part.end - part.begin);
+  auto* shared = cohort::dynamic_shared<even_storage<code, Threads>>();
+  const moving_tile<block_of<Threads>, Columns> tile(table, reinterpret_cast<unsigned char*>(shared + 1), part.begin,
+                                                     count);
+  const sorter words(shared->words, count);
+  tile.arrive();
+
+  // A row past the end repeats the last, and so changes neither extreme.
+  const auto code_at = [&, keys = tile.template keys<key>()](unsigned row) { return order.code_of(keys[row]); };
+  const auto codes = detail::generate<n>([&](unsigned k) { return code_at(min_of(sorter::slot(k), count - 1)); });
+  const call_memory<scratch_span> memory{{shared->extremes, sizeof(shared->extremes)}, {}};
+  const auto ends = spread::find_extremes(team, per_warp<typename spread::extremes>::in(team, memory), codes,
+                                          cohort::arrangement_of<n>(team));
+  auto origins = detail::generate<n>([](unsigned k) { return sorter::slot(k); });
+  if (const code span = ends.greatest - ends.least; span != 0) {
+    // A place is the first 32 bits of a code's distance from the least. The position fills what that leaves free, which
+    // spreads equal keys.
+    const unsigned zeros = arch::leading_zeros(span);
+    const unsigned step = arch::truncate(arch::divide_roughly(4.29e9F, static_cast<float>(count)));
+    const unsigned filled = max_of(zeros + 32, 8 * sizeof(code)) - 8 * sizeof(code);
+    const auto place_of = [&](code distance, unsigned filling) {
+      return static_cast<unsigned>(distance << zeros >> (8 * sizeof(code) - 32)) |
+             static_cast<unsigned>(uint64_t{filling} << filled >> 32);
+    };
+    const auto own = detail::generate<n>(
+        [&](unsigned k) { return sorter::make_word(place_of(codes[k] - ends.least, sorter::slot(k) * step), k); });
+    if (!words.run(own, place_of(span, ~0U))) return decline();
+    origins = filled >= sorter::position_bits
+                  ? words.origins()
+                  : words.origins([&](unsigned a, unsigned b) { return code_at(a) < code_at(b); });
+  }
+  tile.leave(tile_order<n>{part.begin, origins});
+}
 
 // Merges the sorted tiles of a part from the spare arrays. Each row counts those that go before it in every other tile.
 template <class Order, size_t Columns>
-COHORT_DEVICE void merge_tiles(const raw_table<Columns>& table, const Order& order, const row_span& part) {
+COHORT_DEVICE void merge_tiles(const raw_table<Columns>& table, const Order& order, const row_span& part,
+                               unsigned capacity) {
   const auto* keys = reinterpret_cast<const typename Order::key*>(table[0].spare);
   COHORT_NO_UNROLL
-  for (uint64_t row = part.begin + sort_block{}.thread_rank(); row < part.end; row += sort_threads) {
+  for (uint64_t row = part.begin + sort_block{}.thread_rank(); row < part.end; row += sort_block{}.size()) {
     const auto own = detail::read_element(keys, row);
     uint64_t target = part.begin;
     COHORT_NO_UNROLL
-    for (uint64_t tile = part.begin; tile < part.end; tile += Order::capacity) {
-      const bool is_own = row - tile < Order::capacity;
+    for (uint64_t tile = part.begin; tile < part.end; tile += capacity) {
+      const bool is_own = row - tile < capacity;
       unsigned low = is_own ? static_cast<unsigned>(row - tile) : 0;
-      for (auto high = static_cast<unsigned>(is_own ? 0 : min_of(part.end - tile, Order::capacity)); low < high;) {
+      for (auto high = static_cast<unsigned>(is_own ? 0 : min_of(part.end - tile, capacity)); low < high;) {
         const unsigned middle = (low + high) / 2;
         const auto other = detail::read_element(keys, tile + middle);
         const bool is_earlier = tile < row;
@@ -53,35 +125,45 @@ COHORT_DEVICE void merge_tiles(const raw_table<Columns>& table, const Order& ord
   }
 }
 
-// A column's source may be its `to` or its `spare`. Nearly every part is one tile; the few that chance has made longer
-// are sorted into the spare arrays, and merged from there.
+// Nearly every part is one tile; the few that chance has made longer are sorted into the spare arrays, and merged from
+// there. The stage takes the place of the sort's scratch.
 template <class Order, size_t Columns>
-__global__ void __launch_bounds__(sort_threads, 2)
-    sort_parts(const __grid_constant__ raw_table<Columns> table, Order order, segment_list parts) {
+COHORT_DEVICE void sort_part(const raw_table<Columns>& table, const Order& order, const row_span& part) {
   using key = typename Order::key;
-  const row_span part = parts[arch::block_index().x];
-  const bool merges = part.end - part.begin > Order::capacity;
+  const sort_block block;
+  const unsigned capacity = block.size() * Order::items;
+  const bool merges = part.end - part.begin > capacity;
   COHORT_NO_UNROLL
-  for (uint64_t begin = part.begin; begin < part.end; begin += Order::capacity) {
-    tile_order<Order::items> route{begin, static_cast<unsigned>(min_of(part.end - begin, Order::capacity)), {}};
+  for (uint64_t begin = part.begin; begin < part.end; begin += capacity) {
+    const auto count = static_cast<unsigned>(min_of(part.end - begin, capacity));
     auto keys =
         detail::generate<Order::items>([&, first = reinterpret_cast<const key*>(table[0].from) + begin](unsigned k) {
-          return route.reads(k) ? detail::read_element(first, route.read(k)) : detail::blank<key>();
+          return detail::read_element(first, min_of(k * block.size() + block.thread_rank(), count - 1));
         });
-    detail::prefetch_rows(table, 1, begin, route.count);
-    route.origins = order.sort_tile(keys, route.count);
-    auto* sorted = reinterpret_cast<key*>(merges ? table[0].spare : table[0].to) + begin;
-    COHORT_UNROLL
-    for (unsigned k = 0; k < Order::items; ++k) {
-      if (route.writes(k)) detail::overwrite(sorted[route.read(k)], keys[k]);
-    }
     COHORT_NO_UNROLL
-    for (unsigned c = 1; c < Columns; ++c)
-      detail::move_column(route, cohort::dynamic_shared<unsigned char>(), table[c], begin, route.count,
-                          merges ? table[c].spare : table[c].to);
-    if (merges) sort_block{}.sync();
+    for (unsigned c = 1; c < Columns; ++c) {
+      if (table[c].from != nullptr)
+        detail::prefetch_elements(block.thread_rank(), table[c].from, begin * table[c].size, count * table[c].size);
+    }
+    const tile_order<Order::items> route{begin, order.sort_tile(keys, count)};
+    const moving_tile<sort_block, Columns> tile(table, cohort::dynamic_shared<unsigned char>(), begin, count,
+                                                merges ? destination::spare : destination::output);
+    tile.arrive();
+    tile.leave(route);
+    block.sync();
   }
-  if (merges) detail::merge_tiles(table, order, part);
+  if (merges) detail::merge_tiles(table, order, part, capacity);
+}
+
+// The blocks share out the listed parts. With no list, each takes the part of its own number.
+template <class Order, size_t Columns>
+__global__ void __launch_bounds__(2 * sort_threads)
+    sort_parts(const __grid_constant__ raw_table<Columns> table, Order order, segment_list parts, part_numbers listed) {
+  const unsigned blocks = arch::grid_shape().x;
+  const unsigned count = listed.count == nullptr ? blocks : *listed.count;
+  COHORT_NO_UNROLL
+  for (unsigned i = arch::block_index().x; i < count; i += blocks)
+    detail::sort_part(table, order, parts[listed.count == nullptr ? i : listed.numbers[i]]);
 }
 
 }  // namespace cohort::detail

@@ -6,6 +6,9 @@
 
 namespace cohort::detail {
 
+// A block that sorts a tile has `sort_threads`, or twice as many.
+using sort_block = this_block<hierarchy<max_block_size<2 * sort_threads>>>;
+
 // A key with its row: no two are equal, so no distribution of keys can crowd between two of them.
 template <class Key>
 struct splitter {
@@ -19,12 +22,15 @@ struct key_order {
   using key = Key;
   static constexpr bool by_user = !is_same_v<Comparison, no_option>;
 
-  // A block sorts so many keys a thread at once, in 48 KB.
+  // A block sorts so many keys a thread at once, in 96 bytes.
   static constexpr auto items =
       static_cast<unsigned>(min_of(next_power_of_two(max_of(96 / sizeof(tagged<Key>), 1) + 1) / 2, 8));
-  static constexpr unsigned capacity = sort_threads * items;
   using held_keys = cuda::std::array<Key, items>;
   using origins = cuda::std::array<unsigned, items>;
+
+  // Whether the order is that of a code of at most 16 bits: always, or for some `bits`.
+  static constexpr bool is_narrow = !by_user && sizeof(Key) <= 2;
+  static constexpr bool may_be_narrow = is_narrow || !is_same_v<Field, no_option>;
 
   Comparison comparison;
   Field field;
@@ -36,6 +42,15 @@ struct key_order {
     cohort::argsort(sort_block{}, keys, from, comparison, field, descending_if{descending}, valid{count}, striped,
                     scratch{cuda::std::span{cohort::dynamic_shared(), arch::dynamic_shared_bytes()}});
     return from;
+  }
+
+  // How many low bits of a code can differ.
+  [[nodiscard]] unsigned width() const {
+    if constexpr (is_same_v<Field, no_option>) {
+      return 8 * sizeof(Key);
+    } else {
+      return static_cast<unsigned>(field.last - field.first);
+    }
   }
 
   COHORT_DEVICE ordered_t<Key> code_of(const Key& value) const {

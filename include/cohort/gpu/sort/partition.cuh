@@ -2,11 +2,11 @@
 //
 // A segment is cut into chunks of a few tiles, and a block takes a chunk. One kernel writes the labels and counts them
 // for each chunk. The counts lie in the order of segment, label and chunk, so one scan makes each the place where those
-// rows go. The kernel here then moves them.
+// rows go. Another kernel then moves them.
 #pragma once
 
 #include <cohort/gpu/sort/table.cuh>
-#include <cohort/scan/scan.cuh>
+#include <cohort/transport/elements.cuh>
 
 namespace cohort::detail {
 
@@ -18,15 +18,11 @@ inline constexpr unsigned most_ways = sort_threads / 2;
 using label_pack = uint64_t;
 
 // Each warp has consecutive rows of a tile, striped over its lanes.
+template <unsigned Items = partition_items>
 COHORT_DEVICE unsigned partition_row(unsigned k) {
-  const unsigned rank = sort_block{}.thread_rank();
-  return (rank / warp_size * partition_items + k) * warp_size + rank % warp_size;
+  const unsigned rank = arch::thread_index().x;
+  return (rank / warp_size * Items + k) * warp_size + rank % warp_size;
 }
-
-struct row_span {
-  uint64_t begin;
-  uint64_t end;
-};
 
 // Consecutive parts of a table.
 struct segment_list {
@@ -76,123 +72,56 @@ struct partition_pass {
             first_chunk(segment + 1, all.end) - first};
   }
 
-  // This thread's, for the chunk's first tile. Those of the next are `sort_threads` further on.
+  // `sort_threads` for each tile.
   COHORT_DEVICE label_pack* labels_of(unsigned chunk) const {
-    return labels + (uint64_t{chunk} << chunk_shift) / partition_items + sort_block{}.thread_rank();
+    return labels + (uint64_t{chunk} << chunk_shift) / partition_items;
   }
 };
 
-// Ranks the rows of one tile by their labels, and is then their route.
-class tile_partition {
-  static constexpr unsigned warps = sort_threads / warp_size;
-
- public:
-  static constexpr unsigned items = partition_items;
-
-  struct storage {
-    cell<8> stage[partition_tile];
-    uint64_t shifts[most_ways];  // from a slot of the stage to a row of the table
-    alignas(16) unsigned short counts[warps][most_ways];
-    unsigned char labels[partition_tile];  // of each slot
-  };
-
-  // Thread w has in `cursor` the place of the next row with label w, and it moves on past this tile's.
-  COHORT_DEVICE tile_partition(storage& shared, label_pack pack, unsigned ways, unsigned count, uint64_t& cursor)
-      : shared_(shared), count_(count) {
-    const sort_block block;
-    const unsigned rank = block.thread_rank();
-    const auto labels = from_bytes<cuda::std::array<unsigned char, items>>(pack);
-    unsigned short* own_counts = shared.counts[rank / warp_size];
-
-    // 1. Rank each row among those of its warp that have its label.
-    rank_in_warp(labels, ways, own_counts);
-    block.sync();
-
-    // 2. Thread w turns the warps' counts of label w into their first slots.
-    cuda::std::array<unsigned, warps> counts{};
-    unsigned total = 0;
-    if (rank < ways) {
-      COHORT_UNROLL
-      for (unsigned w = 0; w < warps; ++w) total += counts[w] = shared.counts[w][rank];
-    }
-    unsigned slot = cohort::exclusive_scan(block, total);
-    if (rank < ways) {
-      shared.shifts[rank] = cursor - slot;
-      cursor += total;
-      COHORT_UNROLL
-      for (unsigned w = 0; w < warps; slot += counts[w++]) shared.counts[w][rank] = static_cast<unsigned short>(slot);
-    }
-    block.sync();
-
-    // 3. Each row has its slot, and leaves its label there for the thread that will write it.
-    COHORT_UNROLL
-    for (unsigned k = 0; k < items; ++k) {
-      slots_[k] += own_counts[labels[k]];
-      shared.labels[slots_[k]] = labels[k];
-    }
-    this_warp{block_dims<sort_threads>()}.sync();
+// This thread's elements of a tile, through `convert`. The last stands in for those past the end.
+template <class Iterator, class Convert>
+COHORT_DEVICE auto read_tile(const Iterator& first, uint64_t begin, uint64_t end, Convert convert) {
+  const Iterator tile = detail::advanced(first, begin);
+  if (end - begin < partition_tile) {
+    return detail::generate<partition_items>([&](unsigned k) {
+      return convert(detail::read_element(tile, min_of(partition_row(k), static_cast<unsigned>(end - begin) - 1)), k);
+    });
   }
+  const auto next = static_cast<unsigned>(min_of(end - begin - partition_tile, partition_tile));
+  detail::prefetch_elements(arch::thread_index().x, tile, partition_tile, next);
+  return detail::generate<partition_items>([&, own = detail::advanced(tile, partition_row(0))](unsigned k) {
+    return convert(detail::read_element(own, uint64_t{k} * warp_size), k);
+  });
+}
 
-  COHORT_DEVICE bool reads(unsigned k) const { return read(k) < count_; }
-  COHORT_DEVICE static unsigned read(unsigned k) { return partition_row(k); }
-  COHORT_DEVICE unsigned staged(unsigned k) const { return slots_[k]; }
-  COHORT_DEVICE bool writes(unsigned k) const { return taken(k) < count_; }
-  COHORT_DEVICE static unsigned taken(unsigned k) { return k * sort_threads + sort_block{}.thread_rank(); }
-  COHORT_DEVICE uint64_t target(unsigned k) const { return shared_.shifts[shared_.labels[taken(k)]] + taken(k); }
-
- private:
-  // A ballot for each bit of the labels finds the lanes that agree.
-  COHORT_DEVICE void rank_in_warp(const cuda::std::array<unsigned char, items>& labels, unsigned ways,
-                                  unsigned short* counts) {
-    const unsigned lane = sort_block{}.thread_rank() % warp_size;
-    if (lane * 8 < most_ways) write_cell(counts + lane * 8, cell<16>{});
-    auto alike = detail::generate<items>([](unsigned /*k*/) { return unsigned{all_lanes}; });
-    COHORT_UNROLL
-    for (unsigned bit = 1; bit < most_ways; bit *= 2) {
-      if (bit >= ways) break;
+// The body of a kernel that labels: `labels_at(begin)` gives this thread's labels for the tile that starts there.
+template <class Labels>
+COHORT_DEVICE void label_chunk(const partition_pass& pass, unsigned chunk, const chunk_place& place, Labels labels_at) {
+  auto* counts = reinterpret_cast<unsigned*>(arch::static_shared<partition_pass, most_ways * sizeof(unsigned)>());
+  const block_of<sort_threads> block;
+  const unsigned rank = block.thread_rank();
+  if (rank < most_ways) counts[rank] = 0;
+  block.sync();
+  label_pack* packs = pass.labels_of(chunk) + rank;
+  COHORT_NO_UNROLL
+  for (uint64_t begin = place.rows.begin; begin < place.rows.end; begin += partition_tile, packs += sort_threads) {
+    cuda::std::array<unsigned, partition_items> labels = labels_at(begin);
+    if (place.rows.end - begin < partition_tile) {
       COHORT_UNROLL
-      for (unsigned k = 0; k < items; ++k) alike[k] = arch::lanes_agreeing(alike[k], labels[k] & bit);
+      for (unsigned k = 0; k < partition_items; ++k) {
+        if (partition_row(k) >= static_cast<unsigned>(place.rows.end - begin)) labels[k] = pass.ways - 1;
+      }
     }
     COHORT_UNROLL
-    for (unsigned k = 0; k < items; ++k) {
-      arch::sync_lanes(all_lanes);
-      slots_[k] = counts[labels[k]] + arch::popcount(alike[k] & low_bits(lane));
-      arch::sync_lanes(all_lanes);
-      if (alike[k] >> lane == 1) counts[labels[k]] = static_cast<unsigned short>(slots_[k] + 1);
-    }
+    for (unsigned k = 0; k < partition_items; ++k) arch::atomic_add(counts + labels[k], 1U);
+    *packs = detail::from_bytes<label_pack>(detail::generate<partition_items / 4>([&](unsigned w) {
+      return labels[4 * w] + (labels[4 * w + 1] << 8) + (labels[4 * w + 2] << 16) + (labels[4 * w + 3] << 24);
+    }));
   }
-
-  storage& shared_;
-  unsigned count_;
-  cuda::std::array<unsigned, items> slots_;
-};
-
-// Writes each column to its `to`, which is not its source.
-template <size_t Columns>
-__global__ void __launch_bounds__(sort_threads, 2)
-    move_to_parts(const __grid_constant__ raw_table<Columns> table, partition_pass pass) {
-  auto& shared = *reinterpret_cast<tile_partition::storage*>(
-      arch::static_shared<tile_partition, sizeof(tile_partition::storage)>());
-  const unsigned chunk = arch::block_index().x;
-  const unsigned rank = sort_block{}.thread_rank();
-  const chunk_place place = pass.place_of(chunk);
-  uint64_t cursor = rank < pass.ways ? place.offsets[uint64_t{rank} * place.stride] : 0;
-  if (place.is_first && rank < pass.ways) pass.new_starts[uint64_t{place.segment} * pass.ways + rank] = cursor;
-  if (chunk == 0 && rank == 0) pass.new_starts[uint64_t{pass.segment_count} * pass.ways] = pass.segments.rows;
-
-  const label_pack* labels = pass.labels_of(chunk);
-  label_pack next = place.rows.begin < place.rows.end ? *labels : 0;
-  for (uint64_t begin = place.rows.begin; begin < place.rows.end; begin += partition_tile) {
-    const auto count = static_cast<unsigned>(min_of(place.rows.end - begin, partition_tile));
-    const label_pack own = next;
-    labels += sort_threads;
-    if (begin + count < place.rows.end) next = *labels;
-    detail::prefetch_rows(table, 0, begin, count);
-    const tile_partition route(shared, own, pass.ways, count, cursor);
-    COHORT_NO_UNROLL
-    for (unsigned c = 0; c < Columns; ++c)
-      detail::move_column(route, reinterpret_cast<unsigned char*>(shared.stage), table[c], begin, count, table[c].to);
-  }
+  block.sync();
+  const auto past_end = static_cast<unsigned>(place.rows.begin - place.rows.end) % partition_tile;
+  if (rank < pass.ways)
+    place.offsets[uint64_t{rank} * place.stride] = counts[rank] - (rank + 1 == pass.ways ? past_end : 0);
 }
 
 }  // namespace cohort::detail

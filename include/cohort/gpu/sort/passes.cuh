@@ -1,12 +1,14 @@
-// A sample sort of a whole table: stable partitions by sampled splitters until a block can sort each part. Its passes
-// and its memory depend only on the number of rows, so the host never waits.
+// The sort of a whole table: stable partitions by sampled splitters until a block can sort each part, or for narrow
+// keys by their digits. Its passes and its memory depend only on the number of rows, so the host never waits.
 #pragma once
 
+#include <bit>
 #include <chrono>
 #include <cmath>
 #include <cohort/gpu/device.cuh>
 #include <cohort/gpu/sort/finish.cuh>
 #include <cohort/gpu/sort/labels.cuh>
+#include <cohort/gpu/sort/move.cuh>
 #include <vector>
 
 namespace cohort::detail {
@@ -33,114 +35,197 @@ struct carver {
 template <class Order, size_t Columns>
 class whole_sort {
   using key = typename Order::key;
+  static constexpr unsigned widest_digit = std::bit_width(most_ways) - 1;
 
  public:
   // A column whose `to` is null gets one in the workspace.
-  whole_sort(const device& target, const raw_table<Columns>& table, uint64_t rows, carver& memory)
-      : device_(target), table_(table), parts_{rows, nullptr} {
+  whole_sort(const device& target, const raw_table<Columns>& table, const Order& order, uint64_t rows, carver& memory)
+      : device_(target), table_(table), order_(order), parts_{rows, nullptr} {
     scan_memory_ = {memory.take<unsigned char>(scan_bytes()), scan_bytes()};
+    bool is_in_place = false;
     for (raw_column& c : table_) {
+      is_in_place = is_in_place || (c.from == c.to && c.from != nullptr);
       c.spare = memory.take<unsigned char>(rows * c.size);
       if (c.to == nullptr) c.to = memory.take<unsigned char>(rows * c.size);
     }
-    plan_passes(rows);
+    if (rows <= sort_threads * Order::items) return;
+    by_digits_ = Order::may_be_narrow && order.width() <= 16;
+    if (by_digits_) {
+      plan_digits(rows, is_in_place);
+    } else {
+      plan_splitters(rows);
+    }
 
     // The passes take turns with the large arrays.
     size_t packs = 0;
     size_t offsets = 0;
-    for (const auto& [pass, plan] : passes_) {
-      packs = max_of(packs, (size_t{pass.chunks()} << pass.chunk_shift) / partition_items);
-      offsets = max_of(offsets, size_t{pass.chunks()} * pass.ways);
+    for (const step& s : steps_) {
+      packs = max_of(packs, (size_t{s.pass.chunks()} << s.pass.chunk_shift) / partition_items);
+      offsets = max_of(offsets, size_t{s.pass.chunks()} * s.pass.ways);
     }
     auto* labels = memory.take<label_pack>(packs);
     auto* counts = memory.take<uint64_t>(offsets);
-    for (auto& [pass, plan] : passes_) {
-      pass.segments = parts_;
+    declined_.count = memory.take<unsigned>(1);
+    for (auto& [pass, plan, shift] : steps_) {
+      if (!by_digits_) pass.segments = parts_;
       pass.segment_of_chunk = memory.take<unsigned>(pass.chunks());
       pass.labels = labels;
       pass.offsets = counts;
       part_count_ = pass.segment_count * pass.ways;
       pass.new_starts = parts_.starts = memory.take<uint64_t>(part_count_ + 1);
       plan.splitters = memory.take<splitter<key>>(part_count_);
+      plan.declined = declined_.count;
     }
+    declined_.numbers = memory.take<unsigned>(part_count_);
   }
 
   template <class Gpu>
-  void run(Gpu& gpu, const Order& order) const {
-    const auto launch = [&, stream = gpu.stream()](auto kernel, unsigned blocks, size_t shared_bytes,
-                                                   const auto&... args) {
-      device_.launch(kernel, launch_kind::plain, {blocks, sort_threads, shared_bytes}, stream, args...);
-    };
-    // The rows go to the spare arrays and back in turn.
+  void run(Gpu& gpu) const {
+    // The rows go to the spare arrays and back in turn. Digits leave them sorted, so their last pass writes the output.
     raw_table<Columns> table = table_;
-    bool to_spare = true;
-    for (const auto& [pass, plan] : passes_) {
-      const auto* keys = reinterpret_cast<const key*>(table[0].from);
-      launch(draw_splitters<Order>, pass.segment_count, tile_bytes(), keys, order, pass, plan);
-      launch(label_rows<Order>, pass.chunks(), 0, keys, order, pass, plan);
-      cohort::exclusive_scan(gpu, range{pass.offsets, size_t{pass.chunks()} * pass.ways}, pass.offsets,
+    bool to_spare = !by_digits_ || steps_.size() % 2 == 0;
+    for (const step& s : steps_) {
+      label(gpu.stream(), reinterpret_cast<const key*>(table[0].from), s);
+      cohort::exclusive_scan(gpu, range{s.pass.offsets, size_t{s.pass.chunks()} * s.pass.ways}, s.pass.offsets,
                              workspace{scan_memory_});
       for (size_t c = 0; c < Columns; ++c) table[c].to = to_spare ? table_[c].spare : table_[c].to;
-      launch(move_to_parts<Columns>, pass.chunks(), 0, table, pass);
+      const size_t bytes = with_stage(table, partition_tile, sizeof(tile_partition::storage));
+      launch(gpu.stream(), move_to_parts<Columns>, {s.pass.chunks(), mover_threads, bytes}, table, s.pass);
       for (size_t c = 0; c < Columns; ++c)
         table[c] = {table[c].to, table_[c].to, table_[c].spare, table[c].size, table[c].word};
       to_spare = !to_spare;
     }
-    launch(sort_parts<Order, Columns>, part_count_, tile_bytes(), table, order, parts_);
+    if (!by_digits_) finish(gpu.stream(), table);
   }
 
  private:
   struct step {
     partition_pass pass;
     splitter_plan<key> plan;
+    unsigned shift;  // of the digit
   };
+
+  template <class Kernel, class... Args>
+  void launch(cudaStream_t stream, Kernel kernel, launch_config config, const Args&... args) const {
+    device_.launch(kernel, launch_kind::plain, config, stream, args...);
+  }
+
+  void label(cudaStream_t stream, const key* keys, const step& s) const {
+    const launch_config each_chunk{s.pass.chunks(), sort_threads};
+    if constexpr (Order::may_be_narrow) {
+      if (by_digits_) launch(stream, label_by_digit<Order>, each_chunk, keys, order_, s.pass, s.shift);
+    }
+    if constexpr (!Order::is_narrow) {
+      if (by_digits_) return;
+      const unsigned threads = s.pass.ways * samples_a_part <= sort_threads * Order::items ? sort_threads : threads_;
+      launch(stream, draw_splitters<Order>, {s.pass.segment_count, threads, tile_bytes(threads)}, keys, order_, s.pass,
+             s.plan);
+      launch(stream, label_by_splitters<Order>, each_chunk, keys, order_, s.pass, s.plan);
+    }
+  }
+
+  void finish(cudaStream_t stream, raw_table<Columns> table) const {
+    part_numbers listed{nullptr, nullptr};
+    unsigned blocks = part_count_;
+    if constexpr (!Order::by_user && !Order::is_narrow) {
+      if (!steps_.empty() && table[0].is_word()) {
+        threads_ == sort_threads ? finish_even<sort_threads>(stream, table)
+                                 : finish_even<2 * sort_threads>(stream, table);
+        listed = declined_;
+        blocks = min_of(blocks, 2 * sort_threads / threads_ * device_.sms);
+      }
+    }
+    const size_t bytes = max_of(with_stage(table, threads_ * Order::items, 0), tile_bytes(threads_));
+    launch(stream, sort_parts<Order, Columns>, {blocks, threads_, bytes}, table, order_, parts_, listed);
+  }
+
+  template <unsigned Threads>
+  void finish_even(cudaStream_t stream, raw_table<Columns> table) const {
+    const size_t bytes = with_stage(table, Threads * Order::items, sizeof(even_storage<ordered_t<key>, Threads>));
+    launch(stream, sort_even_parts<Order, Columns, Threads>, {part_count_, Threads, bytes}, table, order_, parts_,
+           declined_);
+  }
+
+  // The shared memory of a block that keeps `own` bytes before its stage. Two small blocks are to fit an SM.
+  size_t with_stage(raw_table<Columns>& table, unsigned rows, size_t own) const {
+    constexpr size_t reserved = 1024;
+    const size_t most =
+        rows > partition_tile ? device_.shared_bytes_a_block : device_.shared_bytes_an_sm / 2 - reserved;
+    return own + detail::plan_stage(table, rows, max_of(most, own) - own);
+  }
 
   [[nodiscard]] size_t scan_bytes() const { return cohort::workspace_bytes<exclusive_scan, uint64_t>(device_.sms + 1); }
 
-  // The sort of a tile is quicker with room for two. It has enough for a stage of 8-byte words in any case.
-  [[nodiscard]] size_t tile_bytes() const {
-    constexpr size_t least = cohort::scratch_bytes<argsort, sort_block, typename Order::held_keys>();
-    return min_of(least + (Order::by_user ? 0 : Order::capacity * sizeof(tagged<key>)), device_.shared_bytes_a_block);
+  // The sort of a tile is quicker with room for two.
+  [[nodiscard]] size_t tile_bytes(unsigned threads) const {
+    const size_t least = cohort::scratch_bytes<argsort, sort_block, typename Order::held_keys>(threads);
+    return min_of(least + (Order::by_user ? 0 : size_t{threads} * Order::items * sizeof(tagged<key>)),
+                  device_.shared_bytes_a_block);
+  }
+
+  // Long chunks make for few counts, but there must be enough of them to fill the device and cut the segments evenly.
+  step& add_step(uint64_t rows, unsigned segments, double segment_rows, unsigned ways) {
+    const double longest = std::fmin(segment_rows / 16, static_cast<double>(rows) / (device_.sms * 16));
+    step& added = steps_.emplace_back();
+    added.pass.segments.rows = rows;
+    added.pass.segment_count = segments;
+    added.pass.ways = ways;
+    added.pass.chunk_shift =
+        static_cast<unsigned>(std::log2(std::fmin(std::fmax(longest, partition_tile), 4 * partition_tile)));
+    return added;
+  }
+
+  // The lowest digit first. In place, the rows must go out and come back.
+  void plan_digits(uint64_t rows, bool is_in_place) {
+    const unsigned passes = round_up(max_of(ceil_div(order_.width(), widest_digit), 1), is_in_place ? 2 : 1);
+    const unsigned digit = ceil_div(order_.width(), passes);
+    for (unsigned number = 0; number < passes; ++number)
+      add_step(rows, 1, static_cast<double>(rows), 1U << digit).shift = number * digit;
   }
 
   // Parts aim for two thirds of a block's capacity. After the first pass, segments vary in size, so each may use up to
-  // half as many ways again as the average one.
-  void plan_passes(uint64_t rows) {
-    if (rows <= Order::capacity) return;
-    constexpr double ways = min_of(most_ways, Order::capacity / 16);
+  // half as many ways again as the average one. Large blocks take the parts where that saves a pass.
+  void plan_splitters(uint64_t rows) {
+    constexpr double ways = min_of(most_ways, sort_threads * Order::items / 16);
     constexpr double headroom = 1.5;
-    const double parts = static_cast<double>(rows) / (Order::capacity * 2.0 / 3);
-    const auto later = static_cast<int>(std::ceil(std::log(std::fmax(parts / ways, 1)) / std::log(ways / headroom)));
+    const auto parts_for = [&](unsigned threads) {
+      return static_cast<double>(rows) / (threads * Order::items * 2.0 / 3);
+    };
+    const auto later_passes = [&](unsigned threads) {
+      return static_cast<int>(std::ceil(std::log(std::fmax(parts_for(threads) / ways, 1)) / std::log(ways / headroom)));
+    };
+    const bool has_room = device_.shared_bytes_a_block >= size_t{2} * sort_threads * 128;
+    if (has_room && later_passes(2 * sort_threads) < later_passes(sort_threads)) threads_ = 2 * sort_threads;
+    const int later = later_passes(threads_);
+    const double parts = parts_for(threads_);
     const double first = std::fmin(
         std::ceil(std::fmax(std::pow(parts, 1.0 / (later + 1)), parts / std::pow(ways / headroom, later))), ways);
     const double each_later = later == 0 ? 1 : std::pow(parts / first, 1.0 / later);
 
-    // Long chunks make for few counts, but there must be enough of them to fill the device and cut the segments evenly.
     const auto seed = static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
     unsigned segments = 1;
-    double segment_rows = static_cast<double>(rows);
+    auto segment_rows = static_cast<double>(rows);
     for (int number = 0; number <= later; ++number) {
-      step next{};
-      next.pass.segments.rows = rows;
-      next.pass.segment_count = segments;
-      next.pass.ways = static_cast<unsigned>(number == 0 ? first : std::fmin(std::ceil(each_later * headroom), ways));
-      const double longest = std::fmin(segment_rows / 16, static_cast<double>(rows) / (device_.sms * 16));
-      next.pass.chunk_shift =
-          static_cast<unsigned>(std::log2(std::fmin(std::fmax(longest, partition_tile), 4 * partition_tile)));
+      step& added =
+          add_step(rows, segments, segment_rows,
+                   static_cast<unsigned>(number == 0 ? first : std::fmin(std::ceil(each_later * headroom), ways)));
       segment_rows /= number == 0 ? first : each_later;
-      next.plan.part_rows = static_cast<uint64_t>(std::ceil(segment_rows));
-      next.plan.seed = seed;
-      segments *= next.pass.ways;
-      passes_.push_back(next);
+      added.plan.parts_a_row = static_cast<float>(1 / segment_rows);
+      added.plan.seed = seed;
+      segments *= added.pass.ways;
     }
   }
 
   const device& device_;
   raw_table<Columns> table_;
+  Order order_;
   cuda::std::span<unsigned char> scan_memory_;
-  std::vector<step> passes_;
+  bool by_digits_ = false;
+  unsigned threads_ = sort_threads;  // of the blocks that sort the parts
+  std::vector<step> steps_;
   segment_list parts_;
   unsigned part_count_ = 1;
+  part_numbers declined_{nullptr, nullptr};
 };
 
 }  // namespace cohort::detail

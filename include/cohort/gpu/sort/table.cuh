@@ -1,6 +1,7 @@
 // The arrays of a table as bytes, so that one kernel moves columns of any types, and how a block moves a tile of them.
 #pragma once
 
+#include <cohort/arch/async_copy.cuh>
 #include <cohort/call/verb.cuh>
 
 namespace cohort::detail {
@@ -12,7 +13,13 @@ inline constexpr unsigned sort_threads = 64;
 inline constexpr unsigned sort_threads = 512;
 #endif
 
-using sort_block = this_block<hierarchy<block_dims<sort_threads>>>;
+template <unsigned Threads>
+using block_of = this_block<hierarchy<block_dims<Threads>>>;
+
+struct row_span {
+  uint64_t begin;
+  uint64_t end;
+};
 
 struct raw_column {
   const unsigned char* from;  // null stands for the positions 0, 1, 2, ...
@@ -20,60 +27,32 @@ struct raw_column {
   unsigned char* spare;  // as long as `to`
   unsigned size;         // of an element
   unsigned word;         // the widest access that all three are aligned for, of up to 16 bytes
+
+  // Its place in a block's stage. The columns of a batch are there together, and the first of a batch is at 0.
+  unsigned staged_at = 0;
+
+  COHORT_HOST_DEVICE bool is_word() const { return word == size && size <= sizeof(uint64_t); }
+  COHORT_HOST_DEVICE bool is_staged() const { return is_word() && from != nullptr; }
+  COHORT_HOST_DEVICE bool starts_batch() const { return staged_at == 0; }
 };
 
 // The first column holds the keys.
 template <size_t Columns>
 using raw_table = cuda::std::array<raw_column, Columns>;
 
+// Gives the columns their places in a stage for tiles of `rows`, and returns its size: at most `budget`, or one column.
 template <size_t Columns>
-COHORT_DEVICE void prefetch_rows(const raw_table<Columns>& table, unsigned first_column, uint64_t begin,
-                                 unsigned count) {
-  COHORT_NO_UNROLL
-  for (unsigned c = first_column; c < Columns; ++c) {
-    if (table[c].from == nullptr) continue;
-    COHORT_NO_UNROLL
-    for (size_t at = sort_block{}.thread_rank() * arch::cache_line; at < size_t{count} * table[c].size;
-         at += sort_threads * arch::cache_line)
-      arch::prefetch(table[c].from + begin * table[c].size + at);
+size_t plan_stage(raw_table<Columns>& table, unsigned rows, size_t budget) {
+  size_t used = 0;
+  size_t most = 0;
+  for (raw_column& c : table) {
+    const size_t bytes = (c.is_staged() ? size_t{rows} * c.size : 0) + arch::vector_bytes;
+    if (c.is_staged() && used + bytes > budget) used = 0;
+    c.staged_at = static_cast<unsigned>(used);
+    used += bytes;
+    most = max_of(most, used);
   }
-}
-
-// A route says how the `N` rows that each thread has of a tile move through a stage in shared memory, so that global
-// memory is read and written in order:
-//
-//   read(k), staged(k)   the row of the tile that item k is read from, and the slot that it is put in
-//   taken(k), target(k)  the slot from which the thread takes its k-th row to write, and the row of the table it goes
-//   to reads(k), writes(k)  whether there are such rows
-
-// Each thread's `value(k)` goes along the route to `put(k, value)`. It syncs twice.
-template <class Word, class Route, class Value, class Put>
-COHORT_DEVICE void pass_through(const Route& route, unsigned char* stage, Value value, Put put) {
-  auto* words = reinterpret_cast<Word*>(stage);
-  const auto own = detail::generate<Route::items>([&](unsigned k) { return route.reads(k) ? value(k) : Word{}; });
-  sort_block{}.sync();
-  COHORT_UNROLL
-  for (unsigned k = 0; k < Route::items; ++k) {
-    if (route.reads(k)) words[route.staged(k)] = own[k];
-  }
-  sort_block{}.sync();
-  COHORT_UNROLL
-  for (unsigned k = 0; k < Route::items; ++k) {
-    if (route.writes(k)) put(k, words[route.taken(k)]);
-  }
-}
-
-template <size_t Bytes, class Route>
-COHORT_DEVICE void move_words(const Route& route, unsigned char* stage, const unsigned char* from, uint64_t begin,
-                              unsigned char* to) {
-  using word = cell<Bytes>;
-  const word* first = from == nullptr ? nullptr : reinterpret_cast<const word*>(from) + begin;
-  detail::pass_through<word>(
-      route, stage,
-      [&](unsigned k) {
-        return from == nullptr ? detail::from_bytes<word>(begin + route.read(k)) : first[route.read(k)];
-      },
-      [&](unsigned k, const word& value) { reinterpret_cast<word*>(to)[route.target(k)] = value; });
+  return most;
 }
 
 template <size_t Bytes>
@@ -96,28 +75,156 @@ COHORT_DEVICE void copy_row(const raw_column& c, unsigned char* to, uint64_t tar
   }
 }
 
-// Moves the tile of `count` rows from `begin` on into `to`, which is the column's `to` or its `spare`, and may be its
-// source. Elements that are no single word stay out of the stage: only their numbers pass through it.
-template <class Route>
-COHORT_DEVICE void move_column(const Route& route, unsigned char* stage, const raw_column& c, uint64_t begin,
-                               unsigned count, unsigned char* to) {
-  switch (c.word == c.size ? c.size : 0) {
-    case 1: return detail::move_words<1>(route, stage, c.from, begin, to);
-    case 2: return detail::move_words<2>(route, stage, c.from, begin, to);
-    case 4: return detail::move_words<4>(route, stage, c.from, begin, to);
-    case 8: return detail::move_words<8>(route, stage, c.from, begin, to);
-    default: break;
+// Which of a column's arrays gets the rows. It may be their source.
+enum class destination : unsigned char { output, spare };
+
+// Moves `count` rows from `begin` on. They come into shared memory in order while the block works out their route, and
+// leave it in the order of their targets. Elements that are no single word are fetched from global memory instead.
+//
+// The rows leave from slots, which are striped over the block. A route says, for each of a thread's `items` slots,
+// which row of the tile it has, `origin(k)`, and what to add to the slot's number for its row of the table, `shift(k)`.
+template <class Block, size_t Columns>
+class moving_tile {
+ public:
+  // The stage must be free.
+  COHORT_DEVICE moving_tile(const raw_table<Columns>& table, unsigned char* stage, uint64_t begin, unsigned count,
+                            destination where = destination::output)
+      : table_(table), stage_(stage), begin_(begin), count_(count), where_(where) {
+    start_batch(0);
   }
-  const unsigned char* from = c.from;
-  if (from == to) {
-    unsigned char* other = to == c.to ? c.spare : c.to;
-    for (unsigned row = sort_block{}.thread_rank(); row < count; row += sort_threads)
-      copy_row(c, other, begin + row, from, begin + row);
-    from = other;
+
+  // The keys and the rest of the first batch are there after this, which syncs.
+  COHORT_DEVICE static void arrive() {
+    arch::await_copies();
+    Block{}.sync();
   }
-  detail::pass_through<unsigned>(
-      route, stage, [&](unsigned k) { return route.read(k); },
-      [&](unsigned k, unsigned row) { copy_row(c, to, route.target(k), from, begin + row); });
-}
+
+  template <class Key>
+  COHORT_DEVICE const Key* keys() const {
+    return reinterpret_cast<const Key*>(staged(table_[0]));
+  }
+
+  // Comes after `arrive`. The stage is free after the block's next sync.
+  template <class Route>
+  COHORT_DEVICE void leave(const Route& route) const {
+    COHORT_NO_UNROLL
+    for (unsigned number = 0; number < Columns; ++number) {
+      const raw_column& c = table_[number];
+      if (number > 0 && c.starts_batch()) {
+        Block{}.sync();
+        start_batch(number);
+        arrive();
+      }
+      if (!c.is_word()) {
+        write_rows(c, route);
+      } else if (c.size == 4) {
+        write_words<4>(c, route);
+      } else if (c.size == 8) {
+        write_words<8>(c, route);
+      } else if (c.size == 2) {
+        write_words<2>(c, route);
+      } else {
+        write_words<1>(c, route);
+      }
+    }
+  }
+
+ private:
+  COHORT_DEVICE static unsigned slot(unsigned k) { return k * Block{}.size() + Block{}.thread_rank(); }
+
+  COHORT_DEVICE unsigned char* target_of(const raw_column& c) const {
+    unsigned char* to = where_ == destination::output ? c.to : c.spare;
+    arch::assume(arch::is_global(to));
+    return to;
+  }
+
+  // Where elements that are not staged are read, since they cannot move in place.
+  COHORT_DEVICE unsigned char* stand_in(const raw_column& c) const {
+    return c.from != target_of(c) ? nullptr : where_ == destination::output ? c.spare : c.to;
+  }
+
+  // The rows are aligned in the stage as they are in the table.
+  COHORT_DEVICE unsigned char* staged(const raw_column& c) const {
+    const auto address = static_cast<unsigned>(reinterpret_cast<size_t>(c.from) + begin_ * c.size);
+    return stage_ + (c.staged_at + address % static_cast<unsigned>(arch::vector_bytes));
+  }
+
+  COHORT_DEVICE void start_batch(unsigned first) const {
+    COHORT_NO_UNROLL
+    for (unsigned number = first; number < Columns && (number == first || !table_[number].starts_batch()); ++number) {
+      const raw_column& c = table_[number];
+      if (c.is_staged()) {
+        start_column(c);
+      } else if (unsigned char* copy = stand_in(c)) {
+        COHORT_NO_UNROLL
+        for (unsigned row = Block{}.thread_rank(); row < count_; row += Block{}.size())
+          detail::copy_row(c, copy, begin_ + row, c.from, begin_ + row);
+      }
+    }
+  }
+
+  COHORT_DEVICE void start_column(const raw_column& c) const {
+    constexpr auto vector = static_cast<unsigned>(arch::vector_bytes);
+    const unsigned char* from = c.from + begin_ * c.size;
+    unsigned char* to = staged(c);
+    const unsigned rank = Block{}.thread_rank();
+    const unsigned bytes = count_ * c.size;
+    const unsigned head = min_of(static_cast<unsigned>(0 - reinterpret_cast<size_t>(from)) % vector, bytes);
+    const unsigned whole = (bytes - head) / vector * vector;
+    COHORT_NO_UNROLL
+    for (unsigned at = head + rank * vector; at < head + whole; at += Block{}.size() * vector)
+      arch::start_copy<vector>(to + at, from + at);
+
+    // What lies before the first vector and after the last.
+    const unsigned loose = c.size >= 4 ? 4 * rank : rank;
+    if (loose >= bytes - whole) return;
+    const unsigned at = loose < head ? loose : loose + whole;
+    if (c.size >= 4) {
+      arch::start_copy<4>(to + at, from + at);
+    } else {
+      to[at] = from[at];
+    }
+  }
+
+  template <size_t Bytes, class Route>
+  COHORT_DEVICE void write_words(const raw_column& c, const Route& route) const {
+    using word = cell<Bytes>;
+    const auto write_all = [&, to = reinterpret_cast<word*>(target_of(c)) + slot(0)](auto value_at) {
+      const auto write = [&](unsigned k) { (to + route.shift(k))[k * Block{}.size()] = value_at(route.origin(k)); };
+      if constexpr (!Route::is_mostly_full) {
+        COHORT_UNROLL
+        for (unsigned k = 0; k < Route::items; ++k) {
+          if (slot(k) < count_) write(k);
+        }
+      } else if (count_ == Route::items * Block{}.size()) {
+        COHORT_UNROLL
+        for (unsigned k = 0; k < Route::items; ++k) write(k);
+      } else {
+        COHORT_NO_UNROLL
+        for (unsigned k = 0; slot(k) < count_; ++k) write(k);
+      }
+    };
+    if (c.from == nullptr) {
+      write_all([&](unsigned row) { return detail::from_bytes<word>(begin_ + row); });
+    } else {
+      write_all([from = reinterpret_cast<const word*>(staged(c))](unsigned row) { return from[row]; });
+    }
+  }
+
+  template <class Route>
+  COHORT_DEVICE void write_rows(const raw_column& c, const Route& route) const {
+    const unsigned char* copy = stand_in(c);
+    COHORT_NO_UNROLL
+    for (unsigned k = 0; slot(k) < count_; ++k)
+      detail::copy_row(c, target_of(c), route.shift(k) + slot(k), copy == nullptr ? c.from : copy,
+                       begin_ + route.origin(k));
+  }
+
+  const raw_table<Columns>& table_;
+  unsigned char* stage_;
+  uint64_t begin_;
+  unsigned count_;
+  destination where_;
+};
 
 }  // namespace cohort::detail

@@ -1,0 +1,30 @@
+// Copies from global to shared memory that take no registers and run while the thread goes on.
+#pragma once
+
+#include <cohort/arch/config.cuh>
+
+namespace cohort::detail::arch {
+
+// Both addresses are aligned to `Bytes`, which is 4 or 16. Before sm_80 it copies at once.
+template <size_t Bytes>
+COHORT_DEVICE void start_copy(void* shared, const void* global) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  const auto to = static_cast<unsigned>(__cvta_generic_to_shared(shared));
+  if constexpr (Bytes == vector_bytes) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(global) : "memory");
+  }
+#else
+  ::memcpy(__builtin_assume_aligned(shared, Bytes), __builtin_assume_aligned(global, Bytes), Bytes);
+#endif
+}
+
+// Waits for this thread's copies. Other threads see them after a sync.
+COHORT_DEVICE void await_copies() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+}  // namespace cohort::detail::arch

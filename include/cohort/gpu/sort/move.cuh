@@ -1,0 +1,128 @@
+// The kernel that moves the rows of a partition, once their labels are counted.
+#pragma once
+
+#include <cohort/gpu/sort/partition.cuh>
+#include <cohort/scan/scan.cuh>
+
+namespace cohort::detail {
+
+// Few threads with many rows each have the least to do for a tile as a whole.
+inline constexpr unsigned mover_threads = max_of(most_ways, 2 * warp_size);
+using mover_block = block_of<mover_threads>;
+
+// Ranks the rows of one tile by their labels, and is then their route.
+class tile_partition {
+  static constexpr unsigned warps = mover_threads / warp_size;
+  static constexpr unsigned label_shift = 16;
+
+ public:
+  static constexpr unsigned items = partition_tile / mover_threads;
+  static constexpr bool is_mostly_full = true;
+  using packs = cuda::std::array<label_pack, items / partition_items>;
+
+  struct storage {
+    unsigned slots[partition_tile];  // the label of the row in each, above its origin
+    uint64_t shifts[most_ways];      // from a slot to a row of the table
+    alignas(16) unsigned short counts[warps][most_ways];
+    scratch_for<exclusive_scan, mover_block, unsigned> scanned;
+  };
+
+  COHORT_DEVICE static packs read_labels(const label_pack* tile) {
+    return detail::generate<items / partition_items>(
+        [&](unsigned k) { return tile[partition_row<items / partition_items>(k)]; });
+  }
+
+  // Thread w has in `cursor` the place of the next row with label w, and it moves on past this tile's.
+  COHORT_DEVICE static void rank_rows(storage& shared, const packs& own, unsigned ways, uint64_t& cursor) {
+    const mover_block block;
+    const unsigned rank = block.thread_rank();
+    const auto labels = from_bytes<cuda::std::array<unsigned char, items>>(own);
+    unsigned short* own_counts = shared.counts[rank / warp_size];
+
+    // 1. Rank each row among those of its warp that have its label.
+    const auto in_warp = rank_in_warp(labels, own_counts);
+    block.sync();
+
+    // 2. Thread w turns the warps' counts of label w into their first slots.
+    cuda::std::array<unsigned, warps> counts{};
+    unsigned total = 0;
+    if (rank < ways) {
+      COHORT_UNROLL
+      for (unsigned w = 0; w < warps; ++w) total += counts[w] = shared.counts[w][rank];
+    }
+    unsigned slot = cohort::exclusive_scan(block, total, scratch{shared.scanned});
+    if (rank < ways) {
+      shared.shifts[rank] = cursor - slot;
+      cursor += total;
+      COHORT_UNROLL
+      for (unsigned w = 0; w < warps; slot += counts[w++]) shared.counts[w][rank] = static_cast<unsigned short>(slot);
+    }
+    block.sync();
+
+    // 3. Each row says in its slot which it is.
+    const auto firsts = detail::generate<items>([&](unsigned k) { return unsigned{own_counts[labels[k]]}; });
+    COHORT_UNROLL
+    for (unsigned k = 0; k < items; ++k)
+      shared.slots[firsts[k] + in_warp[k]] = (unsigned{labels[k]} << label_shift) + partition_row<items>(k);
+  }
+
+  // Comes after `rank_rows` and a sync.
+  COHORT_DEVICE explicit tile_partition(const storage& shared) : shared_(shared) {}
+
+  COHORT_DEVICE unsigned origin(unsigned k) const { return in_slot(k) & low_bits(label_shift); }
+  COHORT_DEVICE uint64_t shift(unsigned k) const { return shared_.shifts[in_slot(k) >> label_shift]; }
+
+ private:
+  COHORT_DEVICE unsigned in_slot(unsigned k) const {
+    return shared_.slots[k * mover_threads + mover_block{}.thread_rank()];
+  }
+
+  // A ballot for each bit of the labels finds the lanes that agree.
+  COHORT_DEVICE static cuda::std::array<unsigned, items> rank_in_warp(
+      const cuda::std::array<unsigned char, items>& labels, unsigned short* counts) {
+    const unsigned lane = mover_block{}.thread_rank() % warp_size;
+    if (lane * 8 < most_ways) write_cell(counts + lane * 8, cell<16>{});
+    return detail::generate<items>([&](unsigned k) {
+      unsigned alike = all_lanes;
+      COHORT_UNROLL
+      for (unsigned bit = 1; bit < most_ways; bit *= 2) alike = arch::lanes_agreeing(alike, labels[k] & bit);
+      arch::sync_lanes(all_lanes);
+      const unsigned rank = counts[labels[k]] + arch::popcount(alike & low_bits(lane));
+      arch::sync_lanes(all_lanes);
+      if ((alike & ~1U << lane) == 0) counts[labels[k]] = static_cast<unsigned short>(rank + 1);
+      return rank;
+    });
+  }
+
+  const storage& shared_;
+};
+
+// A block for each chunk, with the stage behind its storage. Each column goes to its `to`, which is not its source.
+template <size_t Columns>
+__global__ void __launch_bounds__(mover_threads, 4)
+    move_to_parts(const __grid_constant__ raw_table<Columns> table, partition_pass pass) {
+  auto* shared = cohort::dynamic_shared<tile_partition::storage>();
+  const unsigned chunk = arch::block_index().x;
+  const unsigned rank = mover_block{}.thread_rank();
+  const chunk_place place = pass.place_of(chunk);
+  uint64_t cursor = rank < pass.ways ? place.offsets[uint64_t{rank} * place.stride] : 0;
+  if (place.is_first && rank < pass.ways) pass.new_starts[uint64_t{place.segment} * pass.ways + rank] = cursor;
+  if (chunk == 0 && rank == 0) pass.new_starts[uint64_t{pass.segment_count} * pass.ways] = pass.segments.rows;
+  if (place.rows.begin == place.rows.end) return;
+
+  const label_pack* labels = pass.labels_of(chunk);
+  auto own = tile_partition::read_labels(labels);
+  COHORT_NO_UNROLL
+  for (uint64_t begin = place.rows.begin; begin < place.rows.end; begin += partition_tile) {
+    const auto count = static_cast<unsigned>(min_of(place.rows.end - begin, partition_tile));
+    const moving_tile<mover_block, Columns> tile(table, reinterpret_cast<unsigned char*>(shared + 1), begin, count);
+    tile_partition::rank_rows(*shared, own, pass.ways, cursor);
+    labels += sort_threads;
+    if (begin + count < place.rows.end) own = tile_partition::read_labels(labels);
+    tile.arrive();
+    tile.leave(tile_partition(*shared));
+    mover_block{}.sync();
+  }
+}
+
+}  // namespace cohort::detail
