@@ -53,7 +53,7 @@ TEMPLATE_TEST_CASE("the whole GPU sorts keys of any distribution, stably and bit
 TEST_CASE("keys that differ only in their lowest bits are sorted among others far away") {
   cohort::whole_gpu gpu;
   const test::key_type type = test::type_of<std::int64_t>();
-  const std::size_t copies = GENERATE(2, 9, 40);
+  const std::size_t copies = GENERATE(2, 9, 40, 150);
   const auto centres = test::random_vector<std::uint64_t>(length_for(1) / copies);
   test::key_list keys(centres.size() * copies);
   for (auto& key : keys) key = centres[test::random_bits() % centres.size()] ^ test::random_bits() % 4;

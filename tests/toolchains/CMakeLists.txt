@@ -12,7 +12,7 @@ add_gpu_suite(separate_compilation separate_caller.cu separate_callee.cu)
 set_target_properties(gpu_separate_compilation PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 
 # every_verb.cu under other compilers, which `./dev test toolchains` fetches and names in these variables.
-if(NOT (COHORT_CUDA_12_9 AND COHORT_CUDA_13_0 AND COHORT_CUDA_13_2 AND COHORT_CLANG))
+if(NOT (COHORT_CUDA_12_9 AND COHORT_CUDA_13_0 AND COHORT_CUDA_13_2 AND COHORT_CLANG AND COHORT_GCC_13))
   return()
 endif()
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
@@ -37,7 +37,7 @@ set(pytorch_flags --expt-relaxed-constexpr -D__CUDA_NO_HALF_OPERATORS__ -D__CUDA
   -D__CUDA_NO_HALF_CONVERSIONS__ -D__CUDA_NO_BFLOAT16_CONVERSIONS__ -D__CUDA_NO_BFLOAT16_OPERATORS__)
 
 # Each compiler, architecture and option appears at least once; their product would take an hour.
-add_nvcc_test(13_0 sm_80 -G)
+add_nvcc_test(13_0 sm_80 -G -ccbin "${COHORT_GCC_13}")
 add_nvcc_test(12_9 sm_75 --use_fast_math)
 add_nvcc_test(12_9 sm_100 -DCOHORT_CHECKS=1)
 add_nvcc_test(13_2 sm_120 ${pytorch_flags})

@@ -110,7 +110,7 @@ __global__ void on_ranges(const unsigned char* bytes, unsigned char* copied, uns
 bool from_the_host(const double* in, double* out, unsigned count) {
   cohort::whole_gpu gpu;
   cohort::inclusive_scan(gpu, range{in, count}, out, cohort::total{out + count});
-  cohort::sort(gpu, range{reinterpret_cast<unsigned char*>(out), count}, cohort::bits{1, 7});
+  cohort::sort(gpu, range{reinterpret_cast<unsigned*>(out), count}, cohort::bits{1, 27});
   return cohort::any_of(gpu, range{out, count}, cohort::transform{is_odd{}});
 }
 #endif

@@ -37,8 +37,9 @@ void check_option([[maybe_unused]] const device& target, [[maybe_unused]] const 
                 "the result");
   if constexpr (kind == kinds::into) {
     detail::require_reachable(target, option.address, 1, "the pointer of into");
-  } else if constexpr (requires { requires kind == kinds::total&& bare_pointer<decltype(option.target)>; }) {
-    detail::require_reachable(target, option.target, 1, "the pointer of total");
+  } else if constexpr (kind == kinds::total) {
+    if constexpr (bare_pointer<decltype(option.target)>)
+      detail::require_reachable(target, option.target, 1, "the pointer of total");
   } else if constexpr (kind == kinds::append_at) {
     detail::require_reachable(target, option.counter, 1, "the counter of append_at");
   } else if constexpr (kind == kinds::weights) {
@@ -47,8 +48,9 @@ void check_option([[maybe_unused]] const device& target, [[maybe_unused]] const 
     detail::require_reachable(target, option.data, option.bytes, "the workspace");
     detail::refuse_unless(detail::is_aligned(option.data, arch::vector_bytes),
                           "a workspace must be aligned to 16 bytes");
-  } else if constexpr (requires { requires kind == kinds::bins&& memory_range<decltype(option.edges)>; }) {
-    detail::require_reachable(target, option.edges, 0, "the edges of the bins");
+  } else if constexpr (kind == kinds::bins && requires { option.edges; }) {
+    if constexpr (memory_range<decltype(option.edges)>)
+      detail::require_reachable(target, option.edges, 0, "the edges of the bins");
   } else if constexpr (kind == kinds::transform) {
 #ifdef __NVCC__
     using function = decltype(option.function);

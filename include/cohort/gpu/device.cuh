@@ -27,9 +27,10 @@ struct device {
   unsigned cluster_blocks = arch::has_clusters ? 2 : 1;
   size_t shared_bytes_a_block = sim::detail::max_shared_bytes;
   size_t shared_bytes_an_sm = sim::detail::max_shared_bytes;
+  bool is_capturing = false;
 
   static bool reaches(const void* address) { return address != nullptr; }
-  static bool is_capturing(cudaStream_t /*stream*/) { return false; }
+  static void look_at(cudaStream_t /*stream*/) {}
 
   template <class... Args>
   static void launch(void (*kernel)(Args...), launch_kind kind, launch_config config, cudaStream_t /*stream*/,
@@ -87,6 +88,7 @@ struct device {
   unsigned cluster_blocks = is_built_for_clusters() ? 8 : 1;
   size_t shared_bytes_a_block = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   size_t shared_bytes_an_sm = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
+  bool is_capturing = false;  // whether the stream of the present call is
 
   [[nodiscard]] unsigned attribute(cudaDeviceAttr which) const {
     int value = 0;
@@ -94,18 +96,19 @@ struct device {
     return static_cast<unsigned>(value);
   }
 
+  // What a graph allocates does not exist yet, and so looks like the host's memory.
   [[nodiscard]] bool reaches(const void* address) const {
     if (address == nullptr) return false;
     cudaPointerAttributes found{};
     require_success(cudaPointerGetAttributes(&found, address), "cannot query a pointer");
-    return found.type == cudaMemoryTypeUnregistered ? attribute(cudaDevAttrPageableMemoryAccess) != 0
+    return found.type == cudaMemoryTypeUnregistered ? is_capturing || attribute(cudaDevAttrPageableMemoryAccess) != 0
                                                     : found.devicePointer != nullptr;
   }
 
-  static bool is_capturing(cudaStream_t stream) {
+  void look_at(cudaStream_t stream) {
     cudaStreamCaptureStatus status{};
     require_success(cudaStreamIsCapturing(stream, &status), "cannot query the stream");
-    return status != cudaStreamCaptureStatusNone;
+    is_capturing = status != cudaStreamCaptureStatusNone;
   }
 
   // Every kernel here takes any number of blocks. A context that has only a part of the SMs does not say how many, but

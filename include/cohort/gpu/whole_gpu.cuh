@@ -101,6 +101,8 @@ struct host_calls {
     static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<Gpu>>,
                   "cohort: a call may grow the workspace of its whole_gpu, so that cannot be const");
     static_assert(memory_range<Data>, "cohort: the data of whole_gpu is a range; pass range{pointer, count}");
+    const device::made_current current(gpu.device_);
+    gpu.device_.look_at(gpu.stream_);
     return call(gpu, verb, data, cuda::std::decay_t<Args&>(args)...);
   }
 
@@ -112,7 +114,6 @@ struct host_calls {
     constexpr bool waits = !cuda::std::is_void_v<result> && !given<kinds::into, Args...>;
     static_assert(times_given<kinds::into, Args...> <= (cuda::std::is_void_v<result> ? 0 : 1),
                   "cohort: into takes the value that a call returns; this one returns none, or has into twice");
-    const device::made_current current(gpu.device_);
     detail::require_reachable(gpu.device_, data, 0, "the range");
     (detail::check_option(gpu.device_, args), ...);
     steps::check(gpu.device_, data, args...);
@@ -120,8 +121,7 @@ struct host_calls {
       using target = cuda::std::remove_pointer_t<decltype(picked_t<kinds::into, Args...>::address)>;
       detail::check_target<Verb, target, Data, Args...>(data.count);
     }
-    const bool is_captured = device::is_capturing(gpu.stream_);
-    detail::refuse_unless(!waits || !is_captured,
+    detail::refuse_unless(!waits || !gpu.device_.is_capturing,
                           "a call that returns a value waits, so it cannot be captured in a graph; pass into{pointer}");
     if constexpr (is_same_v<Verb, compact_verb> && !cuda::std::is_void_v<result>) check_room(gpu, data, args...);
 
@@ -129,13 +129,13 @@ struct host_calls {
     if constexpr (given<kinds::workspace, Args...>) check_size(detail::pick<kinds::workspace>(args...), bytes);
     if constexpr (!is_same_v<typename steps::first, typename steps::second>) {
       if (steps::first::suits(gpu.device_, data, args...))
-        return launch<steps, typename steps::first>(gpu, bytes, is_captured, data, args...);
+        return launch<steps, typename steps::first>(gpu, bytes, data, args...);
     }
-    return launch<steps, typename steps::second>(gpu, bytes, is_captured, data, args...);
+    return launch<steps, typename steps::second>(gpu, bytes, data, args...);
   }
 
   template <class Plan, class Launch, class... Args>
-  static auto launch(whole_gpu& gpu, size_t bytes, bool is_captured, const Args&... args) {
+  static auto launch(whole_gpu& gpu, size_t bytes, const Args&... args) {
     using result = typename Plan::result;
     constexpr bool waits = !cuda::std::is_void_v<result> && !given<kinds::into, Args...>;
 
@@ -145,8 +145,8 @@ struct host_calls {
       global = {detail::pick<kinds::workspace>(args...).data, bytes};
       if (Launch::kind == launch_kind::cooperative) detail::zero_on(gpu.stream_, global.data(), bytes);
     } else if constexpr (waits || Launch::kind == launch_kind::cooperative) {
-      const bool is_new = is_captured || gpu.mailboxes_.span().size() < bytes;
-      owned = take(gpu, gpu.mailboxes_, bytes, is_captured);
+      const bool is_new = gpu.device_.is_capturing || gpu.mailboxes_.span().size() < bytes;
+      owned = take(gpu, gpu.mailboxes_, bytes);
       global = owned.span();
       if (is_new) detail::zero_on(gpu.stream_, global.data(), bytes);
     }
@@ -157,14 +157,13 @@ struct host_calls {
                                          decltype(detail::by_value(args))...>;
     gpu.device_.launch(kernel, Launch::kind, Launch::config(gpu.device_, args...), gpu.stream_, workspace{global},
                        target, detail::by_value(args)...);
-    put_back(gpu.mailboxes_, owned, is_captured);
+    put_back(gpu, gpu.mailboxes_, owned);
     if constexpr (waits) return fetch(gpu, target);
   }
 
   template <sorts Verb, class Keys, class... Args>
   static void call(whole_gpu& gpu, const Verb& /*verb*/, const Keys& keys, const Args&... args) {
     const sort_call<Verb, Keys, Args...> sorting(gpu.device_, keys, args...);
-    const device::made_current current(gpu.device_);
     detail::require_reachable(gpu.device_, keys, 0, "the range");
     if (keys.count == 0) return;
     (detail::check_option(gpu.device_, args), ...);
@@ -174,23 +173,22 @@ struct host_calls {
       check_size(lent, sorting.workspace_bytes());
       sorting.run(gpu, lent.data);
     } else {
-      const bool is_captured = device::is_capturing(gpu.stream_);
-      stream_memory owned = take(gpu, gpu.spare_, sorting.workspace_bytes(), is_captured);
+      stream_memory owned = take(gpu, gpu.spare_, sorting.workspace_bytes());
       sorting.run(gpu, owned.span().data());
-      put_back(gpu.spare_, owned, is_captured);
+      put_back(gpu, gpu.spare_, owned);
     }
   }
 
   // The object's memory stays with a call until its kernels are launched, so none is kept in an unknown state. A graph
   // gets its own, and so may outlive the object and run beside it.
-  static stream_memory take(const whole_gpu& gpu, stream_memory& kept, size_t bytes, bool is_captured) {
-    if (!is_captured && kept.span().size() >= bytes) return std::move(kept);
-    if (!is_captured) kept = {};
+  static stream_memory take(const whole_gpu& gpu, stream_memory& kept, size_t bytes) {
+    if (!gpu.device_.is_capturing && kept.span().size() >= bytes) return std::move(kept);
+    if (!gpu.device_.is_capturing) kept = {};
     return {gpu.stream_, bytes};
   }
 
-  static void put_back(stream_memory& kept, stream_memory& used, bool is_captured) {
-    if (is_captured || used.span().empty()) return;
+  static void put_back(const whole_gpu& gpu, stream_memory& kept, stream_memory& used) {
+    if (gpu.device_.is_capturing || used.span().empty()) return;
     used.keep();
     kept = std::move(used);
   }

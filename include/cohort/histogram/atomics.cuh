@@ -97,20 +97,8 @@ COHORT_DEVICE void count_range(const Team& team, const Private& private_counts, 
         // Flat stretches of data are what makes lanes collide; count those a vector at a time.
         if (detail::is_flat(samples)) return find(samples[0], position, 0, adds(N));
       }
-      if constexpr (is_same_v<Private, recent_counts<Counters>> && N > 1) {
-        constexpr unsigned batch = min_of(N, 4);
-        COHORT_UNROLL
-        for (unsigned first = 0; first < N; first += batch) {
-          private_counts.add_each(counts, detail::generate<batch>([&](unsigned k) {
-                                    unsigned found = no_bin;
-                                    find(samples[first + k], position, first + k, [&](unsigned bin) { found = bin; });
-                                    return found;
-                                  }));
-        }
-      } else {
-        COHORT_UNROLL
-        for (unsigned k = 0; k < N; ++k) find(samples[k], position, k, adds(1));
-      }
+      COHORT_UNROLL
+      for (unsigned k = 0; k < N; ++k) find(samples[k], position, k, adds(1));
     }
   };
   detail::walk<loads_in_flight<Private>>(

@@ -2,7 +2,6 @@
 // for.
 #pragma once
 
-#include <cohort/histogram/binning.cuh>
 #include <cohort/histogram/private_counts.cuh>
 
 namespace cohort::detail {
@@ -45,44 +44,29 @@ class recent_counts {
 
   // The amount is at most 16.
   COHORT_DEVICE void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) const {
-    const unsigned code = code_of(bin);
+    const unsigned code = (bin ^ salt_) * multiplier_ & code_mask_;
     const unsigned tag = tag_of(code);
-    unsigned* word = word_of(code >> tag_bits_);
-    unsigned step = static_cast<unsigned>(value[0]) * 2 * mark();
+    const unsigned slot = code >> tag_bits_;
+    unsigned* word = word_of(slot);
+    const unsigned mark = 1U << tag_bits_;
+    unsigned step = static_cast<unsigned>(value[0]) * 2 * mark;
     const unsigned seen = arch::peek_shared(word);
     if (tag_of(seen) != tag) {
-      if ((seen & mark()) != 0 && (arch::atomic_and(word, ~mark()) & mark()) != 0) return counts.add(bin, value);
+      if ((seen & mark) != 0 && (arch::atomic_and(word, ~mark) & mark) != 0) return counts.add(bin, value);
       const unsigned evicted = arch::atomic_exchange(word, step | tag);
-      if (tag_of(evicted) != tag) return flush(counts, code >> tag_bits_, evicted);
-      step = count_of(evicted) * 2 * mark();  // another thread has just brought the same bin, so its count goes back
-    } else if ((seen & mark()) == 0) {
-      arch::atomic_or(word, mark());
+      if (tag_of(evicted) != tag) return flush(counts, slot, evicted);
+      step = count_of(evicted) * 2 * mark;  // another thread has just brought the same bin, so its count goes back
+    } else if ((seen & mark) == 0) {
+      arch::atomic_or(word, mark);
     }
-    settle(counts, code, step, arch::atomic_add(word, step));
-  }
-
-  // Counts each bin that is not `no_bin`. The hits are in flight together, and the lanes then take their misses
-  // together.
-  template <size_t N>
-  COHORT_DEVICE void add_each(const Counters& counts, const cuda::std::array<unsigned, N>& bins) const {
-    const auto codes = detail::generate<N>([&](unsigned k) { return code_of(bins[k]); });
-    const auto seen =
-        detail::generate<N>([&](unsigned k) { return arch::peek_shared(word_of(codes[k] >> tag_bits_)); });
-    unsigned misses = 0;
-    const auto before = detail::generate<N>([&](unsigned k) {
-      if (bins[k] != no_bin && (seen[k] & (2 * mark() - 1)) == (mark() | tag_of(codes[k])))
-        return arch::atomic_add(word_of(codes[k] >> tag_bits_), 2 * mark());
-      misses |= bins[k] != no_bin ? 1U << k : 0;
-      return tag_of(codes[k]);
-    });
-    COHORT_UNROLL
-    for (unsigned k = 0; k < N; ++k) settle(counts, codes[k], 2 * mark(), before[k]);
-    COHORT_NO_UNROLL
-    for (; misses != 0; misses &= misses - 1) {
-      unsigned bin = bins[N - 1];
-      COHORT_UNROLL
-      for (unsigned k = N - 1; k-- > 0;) bin = detail::choose((misses >> k & 1U) != 0, bins[k], bin);
-      add(counts, bin, {1});
+    const unsigned before = arch::atomic_add(word, step);
+    if (tag_of(before) != tag || before + step < step) [[unlikely]] {
+      const unsigned credited = bin_in(slot, before);
+      if (before + step < step) counts.add(credited, 0, static_cast<scalar>(count_of(~0U) + 1));
+      if (credited != bin) {
+        counts.add(credited, 0, static_cast<scalar>(uint64_t{0} - count_of(step)));
+        counts.add(bin, 0, static_cast<scalar>(count_of(step)));
+      }
     }
   }
 
@@ -97,25 +81,12 @@ class recent_counts {
   // Only a code's highest bits depend on all of the bin, so they choose the bank.
   COHORT_DEVICE unsigned* word_of(unsigned slot) const { return words_ + (slot ^ slot >> (slot_bits_ - 5)); }
 
-  COHORT_DEVICE unsigned code_of(unsigned bin) const { return (bin ^ salt_) * multiplier_ & code_mask_; }
-  COHORT_DEVICE unsigned mark() const { return 1U << tag_bits_; }
-  COHORT_DEVICE unsigned tag_of(unsigned word) const { return word & (mark() - 1); }
+  COHORT_DEVICE unsigned tag_of(unsigned word) const { return word & ((1U << tag_bits_) - 1); }
+
   COHORT_DEVICE unsigned count_of(unsigned word) const { return word >> (tag_bits_ + 1); }
 
   COHORT_DEVICE unsigned bin_in(unsigned slot, unsigned word) const {
     return ((slot << tag_bits_ | tag_of(word)) * inverse_ & code_mask_) ^ salt_;
-  }
-
-  // After `step` was added for a code to a word that held `before`, which may have overflowed or been another bin's.
-  COHORT_DEVICE void settle(const Counters& counts, unsigned code, unsigned step, unsigned before) const {
-    if (tag_of(before ^ code) == 0 && before + step >= step) [[likely]]
-      return;
-    const unsigned credited = bin_in(code >> tag_bits_, before);
-    if (before + step < step) counts.add(credited, 0, static_cast<scalar>(count_of(~0U) + 1));
-    if (tag_of(before ^ code) != 0) {
-      counts.add(credited, 0, static_cast<scalar>(uint64_t{0} - count_of(step)));
-      counts.add(bin_in(code >> tag_bits_, code), 0, static_cast<scalar>(count_of(step)));
-    }
   }
 
   COHORT_DEVICE void flush(const Counters& counts, unsigned slot, unsigned word) const {

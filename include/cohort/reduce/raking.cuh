@@ -49,26 +49,6 @@ class raking {
     return fold({value, from(distance), from(2 * distance), from(3 * distance)});
   }
 
-  // The same where any eight lanes of a warp hold all of its values. Each warp's are read from other banks.
-  template <class Slots>
-  COHORT_DEVICE static T rake_eighths(const Slots& posted, unsigned size, unsigned raker) {
-    const auto read = [&](unsigned index) {
-      const unsigned first = index / 2 * warp_size + index % 8 * 4;
-      const T folded = fold(detail::read_cell<quad>(posted.address(min_of(first, size - 4))));
-      return first < size ? folded : detail::identity<T>(Op{});
-    };
-    return rakers == 2 * warp_size ? read(raker) : Op{}(read(raker), read(raker + warp_size));
-  }
-
-  template <class Slots, class Memory>
-  COHORT_DEVICE static T finish(const Team& team, const Slots& results, const Memory& memory) {
-    team.sync_aligned();
-    const auto own =
-        detail::read_cell<halves>(results.address(Team::whole_block ? 0 : team.thread_rank() / warp_size * 2));
-    detail::finish_reading(team, memory);
-    return Op{}(own[0], own[1]);
-  }
-
  public:
   template <class Memory>
   COHORT_DEVICE static T run(const Team& team, T value, Memory memory) {
@@ -90,15 +70,6 @@ class raking {
       }
     };
 
-    // With a size that is known only now, a second pass would wait for the first. So each four lanes fold beforehand.
-    if constexpr (!is_static(Team::static_size) && Team::max_size > one_pass && Team::whole_block) {
-      if (size > one_pass && size % warp_size == 0) {
-        posted.set(rank, two_steps(value, 8));
-        team.sync_aligned();
-        if (rank < rakers) publish(rake_eighths(posted, size, rank));
-        return finish(team, results, memory);
-      }
-    }
     posted.set(rank, value);
     team.sync_aligned();
     if (rank < rakers) {
@@ -127,7 +98,10 @@ class raking {
         if (lane < readers) detail::write_cell(results.address(2 * lane), halves{value, detail::identity<T>(Op{})});
       }
     }
-    return finish(team, results, memory);
+    team.sync_aligned();
+    const auto own = detail::read_cell<halves>(results.address(Team::whole_block ? 0 : rank / warp_size * 2));
+    detail::finish_reading(team, memory);
+    return Op{}(own[0], own[1]);
   }
 };
 

@@ -44,7 +44,7 @@ class sort_call {
 
   [[nodiscard]] size_t workspace_bytes() const {
     carver sizes;
-    const whole_sort<order, columns> passes(device_, table_, order_, rows_, sizes);
+    static_cast<void>(plan_in(sizes));
     return rows_ == 0 ? 0 : sizes.bytes_needed();
   }
 
@@ -76,10 +76,17 @@ class sort_call {
   template <class Gpu>
   void run(Gpu& gpu, unsigned char* memory) const {
     carver arrays{memory};
-    whole_sort<order, columns>(device_, table_, order_, rows_, arrays).run(gpu);
+    plan_in(arrays).run(gpu);
   }
 
  private:
+  // Keys that are kept are sorted into the workspace.
+  whole_sort<order, columns> plan_in(carver& memory) const {
+    raw_table<columns> table = table_;
+    if (given<kinds::keep_keys, Args...>) table[0].to = memory.take<unsigned char>(rows_ * sizeof(key));
+    return {device_, table, order_, rows_, memory};
+  }
+
   template <class Arg>
   void add_operand([[maybe_unused]] const Arg& arg) {
     if constexpr (option<Arg>) {

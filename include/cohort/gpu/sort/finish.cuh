@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(Threads, min_of(arch::threads_an_sm, 1536) / T
   auto* shared = cohort::dynamic_shared<even_storage<code, Threads>>();
   const moving_tile<block_of<Threads>, Columns> tile(table, reinterpret_cast<unsigned char*>(shared + 1), part.begin,
                                                      count);
-  const sorter words(shared->words, count);
+  sorter words(shared->words, count);
   tile.arrive();
 
   // A row past the end repeats the last, and so changes neither extreme.
@@ -87,9 +87,11 @@ __global__ void __launch_bounds__(Threads, min_of(arch::threads_an_sm, 1536) / T
     const auto own = detail::generate<n>(
         [&](unsigned k) { return sorter::make_word(place_of(codes[k] - ends.least, sorter::slot(k) * step), k); });
     if (!words.run(own, place_of(span, ~0U))) return decline();
-    origins = filled >= sorter::position_bits
-                  ? words.origins()
-                  : words.origins([&](unsigned a, unsigned b) { return code_at(a) < code_at(b); });
+    if (filled >= sorter::position_bits) {
+      origins = words.origins();
+    } else if (!words.settle_ties([&](unsigned a, unsigned b) { return code_at(a) < code_at(b); }, origins)) {
+      return decline();
+    }
   }
   tile.leave(tile_order<n>{part.begin, origins});
 }

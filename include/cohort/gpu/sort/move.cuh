@@ -32,8 +32,8 @@ class tile_partition {
         [&](unsigned k) { return tile[partition_row<items / partition_items>(k)]; });
   }
 
-  // Thread w has in `cursor` the place of the next row with label w, and it moves on past this tile's.
-  COHORT_DEVICE static void rank_rows(storage& shared, const packs& own, unsigned ways, uint64_t& cursor) {
+  // Thread w has in `first_row` the place of the tile's first row with label w.
+  COHORT_DEVICE static void rank_rows(storage& shared, const packs& own, unsigned ways, uint64_t first_row) {
     const mover_block block;
     const unsigned rank = block.thread_rank();
     const auto labels = from_bytes<cuda::std::array<unsigned char, items>>(own);
@@ -52,8 +52,7 @@ class tile_partition {
     }
     unsigned slot = cohort::exclusive_scan(block, total, scratch{shared.scanned});
     if (rank < ways) {
-      shared.shifts[rank] = cursor - slot;
-      cursor += total;
+      shared.shifts[rank] = first_row - slot;
       COHORT_UNROLL
       for (unsigned w = 0; w < warps; slot += counts[w++]) shared.counts[w][rank] = static_cast<unsigned short>(slot);
     }
@@ -97,32 +96,28 @@ class tile_partition {
   const storage& shared_;
 };
 
-// A block for each chunk, with the stage behind its storage. Each column goes to its `to`, which is not its source.
+// A block for each tile, with the stage behind its storage. Each column goes to its `to`, which is not its source.
 template <size_t Columns>
 __global__ void __launch_bounds__(mover_threads, 4)
     move_to_parts(const __grid_constant__ raw_table<Columns> table, partition_pass pass) {
   auto* shared = cohort::dynamic_shared<tile_partition::storage>();
-  const unsigned chunk = arch::block_index().x;
   const unsigned rank = mover_block{}.thread_rank();
-  const chunk_place place = pass.place_of(chunk);
-  uint64_t cursor = rank < pass.ways ? place.offsets[uint64_t{rank} * place.stride] : 0;
-  if (place.is_first && rank < pass.ways) pass.new_starts[uint64_t{place.segment} * pass.ways + rank] = cursor;
-  if (chunk == 0 && rank == 0) pass.new_starts[uint64_t{pass.segment_count} * pass.ways] = pass.segments.rows;
-  if (place.rows.begin == place.rows.end) return;
-
-  const label_pack* labels = pass.labels_of(chunk);
-  auto own = tile_partition::read_labels(labels);
-  COHORT_NO_UNROLL
-  for (uint64_t begin = place.rows.begin; begin < place.rows.end; begin += partition_tile) {
+  const unsigned number = arch::block_index().x;
+  const auto labels = tile_partition::read_labels(pass.labels + uint64_t{number} * sort_threads);
+  const unsigned earlier = rank < pass.ways ? pass.earlier[uint64_t{number} * pass.ways + rank] : 0;
+  const chunk_place place = pass.place_of(number >> arch::lowest_bit(pass.tiles_a_chunk()));
+  const uint64_t begin = place.rows.begin + (number & (pass.tiles_a_chunk() - 1)) * partition_tile;
+  const uint64_t offset = rank < pass.ways ? place.offsets[uint64_t{rank} * place.stride] : 0;
+  if (begin < place.rows.end) {
     const auto count = static_cast<unsigned>(min_of(place.rows.end - begin, partition_tile));
     const moving_tile<mover_block, Columns> tile(table, reinterpret_cast<unsigned char*>(shared + 1), begin, count);
-    tile_partition::rank_rows(*shared, own, pass.ways, cursor);
-    labels += sort_threads;
-    if (begin + count < place.rows.end) own = tile_partition::read_labels(labels);
+    tile_partition::rank_rows(*shared, labels, pass.ways, offset + earlier);
     tile.arrive();
     tile.leave(tile_partition(*shared));
-    mover_block{}.sync();
   }
+  if (place.is_first && begin == place.rows.begin && rank < pass.ways)
+    pass.new_starts[uint64_t{place.segment} * pass.ways + rank] = offset;
+  if (number == 0 && rank == 0) pass.new_starts[uint64_t{pass.segment_count} * pass.ways] = pass.segments.rows;
 }
 
 }  // namespace cohort::detail

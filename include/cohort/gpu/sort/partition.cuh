@@ -1,8 +1,8 @@
 // A stable partition of each segment of a table, by a label for each row.
 //
-// A segment is cut into chunks of a few tiles, and a block takes a chunk. One kernel writes the labels and counts them
-// for each chunk. The counts lie in the order of segment, label and chunk, so one scan makes each the place where those
-// rows go. Another kernel then moves them.
+// A segment is cut into chunks of a few tiles, of which a block labels and counts one. The counts lie in the order of
+// segment, label and chunk, so one scan makes each the place where those rows go. Then a block moves each tile. So
+// neighbouring tiles move at the same time, and the sectors that they share are whole before they leave L2.
 #pragma once
 
 #include <cohort/gpu/sort/table.cuh>
@@ -13,6 +13,7 @@ namespace cohort::detail {
 inline constexpr unsigned partition_items = 8;
 inline constexpr unsigned partition_tile = sort_threads * partition_items;
 inline constexpr unsigned most_ways = sort_threads / 2;
+inline constexpr unsigned most_tiles_a_chunk = 4;
 
 // A thread's labels for one tile, a byte each. Rows past the end have the highest.
 using label_pack = uint64_t;
@@ -50,9 +51,10 @@ struct partition_pass {
   unsigned ways;
   unsigned chunk_shift;  // a chunk has 2^this rows
   unsigned* segment_of_chunk;
-  label_pack* labels;
+  label_pack* labels;  // `sort_threads` for each tile
   uint64_t* offsets;
-  uint64_t* new_starts;  // of the `ways` parts of each segment
+  unsigned short* earlier;  // for each tile and label, the rows in the chunk's earlier tiles
+  uint64_t* new_starts;     // of the `ways` parts of each segment
 
   COHORT_HOST_DEVICE unsigned first_chunk(unsigned segment, uint64_t begin) const {
     return static_cast<unsigned>(begin >> chunk_shift) + segment;
@@ -72,10 +74,8 @@ struct partition_pass {
             first_chunk(segment + 1, all.end) - first};
   }
 
-  // `sort_threads` for each tile.
-  COHORT_DEVICE label_pack* labels_of(unsigned chunk) const {
-    return labels + (uint64_t{chunk} << chunk_shift) / partition_items;
-  }
+  COHORT_HOST_DEVICE unsigned tiles_a_chunk() const { return (1U << chunk_shift) / partition_tile; }
+  COHORT_HOST_DEVICE unsigned tiles() const { return chunks() * tiles_a_chunk(); }
 };
 
 // This thread's elements of a tile, through `convert`. The last stands in for those past the end.
@@ -97,14 +97,19 @@ COHORT_DEVICE auto read_tile(const Iterator& first, uint64_t begin, uint64_t end
 // The body of a kernel that labels: `labels_at(begin)` gives this thread's labels for the tile that starts there.
 template <class Labels>
 COHORT_DEVICE void label_chunk(const partition_pass& pass, unsigned chunk, const chunk_place& place, Labels labels_at) {
-  auto* counts = reinterpret_cast<unsigned*>(arch::static_shared<partition_pass, most_ways * sizeof(unsigned)>());
+  constexpr unsigned counters = most_tiles_a_chunk * most_ways;
+  auto* all_counts = reinterpret_cast<unsigned*>(arch::static_shared<partition_pass, counters * sizeof(unsigned)>());
   const block_of<sort_threads> block;
   const unsigned rank = block.thread_rank();
-  if (rank < most_ways) counts[rank] = 0;
+  detail::write_cell(all_counts + 2 * rank, uint64_t{0});
+  static_assert(counters == 2 * sort_threads);
   block.sync();
-  label_pack* packs = pass.labels_of(chunk) + rank;
+  const uint64_t first_tile = uint64_t{chunk} * pass.tiles_a_chunk();
+  label_pack* packs = pass.labels + first_tile * sort_threads + rank;
+  unsigned* counts = all_counts;
   COHORT_NO_UNROLL
-  for (uint64_t begin = place.rows.begin; begin < place.rows.end; begin += partition_tile, packs += sort_threads) {
+  for (uint64_t begin = place.rows.begin; begin < place.rows.end;
+       begin += partition_tile, packs += sort_threads, counts += most_ways) {
     cuda::std::array<unsigned, partition_items> labels = labels_at(begin);
     if (place.rows.end - begin < partition_tile) {
       COHORT_UNROLL
@@ -119,9 +124,15 @@ COHORT_DEVICE void label_chunk(const partition_pass& pass, unsigned chunk, const
     }));
   }
   block.sync();
+  if (rank >= pass.ways) return;
+  unsigned total = 0;
+  COHORT_NO_UNROLL
+  for (unsigned tile = 0; tile < pass.tiles_a_chunk(); ++tile) {
+    pass.earlier[(first_tile + tile) * pass.ways + rank] = static_cast<unsigned short>(total);
+    total += all_counts[tile * most_ways + rank];
+  }
   const auto past_end = static_cast<unsigned>(place.rows.begin - place.rows.end) % partition_tile;
-  if (rank < pass.ways)
-    place.offsets[uint64_t{rank} * place.stride] = counts[rank] - (rank + 1 == pass.ways ? past_end : 0);
+  place.offsets[uint64_t{rank} * place.stride] = total - (rank + 1 == pass.ways ? past_end : 0);
 }
 
 }  // namespace cohort::detail

@@ -38,15 +38,14 @@ class whole_sort {
   static constexpr unsigned widest_digit = std::bit_width(most_ways) - 1;
 
  public:
-  // A column whose `to` is null gets one in the workspace.
+  // The size of the memory depends on no pointer.
   whole_sort(const device& target, const raw_table<Columns>& table, const Order& order, uint64_t rows, carver& memory)
       : device_(target), table_(table), order_(order), parts_{rows, nullptr} {
     scan_memory_ = {memory.take<unsigned char>(scan_bytes()), scan_bytes()};
     bool is_in_place = false;
     for (raw_column& c : table_) {
-      is_in_place = is_in_place || (c.from == c.to && c.from != nullptr);
+      is_in_place = is_in_place || (c.from == c.to);
       c.spare = memory.take<unsigned char>(rows * c.size);
-      if (c.to == nullptr) c.to = memory.take<unsigned char>(rows * c.size);
     }
     if (rows <= sort_threads * Order::items) return;
     by_digits_ = Order::may_be_narrow && order.width() <= 16;
@@ -56,21 +55,29 @@ class whole_sort {
       plan_splitters(rows);
     }
 
-    // The passes take turns with the large arrays.
-    size_t packs = 0;
-    size_t offsets = 0;
+    // The passes take turns with the large arrays. Those of digits, whose number may vary, share all of them.
+    size_t tiles = 0;
+    size_t chunks = 0;
+    size_t ways = by_digits_ ? most_ways : 0;
     for (const step& s : steps_) {
-      packs = max_of(packs, (size_t{s.pass.chunks()} << s.pass.chunk_shift) / partition_items);
-      offsets = max_of(offsets, size_t{s.pass.chunks()} * s.pass.ways);
+      tiles = max_of(tiles, s.pass.tiles());
+      chunks = max_of(chunks, s.pass.chunks());
+      ways = max_of(ways, s.pass.ways);
     }
-    auto* labels = memory.take<label_pack>(packs);
-    auto* counts = memory.take<uint64_t>(offsets);
+    auto* labels = memory.take<label_pack>(tiles * sort_threads);
+    auto* earlier = memory.take<unsigned short>(tiles * ways);
+    auto* offsets = memory.take<uint64_t>(chunks * ways);
+    auto* segment_of_chunk = memory.take<unsigned>(chunks);
+    auto* digit_starts = memory.take<uint64_t>(most_ways + 1);
     declined_.count = memory.take<unsigned>(1);
     for (auto& [pass, plan, shift] : steps_) {
-      if (!by_digits_) pass.segments = parts_;
-      pass.segment_of_chunk = memory.take<unsigned>(pass.chunks());
+      pass.segment_of_chunk = segment_of_chunk;
       pass.labels = labels;
-      pass.offsets = counts;
+      pass.offsets = offsets;
+      pass.earlier = earlier;
+      pass.new_starts = digit_starts;
+      if (by_digits_) continue;
+      pass.segments = parts_;
       part_count_ = pass.segment_count * pass.ways;
       pass.new_starts = parts_.starts = memory.take<uint64_t>(part_count_ + 1);
       plan.splitters = memory.take<splitter<key>>(part_count_);
@@ -90,7 +97,7 @@ class whole_sort {
                              workspace{scan_memory_});
       for (size_t c = 0; c < Columns; ++c) table[c].to = to_spare ? table_[c].spare : table_[c].to;
       const size_t bytes = with_stage(table, partition_tile, sizeof(tile_partition::storage));
-      launch(gpu.stream(), move_to_parts<Columns>, {s.pass.chunks(), mover_threads, bytes}, table, s.pass);
+      launch(gpu.stream(), move_to_parts<Columns>, {s.pass.tiles(), mover_threads, bytes}, table, s.pass);
       for (size_t c = 0; c < Columns; ++c)
         table[c] = {table[c].to, table_[c].to, table_[c].spare, table[c].size, table[c].word};
       to_spare = !to_spare;
@@ -170,8 +177,8 @@ class whole_sort {
     added.pass.segments.rows = rows;
     added.pass.segment_count = segments;
     added.pass.ways = ways;
-    added.pass.chunk_shift =
-        static_cast<unsigned>(std::log2(std::fmin(std::fmax(longest, partition_tile), 4 * partition_tile)));
+    added.pass.chunk_shift = static_cast<unsigned>(
+        std::log2(std::fmin(std::fmax(longest, partition_tile), most_tiles_a_chunk * partition_tile)));
     return added;
   }
 
@@ -183,18 +190,20 @@ class whole_sort {
       add_step(rows, 1, static_cast<double>(rows), 1U << digit).shift = number * digit;
   }
 
-  // Parts aim for two thirds of a block's capacity. After the first pass, segments vary in size, so each may use up to
-  // half as many ways again as the average one. Large blocks take the parts where that saves a pass.
+  // Parts aim for two thirds of a block's capacity, or for half in a table so short that one overlong part would hold
+  // it up. After the first pass, segments vary in size, so each may use up to half as many ways again as the average
+  // one. Large blocks take the parts where that saves a pass.
   void plan_splitters(uint64_t rows) {
     constexpr double ways = min_of(most_ways, sort_threads * Order::items / 16);
     constexpr double headroom = 1.5;
+    const double fill = rows <= uint64_t{partition_tile} * partition_tile && !Order::by_user ? 1.0 / 2 : 2.0 / 3;
     const auto parts_for = [&](unsigned threads) {
-      return static_cast<double>(rows) / (threads * Order::items * 2.0 / 3);
+      return static_cast<double>(rows) / (threads * Order::items * fill);
     };
     const auto later_passes = [&](unsigned threads) {
       return static_cast<int>(std::ceil(std::log(std::fmax(parts_for(threads) / ways, 1)) / std::log(ways / headroom)));
     };
-    const bool has_room = device_.shared_bytes_a_block >= size_t{2} * sort_threads * 128;
+    const bool has_room = !Order::by_user && device_.shared_bytes_a_block >= size_t{2} * sort_threads * 128;
     if (has_room && later_passes(2 * sort_threads) < later_passes(sort_threads)) threads_ = 2 * sort_threads;
     const int later = later_passes(threads_);
     const double parts = parts_for(threads_);

@@ -1,13 +1,14 @@
 // The quick sort of a tile whose keys are spread about evenly, as those between two splitters mostly are.
 //
 // A row becomes one word: a rough place in the order, above the row's position. The words are dealt into buckets, and
-// then neighbouring fours are merged as often as the largest bucket needs. Where one place holds different keys, those
-// are compared last.
+// then neighbouring fours are merged as often as the largest bucket needs. A bucket that equal keys crowd is spread by
+// position. Where one place holds different keys, those are compared last.
 #pragma once
 
 #include <cohort/gpu/sort/table.cuh>
 #include <cohort/scan/values.cuh>
 #include <cohort/sort/spread.cuh>
+#include <cohort/vote/any.cuh>
 
 namespace cohort::detail {
 
@@ -17,7 +18,7 @@ class word_sort {
   using team = team_t<block_of<Threads>>;
   using four = cuda::std::array<unsigned, 4>;
   static constexpr unsigned buckets = 4 * Threads;
-  static constexpr unsigned most_rounds = 16;
+  static constexpr unsigned most_rounds = 12;
 
  public:
   static constexpr unsigned items = 8;
@@ -33,8 +34,7 @@ class word_sort {
 
   // A sync comes between this and `run`.
   COHORT_DEVICE word_sort(storage& shared, unsigned count) : shared_(shared), count_(count) {
-    detail::write_cell(shared.counters + 4 * rank(), four{});
-    if (rank() == 0) shared.rounds = 0;
+    clear();
     if (rank() < items && count + rank() < Threads * items) word_at(count + rank()) = ~0U;
   }
 
@@ -46,40 +46,19 @@ class word_sort {
     return (place & ~low_bits(position_bits)) | slot(k);
   }
 
-  // No place is above `highest`. Returns false, in every thread, if the words are crowded.
-  COHORT_DEVICE bool run(const words& own, unsigned highest) const {
-    // 1. Count the buckets, which gives each word a slot in its own.
+  // No place is above `highest`. Returns false, in every thread, if the words stay crowded.
+  COHORT_DEVICE bool run(const words& own, unsigned highest) {
     constexpr float under_two_to_32 = 4.29e9F;
     const unsigned scale = arch::truncate(
         arch::divide_roughly(under_two_to_32 * buckets, static_cast<float>(highest | low_bits(position_bits))));
-    const auto counter_of = [&](unsigned k) { return shared_.counters + arch::multiply_high(own[k], scale); };
-    const words in_bucket =
-        detail::generate<items>([&](unsigned k) { return holds(k) ? arch::atomic_add(counter_of(k), 1U) : 0; });
-    team{}.sync_aligned();
-
-    // 2. Scan them. A bucket that touches n fours is sorted after n rounds.
-    const auto sizes = detail::read_cell<four>(shared_.counters + 4 * rank());
-    const unsigned needed = (max_of(max_of(sizes[0], sizes[1]), max_of(sizes[2], sizes[3])) + 6) / 4;
-    if (needed > 2) arch::atomic_or(&shared_.rounds, 1U << min_of(needed, most_rounds + 1));
-    const unsigned start = detail::scan_values<scan_mode{.last_sync = false}>(
-                               team{}, sizes[0] + sizes[1] + sizes[2] + sizes[3], plus_op{}, everyone{},
-                               call_memory<scratch_span>{{shared_.posted, sizeof(shared_.posted)}, {}})
-                               .prefix.value;
-    const unsigned rounds = arch::highest_bit(shared_.rounds | 1U << 2);
-    if (rounds > most_rounds) return false;
-    const unsigned middle = start + sizes[0] + sizes[1];
-    detail::write_cell(shared_.counters + 4 * rank(), four{start, start + sizes[0], middle, middle + sizes[2]});
-    team{}.sync_aligned();
-
-    // 3. Deal the words.
-    const words starts = detail::generate<items>([&](unsigned k) { return holds(k) ? *counter_of(k) : 0; });
-    COHORT_UNROLL
-    for (unsigned k = 0; k < items; ++k) {
-      if (holds(k)) word_at(starts[k] + in_bucket[k]) = own[k];
+    unsigned rounds = deal(own, [&](unsigned k) { return arch::multiply_high(own[k], scale); });
+    was_crowded_ = rounds > most_rounds;
+    if (was_crowded_) [[unlikely]] {
+      rounds = deal_again(scale);
+      if (rounds > most_rounds) return false;
     }
-    team{}.sync_aligned();
 
-    // 4. Sort each eight, and then merge each four with its next and its last in turn.
+    // Sort each eight, and then merge each four with its next and its last in turn.
     if (items * rank() < count_) rework(2 * rank(), [](words& eight) { detail::sort_own(order{}, eight); });
     team{}.sync_aligned();
     COHORT_NO_UNROLL
@@ -96,9 +75,9 @@ class word_sort {
     return detail::generate<items>([&](unsigned k) { return origin_of(word_after(k, 0)); });
   }
 
-  // The same in any case. `before(a, b)` compares the keys of two rows.
+  // The same in any case, or false in every thread if that could take long. `before(a, b)` compares two rows' keys.
   template <class Before>
-  COHORT_DEVICE words origins(Before before) const {
+  COHORT_DEVICE bool settle_ties(Before before, words& rows) const {
     auto* found = reinterpret_cast<unsigned char*>(shared_.counters);
     const auto get = [&](unsigned at) -> unsigned { return detail::read_cell<unsigned short>(found + 2 * at); };
     const auto set = [&](unsigned at, unsigned row) {
@@ -120,7 +99,11 @@ class word_sort {
     for (unsigned tied = wrong; tied != 0; tied &= tied - 1) {
       if (!descends(slot(arch::lowest_bit(tied)))) wrong ^= tied & (0 - tied);
     }
-    team{}.sync_aligned();
+    if (!detail::any_thread(team{}, wrong != 0, absent{})) {
+      rows = detail::generate<items>([&](unsigned k) { return get(slot(k)); });
+      return true;
+    }
+    if (was_crowded_) return false;
 
     // Whoever found the first wrong pair of a place sorts it by insertion.
     COHORT_NO_UNROLL
@@ -137,7 +120,8 @@ class word_sort {
       }
     }
     team{}.sync_aligned();
-    return detail::generate<items>([&](unsigned k) { return get(slot(k)); });
+    rows = detail::generate<items>([&](unsigned k) { return get(slot(k)); });
+    return true;
   }
 
  private:
@@ -145,6 +129,65 @@ class word_sort {
 
   COHORT_DEVICE static unsigned rank() { return team{}.thread_rank(); }
   COHORT_DEVICE static unsigned origin_of(unsigned word) { return word & low_bits(position_bits); }
+
+  COHORT_DEVICE void clear() const {
+    detail::write_cell(shared_.counters + 4 * rank(), four{});
+    if (rank() == 0) shared_.rounds = 0;
+  }
+
+  // Puts the words in their buckets, and leaves where those start. Returns the rounds of merging that they need.
+  template <class Bucket>
+  COHORT_DEVICE unsigned deal(const words& own, Bucket bucket) const {
+    // 1. Count the buckets, which gives each word a slot in its own.
+    const words in_bucket = detail::generate<items>(
+        [&](unsigned k) { return holds(k) ? arch::atomic_add(shared_.counters + bucket(k), 1U) : 0; });
+    team{}.sync_aligned();
+
+    // 2. Scan them. A bucket that touches n fours is sorted after n rounds.
+    const auto sizes = detail::read_cell<four>(shared_.counters + 4 * rank());
+    const unsigned needed = (max_of(max_of(sizes[0], sizes[1]), max_of(sizes[2], sizes[3])) + 6) / 4;
+    if (needed > 2) arch::atomic_or(&shared_.rounds, 1U << min_of(needed, most_rounds + 1));
+    const unsigned start = detail::scan_values<scan_mode{.last_sync = false}>(
+                               team{}, sizes[0] + sizes[1] + sizes[2] + sizes[3], plus_op{}, everyone{},
+                               call_memory<scratch_span>{{shared_.posted, sizeof(shared_.posted)}, {}})
+                               .prefix.value;
+    const unsigned rounds = arch::highest_bit(shared_.rounds | 1U << 2);
+    const unsigned middle = start + sizes[0] + sizes[1];
+    detail::write_cell(shared_.counters + 4 * rank(), four{start, start + sizes[0], middle, middle + sizes[2]});
+    team{}.sync_aligned();
+
+    // 3. Each word goes to its slot.
+    const words starts =
+        detail::generate<items>([&](unsigned k) { return holds(k) ? shared_.counters[bucket(k)] : 0; });
+    COHORT_UNROLL
+    for (unsigned k = 0; k < items; ++k) {
+      if (holds(k)) word_at(starts[k] + in_bucket[k]) = own[k];
+    }
+    team{}.sync_aligned();
+    return rounds;
+  }
+
+  // New buckets, in proportion to the slots that the old ones fill. The word in the middle of an old one most likely
+  // has the place that crowds it: those that have it too are spread by position, between the lower and the higher.
+  COHORT_DEVICE unsigned deal_again(unsigned scale) const {
+    const unsigned step = ~0U / count_;
+    const words own = detail::generate<items>([&](unsigned k) { return word_after(k, 0); });
+    const words spread = detail::generate<items>([&](unsigned k) {
+      if (!holds(k)) return 0U;
+      const unsigned old = arch::multiply_high(own[k], scale);
+      const unsigned start = shared_.counters[old];
+      const unsigned size = (old + 1 < buckets ? shared_.counters[old + 1] : count_) - start;
+      const unsigned pivot = word_at(start + size / 2);
+      const unsigned along = (own[k] ^ pivot) <= low_bits(position_bits) ? origin_of(own[k]) * step
+                             : own[k] < pivot                            ? 0
+                                                                         : ~0U;
+      return (start + arch::multiply_high(along, size)) * step;
+    });
+    team{}.sync_aligned();
+    clear();
+    team{}.sync_aligned();
+    return deal(own, [&](unsigned k) { return arch::multiply_high(spread[k], buckets); });
+  }
 
   // In every other row of the banks the fours trade places, so that threads reading eights do not meet.
   COHORT_DEVICE unsigned& word_at(unsigned at) const {
@@ -169,6 +212,7 @@ class word_sort {
 
   storage& shared_;
   unsigned count_;
+  bool was_crowded_ = false;
 };
 
 }  // namespace cohort::detail
