@@ -9,6 +9,8 @@ endif()
 
 if(CMAKE_CUDA_FLAGS MATCHES "(^| )-G( |$)")
   string(APPEND gpu_cases "~[large]") # they would take hours
+  # nvcc then copies an array of __nv_bfloat162 by an indirect call.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xptxas=-suppress-stack-size-warning>)
 endif()
 
 add_subdirectory(support)

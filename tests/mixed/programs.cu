@@ -104,24 +104,24 @@ __global__ void __launch_bounds__(256)
 
 unsigned below(unsigned bound) { return test::random_value<unsigned>(0, bound - 1); }
 
-std::vector<instruction> random_program(unsigned length, bool has_tiles) {
+std::vector<instruction> random_program(unsigned length, std::initializer_list<kind> left_out) {
   std::vector<instruction> program;
   while (program.size() < length) {
     instruction next{static_cast<kind>(below(static_cast<unsigned>(kind::count))), below(steps::count), below(9)};
     // One verb on two groups in turn is the likeliest to meet itself in scratch.
     if (!program.empty() && below(3) == 0) next.step = program.back().step;
-    if (steps::suits(next.step, abilities_of(next.group)) && (has_tiles || next.group != kind::tile)) {
+    if (steps::suits(next.step, abilities_of(next.group)) && std::ranges::count(left_out, next.group) == 0) {
       program.push_back(next);
     }
   }
   return program;
 }
 
-void check_program(unsigned threads, unsigned length, bool has_tiles) {
+void check_program(unsigned threads, unsigned length, std::initializer_list<kind> left_out) {
   const unsigned cluster = test::has_clusters() ? 1 + below(3) : 1;
   const layout shape{threads, cluster, cluster * (1 + below(2)), 1 + below(32), 1 + below(std::min(threads, 8U))};
   const unsigned everyone = shape.blocks * threads;
-  const std::vector<instruction> program = random_program(length, has_tiles);
+  const std::vector<instruction> program = random_program(length, left_out);
   const test::buffer<unsigned> memory(length * everyone * items);
   const test::buffer<std::byte> workspace(cohort::workspace_bytes<cohort::broadcast, unsigned[5]>(shape.blocks), {});
 
@@ -168,15 +168,15 @@ constexpr unsigned length = 400;
 }  // namespace
 
 TEST_CASE("random programs of verbs on mixed groups agree with the host's model") {
-  for (const unsigned threads : {1U, 2 + below(31), 33 + below(64), 128U, 97 + below(160)}) {
-    check_program(threads, length, false);
-  }
+  for (const unsigned threads : {1U, 2 + below(31), 33 + below(64)}) check_program(threads, length, {kind::tile});
+  check_program(128, length, {kind::three_warps});
 }
 
 // tests/toolchains/named_barriers.cu shows that racecheck's reports for these are false.
-TEST_CASE("the same with tiles of 128 beside groups of three warps", "[no-racecheck]") {
-  check_program(128, length, true);
-  check_program(256, length, true);
+TEST_CASE("the same with named barriers of different sizes", "[no-racecheck]") {
+  check_program(97 + below(160), length, {kind::tile});
+  check_program(128, length, {});
+  check_program(256, length, {});
 }
 
 }  // namespace mixed

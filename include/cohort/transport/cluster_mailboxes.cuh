@@ -23,6 +23,10 @@ class mailboxes<T, Team, reach::cluster> {
   COHORT_DEVICE explicit mailboxes(const Memory& memory)
       : inbox_(reinterpret_cast<uint64_t*>(layout::in(Team{}, memory))) {
     COHORT_CHECK(arch::is_shared(inbox_), "a cluster's scratch must be in shared memory");
+#ifndef COHORT_SIMULATOR
+    // Racecheck can overlook a cluster's sync that the arrival below follows at once.
+    if constexpr (checked) arch::sync_block();
+#endif
     if (is_first_warp()) {
       for_each_word([&](unsigned block, unsigned w) { write_cell(inbox_ + block * words + w, uint64_t{0}); });
     }
