@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Times PyTorch's top-k, softmax and RMS norm, then runs cohort_bench with those times as peers, on the same card.
+"""Times PyTorch's top-k, softmax, RMS norm and sparse product, then runs cohort_bench with those times as peers, on the same card.
 
     torch_peers.py COHORT_BENCH [FILTER] [--json FILE]
 
-The rows' names, sizes and distributions are those of select.cu and rows.cu.
+The rows' names, sizes and distributions are those of select.cu, rows.cu and ragged.cu.
 """
 import argparse
 import statistics
@@ -14,6 +14,8 @@ import tempfile
 REPETITIONS = 9
 CYCLES_TO_QUEUE = 10_000_000
 ROW_ELEMENTS = 7 << 24
+ENTRIES = 1 << 26
+COLUMNS = 1 << 22
 
 
 def median_milliseconds(torch, call):
@@ -43,6 +45,14 @@ def peer_calls(torch):
         weights = torch.rand(length, device="cuda", dtype=torch.bfloat16) + 0.5
         yield f"softmax/{length}", "torch.softmax", lambda: torch.softmax(table, -1)
         yield f"rms-norm/{length}", "torch.rms_norm", lambda: torch.rms_norm(table, [length], weights, 1e-5)
+
+    lengths = (2 * (1 - torch.rand(ENTRIES // 2, device="cuda", dtype=torch.float64)) ** -0.9).long()
+    ends = lengths.clamp(max=ENTRIES).cumsum(0)
+    offsets = torch.cat([ends.new_zeros(1), ends[ends < ENTRIES], ends.new_full((1,), ENTRIES)]).int()
+    columns = torch.randint(COLUMNS, (ENTRIES,), device="cuda", dtype=torch.int32)
+    matrix = torch.sparse_csr_tensor(offsets, columns, torch.rand(ENTRIES, device="cuda"), (len(offsets) - 1, COLUMNS))
+    vector = torch.rand(COLUMNS, device="cuda")
+    yield "sparse/matrix times vector", "cuSPARSE, by torch.mv", lambda: torch.mv(matrix, vector)
 
 
 def main():

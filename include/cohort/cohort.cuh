@@ -5,6 +5,7 @@
 #include <cohort/group.cuh>
 #include <cohort/histogram.cuh>
 #include <cohort/load_store.cuh>
+#include <cohort/ragged.cuh>
 #include <cohort/reduce.cuh>
 #include <cohort/scan.cuh>
 #include <cohort/select.cuh>

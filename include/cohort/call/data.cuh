@@ -203,7 +203,7 @@ concept memory_range = form_of<Data> == form::range;
 
 // Anything but an option, so that an option in the place of the data is not mistaken for a value.
 template <class Data>
-concept any_data = !option<Data>;
+concept any_data = !option<Data> && !ragged_data<Data>;
 
 template <class T>
 inline constexpr bool is_as_value = false;

@@ -37,6 +37,8 @@ enum : unsigned {     // NOLINT(performance-enum-size)
   into = 1U << 23,
   bit_range = 1U << 24,
   keep_keys = 1U << 25,
+  heads = 1U << 26,
+  run_lengths = 1U << 27,
   memory = scratch | workspace,
 };
 }  // namespace kinds
@@ -115,6 +117,31 @@ using picked_t = typename picked<Kind, Args...>::type;
 // Taken only to explain that it has no length.
 template <class T>
 concept bare_pointer = cuda::std::is_pointer_v<remove_cvref_t<T>>;
+
+// `segments` or `rows`.
+template <class Data>
+concept ragged_data = remove_cvref_t<Data>::cohort_ragged;
+
+// Whether a call with these arguments works within segments. Another verb then takes it over, which ragged/ defines.
+template <class... Args>
+concept has_segments = (ragged_data<Args> || ...) || given<kinds::heads, Args...>;
+
+template <class Verb>
+struct in_segments;
+
+template <class Verb, class... Args>
+struct serving_verb {
+  using type = Verb;
+};
+
+template <class Verb, class... Args>
+  requires has_segments<Args...> && requires { typename Verb::segmented; }
+struct serving_verb<Verb, Args...> {
+  using type = typename Verb::segmented;
+};
+
+template <class Verb, class... Args>
+using verb_for = typename serving_verb<remove_cvref_t<Verb>, Args...>::type;
 
 // The default of an option that has none.
 struct absent {};

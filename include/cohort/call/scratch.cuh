@@ -94,7 +94,7 @@ COHORT_CONSTEXPR size_t bytes_of(unsigned threads, [[maybe_unused]] size_t bins)
 template <auto Verb, group Group, class... Data>
 [[nodiscard]] COHORT_CONSTEXPR detail::size_t scratch_bytes(unsigned threads = detail::team_t<Group>::max_size,
                                                             detail::size_t bins = dynamic_extent) {
-  using verb = detail::remove_cvref_t<decltype(Verb)>;
+  using verb = detail::verb_for<decltype(Verb), Data...>;
   using caller = detail::remove_cvref_t<Group>;
   static_assert(
       requires { typename verb::template scratch_layout<caller, Data...>; },
@@ -110,7 +110,7 @@ using scratch_for = detail::scratch_storage<detail::max_of(cohort::scratch_bytes
 // The workspace for a grid of `blocks` blocks to call `Verb` on `Data`. For several calls, take the largest.
 template <auto Verb, class... Data>
 [[nodiscard]] COHORT_CONSTEXPR detail::size_t workspace_bytes([[maybe_unused]] detail::size_t blocks) {
-  using sent = typename detail::remove_cvref_t<decltype(Verb)>::template grid_value<Data...>;
+  using sent = typename detail::verb_for<decltype(Verb), Data...>::template grid_value<Data...>;
   if constexpr (cuda::std::is_void_v<sent>) {
     return 0;
   } else {

@@ -24,6 +24,15 @@
     return 0;                                                                                                         \
   }
 
+// Hands a verb's calls that have segments to `in_segments`.
+#define COHORT_TAKES_SEGMENTS(verb)                                                      \
+  using segmented = in_segments<verb>;                                                   \
+  template <group Group, class... Args>                                                  \
+    requires has_segments<Args...>                                                       \
+  COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, Args&&... args) const { \
+    return verb_for<verb, Args...>{}(g, args...);                                        \
+  }
+
 namespace cohort {
 
 class whole_gpu;

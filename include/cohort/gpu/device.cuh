@@ -23,7 +23,7 @@ struct device {
   };
 
   unsigned sms = 3;
-  unsigned most_threads = 96;
+  static constexpr unsigned most_threads = 96;
   unsigned cluster_blocks = arch::has_clusters ? 2 : 1;
   size_t shared_bytes_a_block = sim::detail::max_shared_bytes;
   size_t shared_bytes_an_sm = sim::detail::max_shared_bytes;
@@ -84,7 +84,7 @@ struct device {
 
   int id = current_device();
   unsigned sms = attribute(cudaDevAttrMultiProcessorCount);
-  unsigned most_threads = largest_block;
+  static constexpr unsigned most_threads = largest_block;
   unsigned cluster_blocks = is_built_for_clusters() ? 8 : 1;
   size_t shared_bytes_a_block = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   size_t shared_bytes_an_sm = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);

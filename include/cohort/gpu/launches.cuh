@@ -14,12 +14,11 @@
 namespace cohort::detail {
 
 // Spreads `count` elements, `each` to a thread, over `sms` SMs before it makes the blocks larger.
-inline launch_config spread(const device& target, uint64_t count, size_t each, unsigned sms, unsigned most_threads,
-                            unsigned most_blocks) {
+inline launch_config spread(uint64_t count, size_t each, unsigned sms, unsigned most_threads, unsigned most_blocks) {
   constexpr unsigned small_block = 8 * warp_size;
   const uint64_t wanted = max_of(ceil_div(count, each), 1);
   const uint64_t even = max_of(round_up(ceil_div(wanted, sms), warp_size), small_block);
-  const auto threads = static_cast<unsigned>(min_of(even, min_of(most_threads, target.most_threads)));
+  const auto threads = static_cast<unsigned>(min_of(even, min_of(most_threads, device::most_threads)));
   return {static_cast<unsigned>(min_of(ceil_div(wanted, threads), most_blocks)), threads};
 }
 
@@ -44,7 +43,7 @@ struct resident_grid : launch_base<this_grid, Threads, launch_kind::cooperative>
   template <class Data, class... Args>
   static launch_config config(const device& target, const Data& data, const Args&... /*args*/) {
     constexpr size_t each = Work::template each<team_t<typename resident_grid::group>>;
-    return detail::spread(target, data.count, each, target.sms, Threads, target.sms);
+    return detail::spread(data.count, each, target.sms, Threads, target.sms);
   }
 };
 
@@ -55,12 +54,12 @@ struct one_cluster : launch_base<this_cluster, Threads, launch_kind::cluster> {
 
   template <class Data, class... Args>
   static bool suits(const device& target, const Data& data, const Args&... /*args*/) {
-    return data.count <= each * min_of(Threads, target.most_threads) * target.cluster_blocks;
+    return data.count <= each * min_of(Threads, device::most_threads) * target.cluster_blocks;
   }
 
   template <class Data, class... Args>
   static launch_config config(const device& target, const Data& data, const Args&... /*args*/) {
-    return detail::spread(target, data.count, each, target.cluster_blocks, Threads, target.cluster_blocks);
+    return detail::spread(data.count, each, target.cluster_blocks, Threads, target.cluster_blocks);
   }
 };
 
@@ -72,7 +71,7 @@ struct many_blocks : launch_base<this_grid, 256, launch_kind::plain> {
   template <class Data, class... Args>
   static launch_config config(const device& target, const Data& data, const Args&... /*args*/) {
     constexpr size_t each = Work::template each<team_t<typename many_blocks::group>>;
-    return detail::spread(target, data.count, each, target.sms, many_blocks::threads, target.sms * target.most_threads);
+    return detail::spread(data.count, each, target.sms, many_blocks::threads, target.sms * device::most_threads);
   }
 };
 
@@ -91,7 +90,7 @@ struct counting_blocks : launch_base<this_grid, 1024, launch_kind::plain> {
   // Few samples get less scratch, since it has to be cleared and drained.
   template <class Data, class... Args>
   static launch_config config(const device& target, const Data& data, const Counts& counts, const Args&... /*args*/) {
-    launch_config launch = detail::spread(target, data.count, 4 * item_count<chunk_t<decltype(data.first)>>, target.sms,
+    launch_config launch = detail::spread(data.count, 4 * item_count<chunk_t<decltype(data.first)>>, target.sms,
                                           counting_blocks::threads, target.sms * (Use == sm_use::shared ? 2 : 1));
     const size_t most = most_scratch(target);
     const uint64_t samples = data.count / launch.blocks;

@@ -15,6 +15,7 @@
 #include <cohort/move/fill.cuh>
 #include <cohort/move/gather.cuh>
 #include <cohort/move/scatter.cuh>
+#include <cohort/ragged/forms.cuh>
 #include <cohort/reduce/arg_extreme.cuh>
 #include <cohort/reduce/reduce.cuh>
 #include <cohort/scan/adjacent_difference.cuh>
@@ -48,9 +49,9 @@ using walk_work = fixed_work<4 * item_count<chunk_t<decltype(Data::first)>>>;
 
 template <class Verb, class Data, class... Args>
 struct plan_base {
-  static constexpr unsigned threads = sizeof(stated_t<Data, Args...>) <= arch::vector_bytes ? 1024 : 512;
-  using first = one_cluster<walk_work<Data>, threads>;
-  using second = resident_grid<walk_work<Data>, threads>;
+  static constexpr unsigned threads = sizeof(stated_t<flat_t<Data>, Args...>) <= arch::vector_bytes ? 1024 : 512;
+  using first = one_cluster<walk_work<flat_t<Data>>, threads>;
+  using second = resident_grid<walk_work<flat_t<Data>>, threads>;
   using result = void;
 
   static void check(const device& /*target*/, const Data& /*data*/, const Args&... /*args*/) {}

@@ -2,7 +2,7 @@
 // short range on `this_cluster`.
 #pragma once
 
-#include <cohort/gpu/plans.cuh>
+#include <cohort/gpu/ragged.cuh>
 #include <cohort/gpu/sort/call.cuh>
 
 namespace cohort {
@@ -72,7 +72,7 @@ class whole_gpu {
   template <class Verb, class... Args>
     requires cuda::std::is_base_of_v<detail::verb_base, Verb>
   [[nodiscard]] detail::size_t workspace_bytes(const Verb& /*verb*/, [[maybe_unused]] const Args&... arguments) const {
-    using verb = typename detail::unwarned<Verb>::type;
+    using verb = detail::verb_for<typename detail::unwarned<Verb>::type, Args...>;
     if constexpr (detail::sorts<verb>) {
       return detail::sort_call<verb, Args...>(device_, arguments...).workspace_bytes();
     } else if constexpr (detail::plan<verb, Args...>::second::kind == detail::launch_kind::cooperative) {
@@ -97,13 +97,13 @@ namespace detail {
 template <class Gpu>
 struct host_calls {
   template <class Verb, class Data, class... Args>
-  static auto run(Gpu& gpu, const Verb& verb, const Data& data, Args&... args) {
+  static auto run(Gpu& gpu, const Verb& /*verb*/, const Data& data, Args&... args) {
     static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<Gpu>>,
                   "cohort: a call may grow the workspace of its whole_gpu, so that cannot be const");
-    static_assert(memory_range<Data>, "cohort: the data of whole_gpu is a range; pass range{pointer, count}");
+    static_assert(memory_range<flat_t<Data>>, "cohort: the data of whole_gpu is a range; pass range{pointer, count}");
     const device::made_current current(gpu.device_);
     gpu.device_.look_at(gpu.stream_);
-    return call(gpu, verb, data, cuda::std::decay_t<Args&>(args)...);
+    return call(gpu, verb_for<Verb, Data, Args...>{}, data, cuda::std::decay_t<Args&>(args)...);
   }
 
  private:
@@ -114,7 +114,7 @@ struct host_calls {
     constexpr bool waits = !cuda::std::is_void_v<result> && !given<kinds::into, Args...>;
     static_assert(times_given<kinds::into, Args...> <= (cuda::std::is_void_v<result> ? 0 : 1),
                   "cohort: into takes the value that a call returns; this one returns none, or has into twice");
-    detail::require_reachable(gpu.device_, data, 0, "the range");
+    detail::require_reachable(gpu.device_, detail::flat(data), 0, "the range");
     (detail::check_option(gpu.device_, args), ...);
     steps::check(gpu.device_, data, args...);
     if constexpr (given<kinds::into, Args...>) {
@@ -164,8 +164,8 @@ struct host_calls {
   template <sorts Verb, class Keys, class... Args>
   static void call(whole_gpu& gpu, const Verb& /*verb*/, const Keys& keys, const Args&... args) {
     const sort_call<Verb, Keys, Args...> sorting(gpu.device_, keys, args...);
-    detail::require_reachable(gpu.device_, keys, 0, "the range");
-    if (keys.count == 0) return;
+    detail::require_reachable(gpu.device_, detail::flat(keys), 0, "the range");
+    if (detail::flat(keys).count == 0) return;
     (detail::check_option(gpu.device_, args), ...);
     sorting.check(args...);
     if constexpr (given<kinds::workspace, Args...>) {

@@ -9,6 +9,7 @@ namespace detail {
 template <extreme End>
 struct arg_extreme_verb : verb_base {
   COHORT_USAGE("arg_max(group, data, options...), and arg_min likewise")
+  COHORT_TAKES_SEGMENTS(arg_extreme_verb)
 
   template <class Data, class... Extra>
   using grid_value = indexed<element_t<seen_t<Data, Extra...>>, uint64_t>;
@@ -17,6 +18,7 @@ struct arg_extreme_verb : verb_base {
   using scratch_layout = fold_layout<team_t<Group>, grid_value<Data, Extra...>>;
 
   template <group Group, any_data Data, class... Options>
+    requires(!has_segments<Options...>)
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Options&... options) const {
     detail::check_length<Data>();
     static_assert(

@@ -11,8 +11,10 @@ namespace detail {
 
 struct reduce_verb : folding_verb {
   COHORT_USAGE("reduce(group, data[, op], options...)")
+  COHORT_TAKES_SEGMENTS(reduce_verb)
 
   template <group Group, any_data Data, class... Args>
+    requires(!has_segments<Args...>)
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Args&... args) const {
     static_assert(detail::only_options<kinds::operand | kinds::init | kinds::commutative | kinds::to_root |
                                            kinds::valid | kinds::arrangement | kinds::transform | kinds::memory,

@@ -31,6 +31,7 @@ template <scan_kind Kind>
 struct scan_verb : folding_verb {
   COHORT_USAGE("inclusive_scan(group, data[, op], options...) or inclusive_scan(group, range, out[, op], options...), "
                "and exclusive_scan likewise")
+  COHORT_TAKES_SEGMENTS(scan_verb)
 
   // A range of numbers may be scanned as the widest.
   template <class T>
@@ -42,7 +43,7 @@ struct scan_verb : folding_verb {
                     folding_verb::scratch_layout<Group, Data, Extra...>>;
 
   template <group Group, any_data Data, class... Args>
-    requires(!memory_range<Data>)
+    requires(!memory_range<Data> && !has_segments<Args...>)
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, Data&& data, const Args&... args) const {
     detail::check_length<Data, ((!option<Args> && !number<Args> && !cuda::std::is_convertible_v<Args, const void*>) ||
                                 ...)>();
@@ -71,6 +72,7 @@ struct scan_verb : folding_verb {
   }
 
   template <group Group, class Iterator, any_data Output, class... Args>
+    requires(!has_segments<Args...>)
   COHORT_DEVICE void operator()(const Group& g, const range<Iterator>& data, Output&& output,
                                 const Args&... args) const {
     check_call<range<Iterator>, Args...>();
@@ -84,6 +86,21 @@ struct scan_verb : folding_verb {
                                                                       first_value<traits>(answerable, args...),
                                                                       traits::operator_in(args...), memory);
     detail::report_total<traits>(team, detail::pick<kinds::total>(args..., absent{}), folded);
+  }
+
+  template <class Traits, class... Args>
+  COHORT_DEVICE static partial<typename Traits::value> first_value([[maybe_unused]] uint64_t count,
+                                                                   const Args&... args) {
+    static_assert(Kind == scan_kind::inclusive || Traits::has_init || Traits::is_sum,
+                  "cohort: an exclusive scan that is not a sum needs a first value; pass init{v}, or for a sum leave "
+                  "the operator out");
+    COHORT_CHECK(!mode_for<Args...>.total || Traits::is_sum || Traits::has_init || count > 0,
+                 "a scan of no data has no total; pass init{v}");
+    if constexpr (Kind == scan_kind::exclusive && !Traits::has_init) {
+      return {typename Traits::value{}, true};
+    } else {
+      return detail::initial<Traits>(args...);
+    }
   }
 
  private:
@@ -100,21 +117,6 @@ struct scan_verb : folding_verb {
         "cohort: the options of a scan are init, total, reverse, commutative, valid, striped, transform, "
         "scratch and workspace");
     detail::check_data<Data, Args...>();
-  }
-
-  template <class Traits, class... Args>
-  COHORT_DEVICE static partial<typename Traits::value> first_value([[maybe_unused]] uint64_t count,
-                                                                   const Args&... args) {
-    static_assert(Kind == scan_kind::inclusive || Traits::has_init || Traits::is_sum,
-                  "cohort: an exclusive scan that is not a sum needs a first value; pass init{v}, or for a sum leave "
-                  "the operator out");
-    COHORT_CHECK(!mode_for<Args...>.total || Traits::is_sum || Traits::has_init || count > 0,
-                 "a scan of no data has no total; pass init{v}");
-    if constexpr (Kind == scan_kind::exclusive && !Traits::has_init) {
-      return {typename Traits::value{}, true};
-    } else {
-      return detail::initial<Traits>(args...);
-    }
   }
 };
 

@@ -1,8 +1,9 @@
 // From the arguments of a sort on the whole GPU to its table and its order.
 #pragma once
 
-#include <cohort/gpu/arguments.cuh>
+#include <cohort/gpu/ragged.cuh>
 #include <cohort/gpu/sort/passes.cuh>
+#include <cohort/gpu/sort/segmented.cuh>
 #include <cohort/sort/sort.cuh>
 #include <cohort/sort/sort_by_key.cuh>
 
@@ -13,7 +14,7 @@ concept sorts = cuda::std::is_base_of_v<sorting_verb, Verb>;
 
 template <sorts Verb, class Keys, class... Args>
 class sort_call {
-  using key = element_t<Keys>;
+  using key = element_t<flat_t<Keys>>;
   static constexpr bool gives_positions = is_same_v<Verb, argsort_verb>;
   static constexpr size_t columns = 1 + times_given<kinds::operand, Args...>;
   using comparison = picked_t<kinds::comparison, Args..., conditional_t<radix_key<key>, no_option, by<wide_less>>>;
@@ -26,7 +27,8 @@ class sort_call {
  public:
   sort_call(const device& target, const Keys& keys, const Args&... args)
       : device_(target),
-        rows_(keys.count),
+        keys_(keys),
+        rows_(detail::flat(keys).count),
         order_{detail::pick<kinds::comparison>(args..., conditional_t<radix_key<key>, no_option, by<wide_less>>{}),
                detail::pick<kinds::bit_range>(args..., no_option{}),
                detail::pick<kinds::direction>(args..., descending_if{false}).flag} {
@@ -35,9 +37,10 @@ class sort_call {
                                    (gives_positions ? kinds::keep_keys : kinds::none) | kinds::into,
                                Args...>();
     if constexpr (given<kinds::keep_keys, Args...>) {
-      add(column{keys, static_cast<key*>(nullptr)});
+      add(column{detail::flat(keys), static_cast<key*>(nullptr)});
     } else {
-      add(column{keys, detail::pick<kinds::into>(args..., into{detail::start_of(keys)}).address});
+      add(column{detail::flat(keys),
+                 detail::pick<kinds::into>(args..., into{detail::start_of(detail::flat(keys))}).address});
     }
     (add_operand(args), ...);
   }
@@ -49,6 +52,11 @@ class sort_call {
   }
 
   void check([[maybe_unused]] const Args&... args) const {
+    if constexpr (ragged_data<Keys>) detail::check_form(device_, keys_);
+    if constexpr (requires { keys_.stride; })
+      detail::refuse_unless(
+          keys_.stride == keys_.length,
+          "a sort takes no padding between rows; pass a range of each row, or make the padding sort last");
     detail::refuse_unless(is_long_enough_, "an array of values is shorter than the keys");
     detail::refuse_unless(can_index_, "the indices of argsort are too narrow for the positions; use a wider integer");
     if constexpr (given<kinds::bit_range, Args...>) {
@@ -62,6 +70,9 @@ class sort_call {
       if (c == 0 && given<kinds::keep_keys, Args...>) continue;
       detail::require_reachable(device_, own.to, bytes, "the output");
       const byte_extent written = detail::extent_of(own.to, bytes);
+      if constexpr (ragged_data<Keys>)
+        detail::refuse_unless(!detail::meets_offsets(keys_, own.to, bytes),
+                              "the output of a sort must lie apart from its offsets");
       for (const raw_column& other : table_) {
         const auto meets = [&](const unsigned char* first) {
           return first != nullptr && written.meets(detail::extent_of(first, rows_ * other.size));
@@ -76,15 +87,33 @@ class sort_call {
   template <class Gpu>
   void run(Gpu& gpu, unsigned char* memory) const {
     carver arrays{memory};
-    plan_in(arrays).run(gpu);
+    if constexpr (!ragged_data<Keys>) {
+      plan_in(arrays).run(gpu);
+    } else if constexpr (requires { keys_.offsets; }) {
+      plan_in(arrays).run(gpu, detail::list_offsets(keys_.offsets, rows_));
+    } else {
+      plan_in(arrays).run(gpu, even_offsets{keys_.length, detail::segments_in(keys_)});
+    }
   }
 
  private:
   // Keys that are kept are sorted into the workspace.
-  whole_sort<order, columns> plan_in(carver& memory) const {
+  auto plan_in(carver& memory) const {
     raw_table<columns> table = table_;
     if (given<kinds::keep_keys, Args...>) table[0].to = memory.take<unsigned char>(rows_ * sizeof(key));
-    return {device_, table, order_, rows_, memory};
+    if constexpr (ragged_data<Keys>) {
+      return segmented_sort<order, columns>(device_, table, order_, rows_, longest(), memory);
+    } else {
+      return whole_sort<order, columns>(device_, table, order_, rows_, memory);
+    }
+  }
+
+  [[nodiscard]] uint64_t longest() const {
+    if constexpr (requires { keys_.length; }) {
+      return min_of(keys_.length, rows_);
+    } else {
+      return rows_;
+    }
   }
 
   template <class Arg>
@@ -94,7 +123,7 @@ class sort_call {
     } else if constexpr (gives_positions) {
       using index = cuda::std::remove_pointer_t<start_t<const Arg>>;
       static_assert(sizeof(index) <= sizeof(uint64_t), "cohort: argsort needs one integer index for each key");
-      can_index_ = argsort_verb::can_index<index>(rows_);
+      can_index_ = argsort_verb::can_index<index>(longest());
       add(column{static_cast<const index*>(nullptr), arg});
     } else {
       add(detail::as_column(arg));
@@ -117,6 +146,7 @@ class sort_call {
   }
 
   const device& device_;
+  Keys keys_;
   uint64_t rows_;
   order order_;
   raw_table<columns> table_{};

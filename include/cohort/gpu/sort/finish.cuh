@@ -32,6 +32,11 @@ struct tile_order {
 struct part_numbers {
   unsigned* count;
   unsigned* numbers;
+
+  // The whole block calls.
+  COHORT_DEVICE void add(unsigned number) const {
+    if (arch::thread_index().x == 0) numbers[arch::take_ticket(count)] = number;
+  }
 };
 
 template <class Code, unsigned Threads>
@@ -42,58 +47,102 @@ struct even_storage {
   alignas(16) unsigned char extremes[per_warp<typename spread::extremes>::bytes(Threads)];
 };
 
-// A block for each part, with the stage behind its storage. A column's source may be its `to` or its `spare`.
-template <class Order, size_t Columns, unsigned Threads>
-__global__ void __launch_bounds__(Threads, min_of(arch::threads_an_sm, 1536) / Threads)
-    sort_even_parts(const __grid_constant__ raw_table<Columns> table, Order order, segment_list parts,
-                    part_numbers declined) {
-  using key = typename Order::key;
-  using code = ordered_t<key>;
+// The first 32 bits of a code's distance from the least. The position fills what that leaves free, which spreads equal
+// keys.
+template <class Code>
+class code_fractions {
+ public:
+  COHORT_DEVICE code_fractions(Code least, Code greatest, unsigned count)
+      : least_(least),
+        zeros_(arch::leading_zeros(greatest - least)),
+        filled_(max_of(zeros_ + 32, 8 * sizeof(Code)) - 8 * sizeof(Code)),
+        step_(arch::truncate(arch::divide_roughly(4.29e9F, static_cast<float>(count)))),
+        highest_(with_filling(greatest, ~0U)) {}
+
+  COHORT_DEVICE unsigned of(Code code, unsigned position) const { return with_filling(code, position * step_); }
+  COHORT_DEVICE unsigned highest() const { return highest_; }
+  COHORT_DEVICE unsigned free_bits() const { return filled_; }
+
+ private:
+  COHORT_DEVICE unsigned with_filling(Code code, unsigned filling) const {
+    return static_cast<unsigned>((code - least_) << zeros_ >> (8 * sizeof(Code) - 32)) |
+           static_cast<unsigned>(uint64_t{filling} << filled_ >> 32);
+  }
+
+  Code least_;
+  unsigned zeros_;
+  unsigned filled_;
+  unsigned step_;
+  unsigned highest_;
+};
+
+// What `word_sort` sorts a thread's rows by.
+struct rough_places {
+  cuda::std::array<unsigned, 8> places;
+  unsigned highest;
+  bool are_exact;  // whether different keys have different ones
+};
+
+// Sorts a tile by the places that `place_rows(codes, extremes)` gives, or returns false having written nothing. The
+// stage lies behind `shared`. A column's source may be its `to` or its `spare`.
+template <unsigned Threads, class Order, size_t Columns, class Storage, class PlaceRows>
+COHORT_DEVICE bool sort_evenly(const raw_table<Columns>& table, const Order& order, uint64_t begin, unsigned count,
+                               Storage* shared, PlaceRows place_rows) {
   using sorter = word_sort<Threads>;
-  using spread = typename even_storage<code, Threads>::spread;
+  using spread = typename Storage::spread;
   constexpr unsigned n = sorter::items;
   const team_t<block_of<Threads>> team{};
-  const auto decline = [&] {
-    if (team.is_root()) declined.numbers[arch::take_ticket(declined.count)] = arch::block_index().x;
-  };
-  const row_span part = parts[arch::block_index().x];
-  if (part.end == part.begin) return;
-  if (part.end - part.begin > Threads * n) return decline();
-
-  const auto count = static_cast<unsigned>(part.end - part.begin);
-  auto* shared = cohort::dynamic_shared<even_storage<code, Threads>>();
-  const moving_tile<block_of<Threads>, Columns> tile(table, reinterpret_cast<unsigned char*>(shared + 1), part.begin,
-                                                     count);
+  const moving_tile<block_of<Threads>, Columns> tile(table, reinterpret_cast<unsigned char*>(shared + 1), begin, count);
   sorter words(shared->words, count);
   tile.arrive();
 
   // A row past the end repeats the last, and so changes neither extreme.
-  const auto code_at = [&, keys = tile.template keys<key>()](unsigned row) { return order.code_of(keys[row]); };
+  const auto code_at = [&, keys = tile.template keys<typename Order::key>()](unsigned row) {
+    return order.code_of(keys[row]);
+  };
   const auto codes = detail::generate<n>([&](unsigned k) { return code_at(min_of(sorter::slot(k), count - 1)); });
   const call_memory<scratch_span> memory{{shared->extremes, sizeof(shared->extremes)}, {}};
   const auto ends = spread::find_extremes(team, per_warp<typename spread::extremes>::in(team, memory), codes,
                                           cohort::arrangement_of<n>(team));
   auto origins = detail::generate<n>([](unsigned k) { return sorter::slot(k); });
-  if (const code span = ends.greatest - ends.least; span != 0) {
-    // A place is the first 32 bits of a code's distance from the least. The position fills what that leaves free, which
-    // spreads equal keys.
-    const unsigned zeros = arch::leading_zeros(span);
-    const unsigned step = arch::truncate(arch::divide_roughly(4.29e9F, static_cast<float>(count)));
-    const unsigned filled = max_of(zeros + 32, 8 * sizeof(code)) - 8 * sizeof(code);
-    const auto place_of = [&](code distance, unsigned filling) {
-      return static_cast<unsigned>(distance << zeros >> (8 * sizeof(code) - 32)) |
-             static_cast<unsigned>(uint64_t{filling} << filled >> 32);
-    };
-    const auto own = detail::generate<n>(
-        [&](unsigned k) { return sorter::make_word(place_of(codes[k] - ends.least, sorter::slot(k) * step), k); });
-    if (!words.run(own, place_of(span, ~0U))) return decline();
-    if (filled >= sorter::position_bits) {
+  if (ends.greatest != ends.least) {
+    const rough_places rough = place_rows(codes, ends);
+    if (!words.run(detail::generate<n>([&](unsigned k) { return sorter::make_word(rough.places[k], k); }),
+                   rough.highest))
+      return false;
+    if (rough.are_exact) {
       origins = words.origins();
     } else if (!words.settle_ties([&](unsigned a, unsigned b) { return code_at(a) < code_at(b); }, origins)) {
-      return decline();
+      return false;
     }
   }
-  tile.leave(tile_order<n>{part.begin, origins});
+  tile.leave(tile_order<n>{begin, origins});
+  return true;
+}
+
+template <unsigned Threads>
+inline constexpr unsigned even_blocks = min_of(arch::threads_an_sm, 1536) / Threads;
+
+// A block for each part.
+template <class Order, size_t Columns, unsigned Threads>
+__global__ void __launch_bounds__(Threads, even_blocks<Threads>)
+    sort_even_parts(const __grid_constant__ raw_table<Columns> table, Order order, segment_list parts,
+                    part_numbers declined) {
+  using code = ordered_t<typename Order::key>;
+  using sorter = word_sort<Threads>;
+  const row_span part = parts[arch::block_index().x];
+  if (part.end == part.begin) return;
+  const auto count = static_cast<unsigned>(part.end - part.begin);
+  const auto place_rows = [&](const auto& codes, const auto& ends) {
+    const code_fractions<code> fractions(ends.least, ends.greatest, count);
+    return rough_places{
+        detail::generate<sorter::items>([&](unsigned k) { return fractions.of(codes[k], sorter::slot(k)); }),
+        fractions.highest(), fractions.free_bits() >= sorter::position_bits};
+  };
+  if (part.end - part.begin > Threads * sorter::items ||
+      !detail::sort_evenly<Threads>(table, order, part.begin, count,
+                                    cohort::dynamic_shared<even_storage<code, Threads>>(), place_rows))
+    declined.add(arch::block_index().x);
 }
 
 // Merges the sorted tiles of a part from the spare arrays. Each row counts those that go before it in every other tile.
@@ -128,9 +177,10 @@ COHORT_DEVICE void merge_tiles(const raw_table<Columns>& table, const Order& ord
 }
 
 // Nearly every part is one tile; the few that chance has made longer are sorted into the spare arrays, and merged from
-// there. The stage takes the place of the sort's scratch.
-template <class Order, size_t Columns>
-COHORT_DEVICE void sort_part(const raw_table<Columns>& table, const Order& order, const row_span& part) {
+// there. The stage takes the place of the sort's scratch. `regroup(origins)` may change the order of a tile.
+template <class Order, size_t Columns, class Regroup>
+COHORT_DEVICE void sort_part(const raw_table<Columns>& table, const Order& order, const row_span& part,
+                             Regroup regroup) {
   using key = typename Order::key;
   const sort_block block;
   const unsigned capacity = block.size() * Order::items;
@@ -147,7 +197,7 @@ COHORT_DEVICE void sort_part(const raw_table<Columns>& table, const Order& order
       if (table[c].from != nullptr)
         detail::prefetch_elements(block.thread_rank(), table[c].from, begin * table[c].size, count * table[c].size);
     }
-    const tile_order<Order::items> route{begin, order.sort_tile(keys, count)};
+    const tile_order<Order::items> route{begin, regroup(order.sort_tile(keys, count))};
     const moving_tile<sort_block, Columns> tile(table, cohort::dynamic_shared<unsigned char>(), begin, count,
                                                 merges ? destination::spare : destination::output);
     tile.arrive();
@@ -165,7 +215,8 @@ __global__ void __launch_bounds__(2 * sort_threads)
   const unsigned count = listed.count == nullptr ? blocks : *listed.count;
   COHORT_NO_UNROLL
   for (unsigned i = arch::block_index().x; i < count; i += blocks)
-    detail::sort_part(table, order, parts[listed.count == nullptr ? i : listed.numbers[i]]);
+    detail::sort_part(table, order, parts[listed.count == nullptr ? i : listed.numbers[i]],
+                      [](const auto& origins) { return origins; });
 }
 
 }  // namespace cohort::detail

@@ -27,39 +27,28 @@ template <class Key>
 struct splitter_plan {
   splitter<Key>* splitters;  // `ways` for each segment, of which the first is not used
   float parts_a_row;         // one over the size to aim for
-  uint64_t seed;             // which differs from call to call, so that no input is slow every time
-  unsigned* declined;        // a counter for the last pass, to be zeroed
+  uint64_t seed;
+  unsigned* declined;  // a counter for the last pass, to be zeroed
 
   COHORT_DEVICE unsigned parts_of(const row_span& rows, unsigned ways) const {
     return min_of(arch::truncate(static_cast<float>(rows.end - rows.begin) * parts_a_row) + 1, ways);
   }
 };
 
-// A block for each segment, which also numbers its chunks.
+// The block sorts a sample of the rows, and writes all but the first of `parts` splitters.
 template <class Order>
-__global__ void __launch_bounds__(2 * sort_threads)
-    draw_splitters(const typename Order::key* keys, Order order, partition_pass pass,
-                   splitter_plan<typename Order::key> plan) {
+COHORT_DEVICE void draw_among(const typename Order::key* keys, const Order& order, const row_span& rows, unsigned parts,
+                              uint64_t seed, splitter<typename Order::key>* splitters) {
   using key = typename Order::key;
-  const unsigned segment = arch::block_index().x;
   const unsigned rank = sort_block{}.thread_rank();
   const unsigned threads = sort_block{}.size();
-  const row_span rows = pass.segments[segment];
-  if (segment == 0 && rank == 0) *plan.declined = 0;
-  if (pass.segment_count > 1) {
-    const unsigned end = pass.first_chunk(segment + 1, rows.end);
-    for (unsigned chunk = pass.first_chunk(segment, rows.begin) + rank; chunk < end; chunk += threads)
-      pass.segment_of_chunk[chunk] = segment;
-  }
-  const unsigned parts = plan.parts_of(rows, pass.ways);
-  if (parts == 1) return;
 
   // One sample from each of equal stretches, whose length has 12 bits of fraction.
   const unsigned each = min_of(threads * Order::items / parts, samples_a_part);
   const unsigned samples = parts * each;
   const uint64_t stride = ((rows.end - rows.begin) << 12) / samples;
   const auto row_of = [&](unsigned sample) {
-    uint64_t random = (plan.seed + rows.begin + sample) * 0x9e3779b97f4a7c15U;
+    uint64_t random = (seed + rows.begin + sample) * 0x9e3779b97f4a7c15U;
     random = (random ^ random >> 32) * 0xd6e8feb86659fd93U;
     return rows.begin + ((sample * stride + arch::multiply_high(random, stride)) >> 12);
   };
@@ -72,9 +61,28 @@ __global__ void __launch_bounds__(2 * sort_threads)
   for (unsigned k = 0; k < Order::items; ++k) {
     const unsigned place = k * threads + rank;
     if (place < samples && place % each == 0)
-      plan.splitters[uint64_t{segment} * pass.ways + place / each] = {detail::from_bytes<words_of<key>>(drawn[k]),
-                                                                      row_of(origins[k])};
+      splitters[place / each] = {detail::from_bytes<words_of<key>>(drawn[k]), row_of(origins[k])};
   }
+}
+
+// A block for each segment, which also numbers its chunks.
+template <class Order>
+__global__ void __launch_bounds__(2 * sort_threads)
+    draw_splitters(const typename Order::key* keys, Order order, partition_pass pass,
+                   splitter_plan<typename Order::key> plan) {
+  const unsigned segment = arch::block_index().x;
+  const unsigned rank = sort_block{}.thread_rank();
+  const unsigned threads = sort_block{}.size();
+  const row_span rows = pass.segments[segment];
+  if (segment == 0 && rank == 0) *plan.declined = 0;
+  if (pass.segment_count > 1) {
+    const unsigned end = pass.first_chunk(segment + 1, rows.end);
+    for (unsigned chunk = pass.first_chunk(segment, rows.begin) + rank; chunk < end; chunk += threads)
+      pass.segment_of_chunk[chunk] = segment;
+  }
+  const unsigned parts = plan.parts_of(rows, pass.ways);
+  if (parts > 1)
+    detail::draw_among(keys, order, rows, parts, plan.seed, plan.splitters + uint64_t{segment} * pass.ways);
 }
 
 // How a row is compared with a splitter. Each half of a block makes its own `node` of every splitter, for the rows that
@@ -140,11 +148,14 @@ struct splitter_cells {
   }
 };
 
-// A block for each chunk. Thread `way` of each half looks after one splitter.
 template <class Order>
-__global__ void __launch_bounds__(sort_threads, sizeof(typename Order::key) <= 4 && arch::threads_an_sm >= 1536 ? 3 : 2)
-    label_by_splitters(const typename Order::key* keys, Order order, partition_pass pass,
-                       splitter_plan<typename Order::key> plan) {
+inline constexpr unsigned labelling_blocks = sizeof(typename Order::key) <= 4 && arch::threads_an_sm >= 1536 ? 3 : 2;
+
+// The block labels a chunk. Thread `way` of each half looks after one splitter.
+template <class Order>
+COHORT_DEVICE void label_among(const typename Order::key* keys, const Order& order, const partition_pass& pass,
+                               unsigned chunk, const chunk_place& place, const splitter<typename Order::key>* splitters,
+                               unsigned parts) {
   using key = typename Order::key;
   using test = splitter_test<Order>;
   using node = typename test::node;
@@ -157,17 +168,12 @@ __global__ void __launch_bounds__(sort_threads, sizeof(typename Order::key) <= 4
   };
   auto& shared = *reinterpret_cast<storage*>(arch::static_shared<storage, sizeof(storage)>());
   const block_of<sort_threads> block;
-  const unsigned chunk = arch::block_index().x;
   const unsigned half = block.thread_rank() / most_ways;
   const unsigned way = block.thread_rank() % most_ways;
-  const chunk_place place = pass.place_of(chunk);
-  const unsigned parts = plan.parts_of(pass.segments[place.segment], pass.ways);
   const unsigned leaves = parts == 1 ? 1 : 2U << arch::highest_bit(parts - 1);
 
   // The last splitter fills the tree.
-  const auto splitter_at = [&](unsigned j) {
-    return parts == 1 ? splitter<key>{} : plan.splitters[uint64_t{place.segment} * pass.ways + min_of(j, parts - 1)];
-  };
+  const auto splitter_at = [&](unsigned j) { return parts == 1 ? splitter<key>{} : splitters[min_of(j, parts - 1)]; };
   const splitter<key> own = splitter_at(way);
   const splitter<key> next = splitter_at(way + 1);
 
@@ -226,6 +232,17 @@ __global__ void __launch_bounds__(sort_threads, sizeof(typename Order::key) <= 4
     return detail::generate<partition_items>(
         [&](unsigned k) { return min_of(at[k] / size - (half * most_ways + leaves), highest); });
   });
+}
+
+// A block for each chunk.
+template <class Order>
+__global__ void __launch_bounds__(sort_threads, labelling_blocks<Order>)
+    label_by_splitters(const typename Order::key* keys, Order order, partition_pass pass,
+                       splitter_plan<typename Order::key> plan) {
+  const unsigned chunk = arch::block_index().x;
+  const chunk_place place = pass.place_of(chunk);
+  detail::label_among(keys, order, pass, chunk, place, plan.splitters + uint64_t{place.segment} * pass.ways,
+                      plan.parts_of(pass.segments[place.segment], pass.ways));
 }
 
 }  // namespace cohort::detail

@@ -53,7 +53,7 @@ struct partition_pass {
   unsigned* segment_of_chunk;
   label_pack* labels;  // `sort_threads` for each tile
   uint64_t* offsets;
-  unsigned short* earlier;  // for each tile and label, the rows in the chunk's earlier tiles
+  unsigned short* earlier;  // for each tile and label, the rows in the chunk's earlier tiles; or null
   uint64_t* new_starts;     // of the `ways` parts of each segment
 
   COHORT_HOST_DEVICE unsigned first_chunk(unsigned segment, uint64_t begin) const {
@@ -128,7 +128,8 @@ COHORT_DEVICE void label_chunk(const partition_pass& pass, unsigned chunk, const
   unsigned total = 0;
   COHORT_NO_UNROLL
   for (unsigned tile = 0; tile < pass.tiles_a_chunk(); ++tile) {
-    pass.earlier[(first_tile + tile) * pass.ways + rank] = static_cast<unsigned short>(total);
+    if (pass.earlier != nullptr)
+      pass.earlier[(first_tile + tile) * pass.ways + rank] = static_cast<unsigned short>(total);
     total += all_counts[tile * most_ways + rank];
   }
   const auto past_end = static_cast<unsigned>(place.rows.begin - place.rows.end) % partition_tile;

@@ -2,55 +2,33 @@
 // keys by their digits. Its passes and its memory depend only on the number of rows, so the host never waits.
 #pragma once
 
+#include <algorithm>
 #include <bit>
-#include <chrono>
 #include <cmath>
-#include <cohort/gpu/device.cuh>
 #include <cohort/gpu/sort/finish.cuh>
 #include <cohort/gpu/sort/labels.cuh>
+#include <cohort/gpu/sort/launcher.cuh>
 #include <cohort/gpu/sort/move.cuh>
 #include <vector>
 
 namespace cohort::detail {
 
-// Hands out consecutive arrays of a workspace. With none, it only adds up their sizes.
-struct carver {
-  unsigned char* memory = nullptr;
-  size_t used = 0;
-
-  template <class T>
-  T* take(size_t count) {
-    const size_t offset =
-        round_up(reinterpret_cast<size_t>(memory) + used, alignment) - reinterpret_cast<size_t>(memory);
-    used = offset + count * sizeof(T);
-    return memory == nullptr ? nullptr : reinterpret_cast<T*>(memory + offset);
-  }
-
-  // For a workspace that starts anywhere.
-  [[nodiscard]] size_t bytes_needed() const { return used + alignment; }
-
-  static constexpr size_t alignment = 256;
-};
-
 template <class Order, size_t Columns>
-class whole_sort {
-  using key = typename Order::key;
+class whole_sort : sort_launcher<Order, Columns> {
+  using base = sort_launcher<Order, Columns>;
+  using base::device_, base::table_, base::order_, base::launch, base::with_stage, base::tile_bytes, base::scan_bytes;
+  using typename base::key;
   static constexpr unsigned widest_digit = std::bit_width(most_ways) - 1;
 
  public:
   // The size of the memory depends on no pointer.
   whole_sort(const device& target, const raw_table<Columns>& table, const Order& order, uint64_t rows, carver& memory)
-      : device_(target), table_(table), order_(order), parts_{rows, nullptr} {
+      : base(target, table, order, rows, memory), parts_{rows, nullptr} {
     scan_memory_ = {memory.take<unsigned char>(scan_bytes()), scan_bytes()};
-    bool is_in_place = false;
-    for (raw_column& c : table_) {
-      is_in_place = is_in_place || (c.from == c.to);
-      c.spare = memory.take<unsigned char>(rows * c.size);
-    }
     if (rows <= sort_threads * Order::items) return;
     by_digits_ = Order::may_be_narrow && order.width() <= 16;
     if (by_digits_) {
-      plan_digits(rows, is_in_place);
+      plan_digits(rows);
     } else {
       plan_splitters(rows);
     }
@@ -112,11 +90,6 @@ class whole_sort {
     unsigned shift;  // of the digit
   };
 
-  template <class Kernel, class... Args>
-  void launch(cudaStream_t stream, Kernel kernel, launch_config config, const Args&... args) const {
-    device_.launch(kernel, launch_kind::plain, config, stream, args...);
-  }
-
   void label(cudaStream_t stream, const key* keys, const step& s) const {
     const launch_config each_chunk{s.pass.chunks(), sort_threads};
     if constexpr (Order::may_be_narrow) {
@@ -153,23 +126,6 @@ class whole_sort {
            declined_);
   }
 
-  // The shared memory of a block that keeps `own` bytes before its stage. Two small blocks are to fit an SM.
-  size_t with_stage(raw_table<Columns>& table, unsigned rows, size_t own) const {
-    constexpr size_t reserved = 1024;
-    const size_t most =
-        rows > partition_tile ? device_.shared_bytes_a_block : device_.shared_bytes_an_sm / 2 - reserved;
-    return own + detail::plan_stage(table, rows, max_of(most, own) - own);
-  }
-
-  [[nodiscard]] size_t scan_bytes() const { return cohort::workspace_bytes<exclusive_scan, uint64_t>(device_.sms + 1); }
-
-  // The sort of a tile is quicker with room for two.
-  [[nodiscard]] size_t tile_bytes(unsigned threads) const {
-    const size_t least = cohort::scratch_bytes<argsort, sort_block, typename Order::held_keys>(threads);
-    return min_of(least + (Order::by_user ? 0 : size_t{threads} * Order::items * sizeof(tagged<key>)),
-                  device_.shared_bytes_a_block);
-  }
-
   // Long chunks make for few counts, but there must be enough of them to fill the device and cut the segments evenly.
   step& add_step(uint64_t rows, unsigned segments, double segment_rows, unsigned ways) {
     const double longest = std::fmin(segment_rows / 16, static_cast<double>(rows) / (device_.sms * 16));
@@ -183,7 +139,8 @@ class whole_sort {
   }
 
   // The lowest digit first. In place, the rows must go out and come back.
-  void plan_digits(uint64_t rows, bool is_in_place) {
+  void plan_digits(uint64_t rows) {
+    const bool is_in_place = std::ranges::any_of(table_, [](const raw_column& c) { return c.from == c.to; });
     const unsigned passes = round_up(max_of(ceil_div(order_.width(), widest_digit), 1), is_in_place ? 2 : 1);
     const unsigned digit = ceil_div(order_.width(), passes);
     for (unsigned number = 0; number < passes; ++number)
@@ -194,7 +151,7 @@ class whole_sort {
   // it up. After the first pass, segments vary in size, so each may use up to half as many ways again as the average
   // one. Large blocks take the parts where that saves a pass.
   void plan_splitters(uint64_t rows) {
-    constexpr double ways = min_of(most_ways, sort_threads * Order::items / 16);
+    constexpr double ways = base::most_drawn;
     constexpr double headroom = 1.5;
     const double fill = rows <= uint64_t{partition_tile} * partition_tile && !Order::by_user ? 1.0 / 2 : 2.0 / 3;
     const auto parts_for = [&](unsigned threads) {
@@ -211,7 +168,6 @@ class whole_sort {
         std::ceil(std::fmax(std::pow(parts, 1.0 / (later + 1)), parts / std::pow(ways / headroom, later))), ways);
     const double each_later = later == 0 ? 1 : std::pow(parts / first, 1.0 / later);
 
-    const auto seed = static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
     unsigned segments = 1;
     auto segment_rows = static_cast<double>(rows);
     for (int number = 0; number <= later; ++number) {
@@ -220,14 +176,11 @@ class whole_sort {
                    static_cast<unsigned>(number == 0 ? first : std::fmin(std::ceil(each_later * headroom), ways)));
       segment_rows /= number == 0 ? first : each_later;
       added.plan.parts_a_row = static_cast<float>(1 / segment_rows);
-      added.plan.seed = seed;
+      added.plan.seed = base::fresh_seed();
       segments *= added.pass.ways;
     }
   }
 
-  const device& device_;
-  raw_table<Columns> table_;
-  Order order_;
   cuda::std::span<unsigned char> scan_memory_;
   bool by_digits_ = false;
   unsigned threads_ = sort_threads;  // of the blocks that sort the parts

@@ -1,0 +1,225 @@
+// Segments, rows and runs in one call from the host, for every mix of lengths.
+#include <cohort/gpu.cuh>
+
+#include "ragged_layouts.cuh"
+
+namespace bench::ragged {
+namespace {
+
+// Each value is the step between two heights, so every sum is exact, and known.
+__device__ float height(std::size_t at) { return static_cast<float>(random_bits(at) % 1024); }
+
+__global__ void copy_vectors(const uint4* from, uint4* to, std::size_t count) {
+  if (grid_rank() < count) to[grid_rank()] = from[grid_rank()];
+}
+
+void enter_limit(row& r, std::size_t traffic) {
+  const buffer<uint4> from(traffic / 2 / sizeof(uint4));
+  const buffer<uint4> to(from.size());
+  r.limit("copy", [&] { launch({from.size() / 256 + 1, 256}, copy_vectors, from.data(), to.data(), from.size()); });
+}
+
+template <class Call>
+void enter(row& r, Call call) {
+  cohort::whole_gpu gpu;
+  call(gpu);  // the first call allocates
+  r.ours("whole_gpu", [&] { call(gpu); });
+}
+
+auto segments_of(const layout& shape, const float* values) {
+  return cohort::segments{cohort::range{values, shape.size}, cohort::range{shape.offsets, shape.segments + 1}};
+}
+
+void compare_sum(const std::string& name, const layout& shape, const float* values, bool as_rows) {
+  if (!wanted(name)) return;
+  const buffer<float> sums(shape.segments);
+  const sum_job work{shape, values, sums.data()};
+  row r(name, microseconds, {.of_limit = as_rows ? 0.9 : 0.7});
+  r.reset = [&] { sums.spoil(); };
+  r.check = [work](side /*who*/) {
+    return holds_for_all(work.shape.segments, [work] __device__(std::size_t s) {
+      return work.sums[s] == height(work.shape.offsets[s + 1]) - height(work.shape.offsets[s]);
+    });
+  };
+  enter(r, [&](cohort::whole_gpu& gpu) {
+    if (as_rows) {
+      cohort::reduce(gpu, cohort::rows{cohort::range{values, shape.size}, shape.longest}, work.sums);
+    } else {
+      cohort::reduce(gpu, segments_of(shape, values), work.sums);
+    }
+  });
+  run_peers(r, work);
+  enter_limit(r, (std::size_t{shape.size} + (as_rows ? 1 : 2) * std::size_t{shape.segments}) * 4);
+  r.report();
+}
+
+bool is_right(const runs_job& work, const layout& shape, unsigned runs) {
+  if (work.what == runs_job::task::scan) {
+    return holds_for_all(work.size, [=] __device__(std::size_t at) {
+      return work.out[at] == height(at + 1) - height(shape.offsets[work.keys[at]]);
+    });
+  }
+  return holds_for_all(runs, [=] __device__(std::size_t run) {
+    const unsigned s = work.keys_out[run];
+    if (*work.runs != runs || s >= shape.segments || (run > 0 && work.keys_out[run - 1] >= s)) return false;
+    const unsigned begin = shape.offsets[s];
+    const unsigned end = shape.offsets[s + 1];
+    return begin < end && (work.what == runs_job::task::encode ? work.lengths[run] == end - begin
+                                                               : work.out[run] == height(end) - height(begin));
+  });
+}
+
+void compare_runs(const char* lengths, const offset_array& offsets, const float* values) {
+  using task = runs_job::task;
+  const layout shape = offsets.shape();
+  unsigned runs = 0;
+  for (unsigned s = 0; s < shape.segments; ++s) runs += offsets.on_host()[s] < offsets.on_host()[s + 1] ? 1 : 0;
+  const buffer<unsigned> keys(shape.size);
+  const buffer<unsigned> keys_out(shape.size);
+  const buffer<float> out(shape.size);
+  const buffer<unsigned> count(1);
+  for_each_index(shape.size, [shape, to = keys.data()] __device__(std::size_t at) { to[at] = segment_of(shape, at); });
+  const cohort::range<const unsigned*> all_keys{keys.data(), shape.size};
+
+  const auto compare = [&](const std::string& title, task what, floors goal, auto call) {
+    const std::string name = "ragged/" + title + " " + lengths;
+    if (!wanted(name)) return;
+    const runs_job work{what,
+                        shape.size,
+                        keys.data(),
+                        values,
+                        keys_out.data(),
+                        out.data(),
+                        reinterpret_cast<unsigned*>(out.data()),
+                        count.data()};
+    row r(name, microseconds, goal);
+    r.reset = [&] {
+      out.spoil();
+      keys_out.spoil();
+      count.spoil();
+    };
+    r.check = [&](side /*who*/) { return is_right(work, shape, runs); };
+    enter(r, [&](cohort::whole_gpu& gpu) { call(gpu, work); });
+    run_peers(r, work);
+    if (goal.of_limit > 0) enter_limit(r, (2 * std::size_t{shape.size} + shape.segments) * 4);
+    r.report();
+  };
+  compare("scan", task::scan, {.of_limit = 0.7}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
+    cohort::inclusive_scan(gpu, segments_of(shape, values), work.out);
+  });
+  compare("scan by key", task::scan, {}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
+    cohort::inclusive_scan(gpu, cohort::range{values, shape.size}, work.out, cohort::by_key{work.keys});
+  });
+  compare("reduce by key", task::reduce, {.of_peer = 1}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
+    cohort::reduce_by_key(gpu, all_keys, values, work.keys_out, work.out, cohort::into{work.runs});
+  });
+  compare("run-length encode", task::encode, {.of_peer = 1.2}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
+    cohort::unique(gpu, all_keys, work.keys_out, cohort::run_lengths{work.lengths}, cohort::into{work.runs});
+  });
+}
+
+// The vector has only powers of two, which each entry is divided by.
+void compare_product() {
+  const std::string name = "sparse/matrix times vector";
+  if (!wanted(name)) return;
+  const offset_array offsets(mixes[5]);
+  const buffer<float> entries(elements);
+  const buffer<unsigned> columns(elements);
+  const buffer<float> vector(1U << 22);
+  const buffer<float> sums(offsets.shape().segments);
+  for_each_index(vector.size(),
+                 [to = vector.data()] __device__(std::size_t i) { to[i] = static_cast<float>(1U << i % 4); });
+  for_each_index(elements, [to = entries.data(), column = columns.data()] __device__(std::size_t at) {
+    column[at] = random_bits(at, 1) % (1U << 22);
+    to[at] = (height(at + 1) - height(at)) / static_cast<float>(1U << column[at] % 4);
+  });
+  const product_job work{{offsets.shape(), entries.data(), sums.data()}, {columns.data(), vector.data()}};
+  row r(name, microseconds, {.of_peer = 0.95});
+  r.reset = [&] { sums.spoil(); };
+  r.check = [rows = work.rows](side /*who*/) {
+    return holds_for_all(rows.shape.segments, [rows] __device__(std::size_t s) {
+      return rows.sums[s] == height(rows.shape.offsets[s + 1]) - height(rows.shape.offsets[s]);
+    });
+  };
+  enter(r, [&](cohort::whole_gpu& gpu) {
+    cohort::reduce(gpu, segments_of(work.rows.shape, entries.data()), sums.data(), cohort::transform{work.times});
+  });
+  run_peers(r, work);
+  r.report();
+}
+
+struct degree_at {
+  frontier_job work;
+
+  __device__ unsigned operator()(unsigned /*vertex*/, std::uint64_t i) const { return work(static_cast<unsigned>(i)); }
+};
+
+struct copy_edge {
+  frontier_job work;
+
+  __device__ void operator()(std::uint64_t i, std::uint64_t rank, std::uint64_t at) const {
+    work.out[at] = work.edges[work.edge_offsets[work.frontier[i]] + rank];
+  }
+};
+
+// Every other vertex of a graph whose mean degree is 11.
+void compare_frontier() {
+  const std::string name = "sparse/expand a frontier";
+  if (!wanted(name)) return;
+  const offset_array graph(mix{"", 11});
+  const unsigned size = graph.shape().segments / 2;
+  std::vector<unsigned> starts{0};
+  for (std::size_t i = 0; i < size; ++i)
+    starts.push_back(starts.back() + graph.on_host()[2 * i + 1] - graph.on_host()[2 * i]);
+  const buffer<unsigned> edges(elements);
+  const buffer<unsigned> frontier(size + 1);
+  const buffer<unsigned> found_starts(size + 1);
+  const buffer<unsigned> out(elements);
+  for_each_index(elements, [to = edges.data()] __device__(std::size_t at) { to[at] = random_bits(at); });
+  for_each_index(size + 1, [to = frontier.data()] __device__(std::size_t i) { to[i] = static_cast<unsigned>(2 * i); });
+  const frontier_job work{graph.shape().offsets, edges.data(), frontier.data(), size, found_starts.data(), out.data()};
+  row r(name, microseconds, {.of_peer = 1.8});
+  r.reset = [&] { out.spoil(); };
+  r.check = [&](side /*who*/) {
+    return found_starts.to_host() == starts && holds_for_all(size, [work] __device__(std::size_t i) {
+             bool all = true;
+             for (unsigned k = 0; k < work(static_cast<unsigned>(i)); ++k)
+               all = all && work.out[work.starts[i] + k] == work.edges[work.edge_offsets[2 * i] + k];
+             return all;
+           });
+  };
+  enter(r, [&](cohort::whole_gpu& gpu) {
+    cohort::exclusive_scan(gpu, cohort::range{work.frontier, size + 1}, work.starts,
+                           cohort::transform{degree_at{work}});
+    cohort::expand(gpu, cohort::range{work.starts, size + 1}, copy_edge{work});
+  });
+  run_peers(r, work);
+  r.report();
+}
+
+void run() {
+  const buffer<float> values(elements);
+  for_each_index(elements, [to = values.data()] __device__(std::size_t at) { to[at] = height(at + 1) - height(at); });
+  for (const mix lengths : mixes) {
+    if (std::ranges::none_of(
+            std::array{"sum", "scan", "scan by key", "reduce by key", "run-length encode"},
+            [&](const char* title) { return wanted(std::string("ragged/") + title + " " + lengths.name); }))
+      continue;
+    const offset_array offsets(lengths);
+    compare_sum(std::string("ragged/sum ") + lengths.name, offsets.shape(), values.data(), false);
+    compare_runs(lengths.name, offsets, values.data());
+  }
+  for (const unsigned length : {4, 32, 1000, 100'000}) {
+    const std::string name = "ragged/sum of rows " + std::to_string(length);
+    if (!wanted(name)) continue;
+    const offset_array offsets(elements / length * length, [length](std::size_t /*s*/) { return length; });
+    compare_sum(name, offsets.shape(), values.data(), true);
+  }
+  compare_product();
+  compare_frontier();
+}
+
+const topic registered{"9 with ragged data", run};
+
+}  // namespace
+}  // namespace bench::ragged

@@ -1,0 +1,119 @@
+// Folds that start again at each head: inside the lanes of a warp, and as an operator for any scan.
+#pragma once
+
+#include <cohort/scan/items.cuh>
+#include <cohort/vote/any.cuh>
+
+namespace cohort::detail {
+
+// What a stretch of positions hands on: the fold since its last head, if it has any value there, and whether it has a
+// head.
+template <class T>
+struct open_fold {
+  T value;
+  bool any;
+  bool is_cut;
+
+  COHORT_DEVICE partial<T> fold() const { return {value, any}; }
+};
+
+template <class Op>
+struct restarting {
+  Op op;
+
+  template <class T>
+  COHORT_DEVICE open_fold<T> operator()(const open_fold<T>& a, const open_fold<T>& b) const {
+    const partial<T> joined = detail::join({a.value, a.any && !b.is_cut}, b.fold(), op);
+    return {joined.value, joined.any, a.is_cut || b.is_cut};
+  }
+};
+
+// Given what each warp's lanes hand on, tells them the fold of what came before in their first segment.
+template <class Team, class Lanes, class T, class Op, class Memory>
+COHORT_DEVICE partial<T> fold_before(const Team& team, const Lanes& lanes, const open_fold<T>& own, const Op& op,
+                                     [[maybe_unused]] const Memory& memory) {
+  if constexpr (Team::within_warp) {
+    return {own.value, false};
+  } else {
+    const open_fold<T> once{own.value, own.any && lanes.is_root(), own.is_cut && lanes.is_root()};
+    const auto prefix = detail::scan_values<scan_mode{}>(team, once, restarting<Op>{op}, everyone{}, memory).prefix;
+    return detail::read_lane(lanes, partial<T>{prefix.value.value, prefix.any && prefix.value.any}, 0);
+  }
+}
+
+// A bit for each of the `Count` items from `first` on that holds no data. As heads, those are shown to no operator.
+template <unsigned Count, class Arrangement>
+COHORT_DEVICE unsigned empty_items(const Arrangement& where, unsigned first = 0) {
+  return low_bits(Count) & ~0U << where.held_from(first);
+}
+
+// The inclusive scan of a row, of which each lane has N values side by side. Bit k of `heads` starts it again at item
+// k.
+template <class Lanes, class T, size_t N, class Op>
+COHORT_DEVICE cuda::std::array<T, N> scan_row([[maybe_unused]] const Lanes& lanes, cuda::std::array<T, N> values,
+                                              unsigned heads, const partial<T>& carry, const Op& op) {
+  const unsigned rank = lanes.thread_rank();
+  if (rank == 0 && carry.any && (heads & 1U) == 0) detail::overwrite(values[0], op(carry.value, values[0]));
+  COHORT_UNROLL
+  for (unsigned k = 1; k < N; ++k) {
+    if ((heads >> k & 1U) == 0) detail::overwrite(values[k], op(values[k - 1], values[k]));
+  }
+  if constexpr (Lanes::kind != reach::self) {
+    // A lane takes in the others as far back as the nearest that has a head.
+    const unsigned up_to_here = all_lanes >> (warp_size - 1 - lanes.lane());
+    const unsigned nearest = arch::highest_bit(detail::flagged_lanes(lanes, heads != 0) & up_to_here);
+    const unsigned farthest =
+        min_of(rank, Lanes::contiguous ? lanes.lane() - nearest
+                                       : arch::popcount(lanes.lanes() & up_to_here & ~low_bits(nearest + 1)));
+    T running = values[N - 1];
+    lane_ladder<direction::forward, Lanes> ladder(lanes);
+    COHORT_UNROLL
+    for (unsigned distance = 1; distance < Lanes::max_size; distance *= 2) {
+      const T earlier = ladder.read(running, distance);
+      if (distance <= farthest) detail::overwrite(running, op(earlier, running));
+    }
+    if constexpr (N > 1) {
+      const T before = lane_ladder<direction::forward, Lanes>(lanes).read(running, 1);
+      COHORT_UNROLL
+      for (unsigned k = 0; k + 1 < N; ++k) {
+        if (rank > 0 && (heads & low_bits(k + 1)) == 0) detail::overwrite(values[k], op(before, values[k]));
+      }
+    }
+    detail::overwrite(values[N - 1], running);
+  }
+  return values;
+}
+
+// The value at a position of such a row. Each lane may ask for another.
+template <class Lanes, class T, size_t N>
+COHORT_DEVICE T value_at(const Lanes& lanes, const cuda::std::array<T, N>& values, unsigned position) {
+  T found = detail::read_lane(lanes, values[0], position / N);
+  COHORT_UNROLL
+  for (unsigned k = 1; k < N; ++k)
+    detail::overwrite(found,
+                      detail::choose(position % N == k, detail::read_lane(lanes, values[k], position / N), found));
+  return found;
+}
+
+// For each item, that at the position before it in the order; `first` for the one that starts.
+template <direction Order = direction::forward, class Team, class T, size_t N, class Arrangement, class Memory = absent>
+COHORT_DEVICE cuda::std::array<T, N> predecessors(const Team& team, cuda::std::array<T, N> values,
+                                                  const Arrangement& where, const T& first, const Memory& memory = {}) {
+  detail::scan_items<lifted_traits<T, latest>, scan_mode{.order = Order}>(team, values, where, {first, true}, latest{},
+                                                                          memory);
+  return values;
+}
+
+// What a scan writes, given the inclusive one in each segment. `start` is its `init`, and `carry` precedes the items.
+template <class Traits, bool Inclusive, class Lanes, class T, size_t N, class Arrangement>
+COHORT_DEVICE auto scan_results([[maybe_unused]] const Lanes& lanes, cuda::std::array<T, N> scanned,
+                                const Arrangement& where, unsigned heads, [[maybe_unused]] const T& carry,
+                                const partial<T>& start, const typename Traits::op& op) {
+  if constexpr (!Inclusive) detail::overwrite(scanned, detail::predecessors(lanes, scanned, where, carry));
+  return detail::generate<N>([&](unsigned k) {
+    const bool any = where.holds(k) && (Inclusive || (heads >> k & 1U) == 0);
+    return detail::convert<typename Traits::result>(detail::join(start, {scanned[k], any}, op).value);
+  });
+}
+
+}  // namespace cohort::detail

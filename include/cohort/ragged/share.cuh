@@ -1,0 +1,226 @@
+// Load balancing. Elements and the ends of segments form one sequence, in which an end follows its segment's last
+// element. The lanes of each warp take an equal stretch of it, whatever the segments' lengths, and walk it on their
+// own.
+#pragma once
+
+#include <cohort/fold/warp.cuh>
+#include <cohort/ragged/forms.cuh>
+#include <cohort/transport/pieces.cuh>
+#include <cohort/vote/any.cuh>
+
+namespace cohort::detail {
+
+// How many elements take as long as one end.
+inline constexpr unsigned weight_of_an_end = 2;
+
+// A place in the sequence: so many segments have ended, and the next element is at `position`.
+template <class Position>
+struct ragged_place {
+  uint64_t segment;
+  Position position;
+};
+
+template <class Position>
+struct ragged_share {
+  ragged_place<Position> begin;
+  ragged_place<Position> end;
+};
+
+template <class Lanes>
+COHORT_DEVICE unsigned count_lanes([[maybe_unused]] const Lanes& lanes, bool flag) {
+  if constexpr (Lanes::kind == reach::self) {
+    return flag ? 1 : 0;
+  } else {
+    return arch::popcount(detail::flagged_lanes(lanes, flag));
+  }
+}
+
+// How many segments have ended at each of two distances along the sequence. Each lane probes once a step.
+template <class Lanes, class Offsets>
+COHORT_DEVICE cuda::std::array<uint64_t, 2> segments_ended(const Lanes& lanes, const Offsets& offsets, uint64_t origin,
+                                                           const cuda::std::array<uint64_t, 2>& distances) {
+  cuda::std::array<uint64_t, 2> low{};
+  cuda::std::array<uint64_t, 2> high{offsets.count, offsets.count};
+  COHORT_NO_UNROLL
+  while (detail::lanes_agree(lanes, low[0] < high[0] || low[1] < high[1])) {
+    const auto steps = detail::generate<2>([&](unsigned i) { return (high[i] - low[i]) / (lanes.size() + 1) + 1; });
+    const auto passed = detail::generate<2>([&](unsigned i) {
+      const uint64_t probe = low[i] + (lanes.thread_rank() + 1) * steps[i];
+      return (offsets[min_of(probe, high[i])] + probe * weight_of_an_end <= origin + distances[i]) & (probe <= high[i]);
+    });
+    COHORT_UNROLL
+    for (unsigned i = 0; i < 2; ++i) {
+      low[i] += detail::count_lanes(lanes, passed[i]) * steps[i];
+      high[i] = min_of(high[i], low[i] + steps[i] - 1);
+    }
+  }
+  return low;
+}
+
+template <class Lanes>
+COHORT_DEVICE cuda::std::array<uint64_t, 2> segments_ended(const Lanes& /*lanes*/, const even_offsets& offsets,
+                                                           uint64_t /*origin*/,
+                                                           const cuda::std::array<uint64_t, 2>& distances) {
+  return detail::generate<2>([&](unsigned i) { return distances[i] / (offsets.length + weight_of_an_end); });
+}
+
+// The share of this thread's lanes. Whatever the offsets hold, it lies within the segments and the data.
+template <class Team, class Offsets>
+COHORT_DEVICE ragged_share<typename Offsets::position> share_of(const Team& team, const Offsets& offsets) {
+  using position = typename Offsets::position;
+  if (offsets.count == 0) return {};
+  const auto lanes = detail::lanes_of(team);
+  const position origin = offsets[0];
+  const position end = max_of(offsets[offsets.count], origin);
+  const uint64_t length = (end - origin) + offsets.count * weight_of_an_end;
+  const uint64_t each = ceil_div(length, team.size());
+  const uint64_t first_rank = team.thread_rank() - lanes.thread_rank();
+  const auto distances =
+      detail::generate<2>([&](unsigned i) { return min_of((first_rank + i * lanes.size()) * each, length); });
+  const auto ended = detail::segments_ended(lanes, offsets, origin, distances);
+  const auto places = detail::generate<2>([&](unsigned i) {
+    const uint64_t s = distances[i] == length ? offsets.count : distances[i] == 0 ? 0 : ended[i];
+    const uint64_t at = origin + distances[i] - min_of(s * weight_of_an_end, distances[i]);
+    return ragged_place<position>{
+        s, static_cast<position>(min_of(at, min_of(offsets[min_of(s + 1, offsets.count)], end)))};
+  });
+  return {places[0], {max_of(places[1].segment, places[0].segment), max_of(places[1].position, places[0].position)}};
+}
+
+// The elements that the lanes hold at once: N each, side by side.
+template <class Position>
+struct ragged_row {
+  Position begin;
+  unsigned count;
+  bool is_last;  // of the share; it may be empty
+};
+
+// Goes through the ends of a share's segments, one to a lane.
+template <class Lanes, class Offsets>
+class end_cursor {
+  using position = typename Offsets::position;
+  static constexpr unsigned prefetched = 256;
+
+ public:
+  // So many segments from `first` on end in a row. For that of a lane's rank, `end` is where in the row; in the other
+  // lanes it is the row's count.
+  struct batch {
+    uint64_t first;
+    unsigned ended;
+    unsigned end;
+  };
+
+  COHORT_DEVICE end_cursor(const Lanes& lanes, const Offsets& offsets, const ragged_share<position>& share)
+      : lanes_(lanes), offsets_(offsets), next_(share.begin.segment), last_(share.end.segment) {
+    load();
+  }
+
+  COHORT_DEVICE uint64_t next() const { return next_; }
+
+  // Whether a segment ends in or at the end of `row`.
+  COHORT_DEVICE bool has_end_in(const ragged_row<position>& row) const {
+    if constexpr (Lanes::whole_warps) {
+      return arch::warp_agrees(ends_in(row));
+    } else {
+      return detail::count_lanes(lanes_, ends_in(row)) > 0;
+    }
+  }
+
+  // The next of those ends. There may be more if every lane has one.
+  COHORT_DEVICE batch take(const ragged_row<position>& row) {
+    const unsigned ended = detail::count_lanes(lanes_, ends_in(row));
+    const auto inside = static_cast<unsigned>(min_of<position>(max_of(end_, row.begin) - row.begin, row.count));
+    const batch found{next_, ended, lanes_.thread_rank() < ended ? inside : row.count};
+    next_ += ended;
+    load();
+    return found;
+  }
+
+  // Bit k says whether a segment of the batch ends just before item k of this lane. The lanes make a bit for each
+  // position of the row, a word at a time.
+  template <unsigned N>
+  COHORT_DEVICE unsigned heads_after(const batch& ends) const {
+    const unsigned first = lanes_.thread_rank() * N;
+    unsigned heads = 0;
+    COHORT_UNROLL
+    for (unsigned w = 0; w < ceil_div(Lanes::max_size * N, 32); ++w) {
+      const unsigned word = detail::reduce_lanes(lanes_, ends.end / 32 == w ? 1U << ends.end % 32 : 0,
+                                                 builtin<operation::bit_or>{}, everyone{});
+      heads = first / 32 == w ? word : heads;
+    }
+    return heads >> first % 32 & low_bits(N);
+  }
+
+ private:
+  COHORT_DEVICE bool ends_in(const ragged_row<position>& row) const {
+    return (lanes_.thread_rank() < left_) & (row.is_last | (end_ <= row.begin + row.count));
+  }
+
+  COHORT_DEVICE void load() {
+    const uint64_t s = next_ + lanes_.thread_rank();
+    left_ = static_cast<unsigned>(min_of(last_ - next_, prefetched + warp_size));
+    if (checked && lanes_.thread_rank() < left_) offsets_.check(s);
+    if (lanes_.thread_rank() < left_) end_ = offsets_.unbounded(s + 1);
+    if (left_ == prefetched + warp_size) offsets_.prefetch(s + prefetched);
+  }
+
+  Lanes lanes_;
+  Offsets offsets_;
+  uint64_t next_;
+  uint64_t last_;
+  unsigned left_ = 0;  // of the share's ends, as far as it matters
+  position end_ = 0;
+};
+
+// How many values of so many bytes a lane holds of a row.
+COHORT_CONSTEXPR unsigned row_items(size_t bytes) { return bytes <= 8 ? 4 : bytes <= 16 ? 2 : 1; }
+
+// N elements, from where `elements_before_run` has found the start of a vector if there are any.
+template <unsigned N, class Iterator>
+COHORT_DEVICE cuda::std::array<iterated_t<Iterator>, N> read_aligned(const Iterator& first) {
+  if constexpr (detail::elements_per_vector<Iterator>() > 1) {
+    return detail::read_cell<cuda::std::array<iterated_t<Iterator>, N>>(first);
+  } else {
+    return detail::generate<N>([&](unsigned k) { return detail::read_element(first, k); });
+  }
+}
+
+// Calls `visit(row, where, elements)` for the rows from `begin` up to `end`, and at least once. The first is short, so
+// that the others are aligned. Those between it and the last are whole, and need no test of any position; the next is
+// always being loaded, and a later one brought into the cache.
+template <unsigned N, class Lanes, class Input, class Position, class Visit>
+COHORT_DEVICE void for_each_row(const Lanes& lanes, const Input& in, Position begin, Position end, Visit& visit) {
+  constexpr unsigned prefetched = 4;
+  constexpr bool full = true;
+  const auto source = detail::source_in(in);
+  const unsigned rank = lanes.thread_rank();
+  const unsigned width = lanes.size() * N;
+  const unsigned skew = detail::elements_before_run<min_of<size_t>(N, detail::elements_per_vector<Input>())>(source);
+  unsigned most = width - static_cast<unsigned>((begin % width + width - skew) % width);
+  COHORT_NO_UNROLL
+  while (true) {
+    const ragged_row<Position> row{begin, static_cast<unsigned>(min_of<Position>(end - begin, most)),
+                                   end - begin <= most};
+    const arrangement<unsigned, N, N, !full> some{rank, lanes.size(), row.count};
+    visit(row, some, detail::read_items<N>(detail::advanced(in, begin), some));
+    if (detail::lanes_agree(lanes, row.is_last)) return;
+    begin += most;
+    most = width;
+    if (detail::lanes_agree(lanes, end - begin <= width)) continue;
+
+    auto own = detail::advanced(source, uint64_t{begin} + rank * N);
+    auto loaded = detail::read_aligned<N>(own);
+    COHORT_NO_UNROLL
+    for (bool more = true; more; begin += width) {
+      const auto elements = loaded;
+      more = detail::lanes_agree(lanes, end - begin > 2 * width);
+      detail::prefetch_elements(0, own, prefetched * width, end - begin > (prefetched + 1) * width ? 1 : 0);
+      detail::overwrite(own, detail::advanced(own, width));
+      if (more) detail::overwrite(loaded, detail::read_aligned<N>(own));
+      visit(ragged_row<Position>{begin, width, false}, arrangement<unsigned, N, N, full>{rank, lanes.size(), width},
+            detail::seen_through(in, elements, uint64_t{begin} + rank * N));
+    }
+  }
+}
+
+}  // namespace cohort::detail

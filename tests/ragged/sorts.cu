@@ -1,0 +1,86 @@
+// Sorting within segments, against std::stable_sort of each.
+#include <catch2/matchers/catch_matchers.hpp>
+
+#include "host/lengths.cuh"
+#include "shapes.cuh"
+#include "support/keys.cuh"
+
+namespace ragged {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+using host::all_of;
+
+// Where each row comes from, counted from the start of the table. Those outside the segments stay.
+std::vector<unsigned> order_within(const test::key_type& type, const test::key_list& keys,
+                                   const std::vector<int>& offsets, bool descending) {
+  std::vector<unsigned> order(keys.size());
+  std::iota(order.begin(), order.end(), 0U);
+  for (std::size_t s = 0; s + 1 < offsets.size(); ++s) {
+    if (offsets[s + 1] - offsets[s] < 2) continue;
+    const test::key_list part(keys.begin() + offsets[s], keys.begin() + offsets[s + 1]);
+    std::ranges::transform(test::stable_order(type, part, descending), order.begin() + offsets[s],
+                           [&](unsigned from) { return from + offsets[s]; });
+  }
+  return order;
+}
+
+TEST_CASE("each segment is sorted, for every mix of lengths and distribution of keys") {
+  cohort::whole_gpu gpu;
+  const test::key_type type = test::type_of<float>();
+  for (unsigned turn = 0; turn < test::distributions + 8; ++turn) {
+    const unsigned mix = turn < 8 ? turn : 3 + turn % 5;
+    const auto [name, keys] = test::draw_keys(type, turn < 8 ? 0 : turn, host::several_rounds / (mix == 4 ? 2 : 8));
+    const auto offsets = draw_offsets<int>(mix, keys.size());
+    CAPTURE(name, mix, keys.size());
+    const test::packed memory(keys, type.bytes);
+    const test::buffer bounds{offsets};
+    const test::buffer<unsigned> indices(keys.size(), ~0U);
+    const cohort::segments form{cohort::range{reinterpret_cast<float*>(memory.at(0)), keys.size()}, all_of(bounds)};
+    cohort::argsort(gpu, form, indices.data(), cohort::descending_if{turn % 2 == 1});
+
+    const auto order = order_within(type, keys, offsets, turn % 2 == 1);
+    test::key_list sorted(keys.size());
+    std::ranges::transform(order, sorted.begin(), [&](unsigned from) { return keys[from]; });
+    std::vector<unsigned> expected(keys.size(), ~0U);
+    for (std::size_t s = 0; s + 1 < offsets.size(); ++s) {
+      for (int at = offsets[s]; at < offsets[s + 1]; ++at) expected[at] = order[at] - offsets[s];
+    }
+    CHECK(test::first_mismatch(memory.to_host(), sorted) == test::same);
+    CHECK(test::first_mismatch(indices.to_host(), expected) == test::same);
+  }
+}
+
+struct by_remainder {
+  __host__ __device__ bool operator()(int a, int b) const { return a % 1000 < b % 1000; }
+};
+
+TEST_CASE("rows are sorted by a user's order, with a column that goes elsewhere") {
+  cohort::whole_gpu gpu;
+  for (const std::size_t length :
+       {std::size_t{1}, std::size_t{7}, host::several_rounds / 60, host::several_rounds / 15}) {
+    auto keys = test::random_vector<int>(host::several_rounds / 7 / length * length, 0, 1'000'000);
+    CAPTURE(length, keys.size());
+    const test::buffer on_keys{keys};
+    const test::buffer from{keys};
+    const test::buffer<int> to(keys.size());
+    cohort::sort_by_key(gpu, cohort::rows{all_of(on_keys), length}, cohort::column{from.data(), to.data()},
+                        cohort::by{by_remainder{}});
+    CHECK(test::first_mismatch(from.to_host(), keys) == test::same);
+    for (std::size_t at = 0; at < keys.size(); at += length)
+      std::ranges::stable_sort(std::span{keys}.subspan(at, length), by_remainder{});
+    CHECK(test::first_mismatch(on_keys.to_host(), keys) == test::same);
+    CHECK(test::first_mismatch(to.to_host(), keys) == test::same);
+  }
+  const test::buffer<int> keys(20, 1);
+  CHECK_THROWS_WITH(cohort::sort_by_key(gpu, cohort::rows{all_of(keys), 4, 5}, cohort::column{keys.data(), keys.data()},
+                                        cohort::by{by_remainder{}}),
+                    ContainsSubstring("takes no padding between rows"));
+  const cohort::segments form{cohort::range{reinterpret_cast<float*>(keys.data()), 20}, all_of(keys)};
+  const test::buffer<unsigned> indices(20);
+  CHECK_THROWS_WITH(cohort::argsort(gpu, form, indices.data(), cohort::descending_if{true}),
+                    ContainsSubstring("apart from its offsets"));
+}
+
+}  // namespace
+}  // namespace ragged

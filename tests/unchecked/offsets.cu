@@ -1,0 +1,30 @@
+// Without checks, bad offsets give wrong results but lead no write outside the output.
+#include "host/lengths.cuh"
+
+namespace unchecked_offsets {
+namespace {
+
+TEST_CASE("offsets that descend or leave the range write nothing outside the output") {
+  constexpr int count = 6000;
+  constexpr int guard = 64;
+  cohort::whole_gpu gpu;
+  for (const std::size_t segments : {1, 2, 5, 40, 3000}) {
+    const test::buffer offsets{test::random_vector<int>(segments + 1, -count / 4, count * 5 / 4)};
+    const test::buffer<int> data(count, 1);
+    const cohort::segments form{host::all_of(data), host::all_of(offsets)};
+    const auto stays_within = [&](std::size_t length, auto call) {
+      const test::buffer<int> out(length + 2 * guard, -7);
+      call(out.data() + guard);
+      const auto found = out.to_host();
+      return std::count(found.begin(), found.begin() + guard, -7) + std::count(found.end() - guard, found.end(), -7) ==
+             2 * guard;
+    };
+    CAPTURE(segments);
+    CHECK(stays_within(segments, [&](int* out) { cohort::reduce(gpu, form, out); }));
+    CHECK(stays_within(count, [&](int* out) { cohort::inclusive_scan(gpu, form, out); }));
+    CHECK(stays_within(count, [&](int* out) { cohort::argsort(gpu, form, out); }));
+  }
+}
+
+}  // namespace
+}  // namespace unchecked_offsets
