@@ -104,6 +104,24 @@ __global__ void on_ranges(const unsigned char* bytes, unsigned char* copied, uns
   cohort::adjacent_difference(warp, count, numbers[threadIdx.x]);
 }
 
+struct note_rank {
+  unsigned* ranks;
+
+  __device__ void operator()(unsigned long long /*segment*/, unsigned long long rank, unsigned long long at) const {
+    ranks[at] = static_cast<unsigned>(rank);
+  }
+};
+
+__global__ void in_segments(float* numbers, unsigned* keys, unsigned count, span<const int> offsets) {
+  const cohort::this_warp warp;
+  const range data{numbers, count};
+  cohort::arg_min(warp, cohort::rows{data, 3, 4}, keys);
+  cohort::exclusive_scan(warp, cohort::segments{data, offsets}, data);
+  cohort::expand(warp, offsets, note_rank{keys});
+  numbers[threadIdx.x] = cohort::inclusive_scan(warp, numbers[threadIdx.x], cohort::by_key{keys[threadIdx.x]});
+  keys[0] = static_cast<unsigned>(cohort::unique(warp, data, data, cohort::run_lengths{keys}));
+}
+
 #ifndef __CUDACC_RTC__
 #include <cohort/gpu.cuh>
 

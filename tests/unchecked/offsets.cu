@@ -1,4 +1,7 @@
 // Without checks, bad offsets give wrong results but lead no write outside the output.
+#undef COHORT_CHECKS
+#define COHORT_CHECKS 0
+
 #include "host/lengths.cuh"
 
 namespace unchecked_offsets {

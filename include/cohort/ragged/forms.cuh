@@ -58,19 +58,20 @@ struct rows {
 
   COHORT_EITHER_SIDE
   template <detail::integer Length, detail::integer Stride>
-    requires(Padding == detail::padding::between_rows)
   COHORT_HOST_DEVICE rows(const range<Iterator>& elements, Length row_length, Stride row_stride)
-      : data(elements), length(detail::as_count(row_length)), stride(detail::as_count(row_stride)) {}
+      : data(elements), length(detail::as_count(row_length)), stride(detail::as_count(row_stride)) {
+    static_assert(Padding == detail::padding::between_rows);
+  }
 
   range<Iterator> data;
   detail::uint64_t length;
   detail::uint64_t stride;
 };
 
-template <class Iterator, class Length>
+template <class Iterator, detail::integer Length>
 rows(const range<Iterator>&, Length) -> rows<Iterator>;
 
-template <class Iterator, class Length, class Stride>
+template <class Iterator, detail::integer Length, detail::integer Stride>
 rows(const range<Iterator>&, Length, Stride) -> rows<Iterator, detail::padding::between_rows>;
 
 namespace detail {

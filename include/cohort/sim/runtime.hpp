@@ -83,6 +83,7 @@ inline const char* error_string(cudaError_t status) {
 
 // Macros define no symbols, so other files of the program may use the real runtime.
 #define cudaMalloc cohort::sim::detail::runtime::allocate
+#define cudaMallocManaged cohort::sim::detail::runtime::allocate
 #define cudaFree cohort::sim::detail::runtime::deallocate
 #define cudaMemcpy cohort::sim::detail::runtime::copy
 #define cudaMemset cohort::sim::detail::runtime::fill
