@@ -183,16 +183,19 @@ def all_tables(rows):
 
 def merged(runs):
     """Each row as it was in the run where its peer was fastest."""
-    if len({(run["card"], len(run["rows"])) for run in runs}) > 1:
-        raise ValueError("the runs differ in their card or their rows")
+    if len({run["card"] for run in runs}) > 1:
+        raise ValueError("the runs differ in their card")
 
     def peer_speed(row):
         value = row["peer"]["value"] if row["peer"] else 0
         return value if "/" in row["unit"] or not value else 1 / value
 
-    rows = [max(alike, key=lambda row: (row["verdict"] == "WRONG", peer_speed(row)))
-            for alike in zip(*(run["rows"] for run in runs))]
-    return runs[0] | {"rows": rows, "cccl": " and ".join(run["cccl"] for run in runs)}
+    by_name = {}
+    for run in runs:
+        for row in run["rows"]:
+            by_name.setdefault(row["name"], []).append(row)
+    rows = [max(alike, key=lambda row: (row["verdict"] == "WRONG", peer_speed(row))) for alike in by_name.values()]
+    return runs[0] | {"rows": rows, "cccl": " and ".join(sorted({run["cccl"] for run in runs}))}
 
 
 def machine(run):
@@ -297,7 +300,7 @@ def outputs(arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("json", type=Path, nargs="+", help="what `cohort_bench --json` wrote, in runs with no filter")
+    parser.add_argument("json", type=Path, nargs="+", help="what `cohort_bench --json` wrote, on one card")
     parser.add_argument("--compile-time", metavar="JSON", type=Path, help="what `compile_time.py --json` wrote")
     parser.add_argument("--simulator", metavar="TEXT", type=Path, help="what cohort_bench_simulator printed")
     try:

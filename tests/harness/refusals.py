@@ -47,19 +47,21 @@ def problem_with(case):
 
 
 def passed_together(cases):
-    """nvcc is slow to start, so it first gets the cases all at once. Each error names the line that led to it."""
-    copies = "".join(f"namespace case_{case.line} {{\n{case.source()}}}\n" for case in cases)
-    output = check_syntax(f'#include "{path}"\n{copies}', gpu_only=True).stdout
+    """Most of a compiler's time goes on the headers, so it first gets a copy of the file for each case, all at once."""
+    text = path.read_text()
+    copies = "".join(
+        f'#define {case.name} 1\nnamespace copy_{number} {{\n#line 1 "case_{number}"\n{text}}}\n#undef {case.name}\n'
+        for number, case in enumerate(cases)
+    )
+    output = check_syntax(f'#include "{path}"\n{copies}', gpu_only=uses_nvcc).stdout
     errors = list(ERROR.finditer(output))
     first_errors = {}
     for error, end in zip(errors, [*(error.start() for error in errors[1:]), len(output)]):
-        named = re.findall(
-            rf"{re.escape(str(path))}\((\d+)\)|line (\d+) of {re.escape(str(path))}", output[error.start() : end]
-        )
-        earlier = [case for case in cases if named and case.line < int("".join(named[-1]))]
-        if earlier:
-            first_errors.setdefault(earlier[-1], error[1])
-    return {case for case, message in first_errors.items() if case.matches(message) and not case.alone}
+        # nvcc names the line that led to an error after it, and g++ before.
+        context = output[error.start() : end] if uses_nvcc else output[: error.end()]
+        if named := re.findall(r"\bcase_(\d+)", context):
+            first_errors.setdefault(cases[int(named[-1])], error[1])
+    return {case for case, message in first_errors.items() if case.matches(message)}
 
 
 plain = check_syntax(f'#include "{path}"\n', gpu_only=uses_nvcc)
@@ -69,7 +71,7 @@ if plain.returncode:
 marked = [(number, CASE.fullmatch(line)) for number, line in enumerate(lines, 1) if re.search("// (one )?error:", line)]
 failures = [f"{path}:{number}: write a case as `#if NAME  // error: TEXT`" for number, found in marked if not found]
 cases = [Case(number, *found.groups("")) for number, found in marked if found]
-passed = passed_together(cases) if uses_nvcc else set()
+passed = passed_together([case for case in cases if not case.alone and not case.elsewhere])
 failures += [
     f"{path}:{case.line}: {problem}" for case in cases if case not in passed and (problem := problem_with(case))
 ]

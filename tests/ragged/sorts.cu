@@ -55,27 +55,47 @@ struct by_remainder {
   __host__ __device__ bool operator()(int a, int b) const { return a % 1000 < b % 1000; }
 };
 
-TEST_CASE("rows are sorted by a user's order, with a column that goes elsewhere") {
+TEST_CASE("rows are sorted by a user's order, with a column that goes elsewhere, and their padding is left alone") {
   cohort::whole_gpu gpu;
-  for (const std::size_t length :
-       {std::size_t{1}, std::size_t{7}, host::several_rounds / 60, host::several_rounds / 15}) {
-    auto keys = test::random_vector<int>(host::several_rounds / 7 / length * length, 0, 1'000'000);
-    CAPTURE(length, keys.size());
-    const test::buffer on_keys{keys};
-    const test::buffer from{keys};
-    const test::buffer<int> to(keys.size());
-    cohort::sort_by_key(gpu, cohort::rows{all_of(on_keys), length}, cohort::column{from.data(), to.data()},
-                        cohort::by{by_remainder{}});
-    CHECK(test::first_mismatch(from.to_host(), keys) == test::same);
-    for (std::size_t at = 0; at < keys.size(); at += length)
-      std::ranges::stable_sort(std::span{keys}.subspan(at, length), by_remainder{});
-    CHECK(test::first_mismatch(on_keys.to_host(), keys) == test::same);
-    CHECK(test::first_mismatch(to.to_host(), keys) == test::same);
+  const std::size_t length = GENERATE(1U, 7U, host::several_rounds / 60, host::several_rounds / 15);
+  const std::size_t stride = length + GENERATE(0U, 3U);
+  auto keys = test::random_vector<int>((host::several_rounds / 7 / stride - 1) * stride + length, 0, 1'000'000);
+  CAPTURE(length, stride, keys.size());
+  const test::buffer on_keys{keys};
+  const test::buffer from{keys};
+  const test::buffer<int> to(keys.size(), -1);
+  const auto sort = [&](const auto& form) {
+    cohort::sort_by_key(gpu, form, cohort::column{from.data(), to.data()}, cohort::by{by_remainder{}});
+  };
+  if (stride == length) {
+    sort(cohort::rows{all_of(on_keys), length});
+  } else {
+    sort(cohort::rows{all_of(on_keys), length, stride});
   }
+
+  CHECK(test::first_mismatch(from.to_host(), keys) == test::same);
+  std::vector<int> moved(keys.size(), -1);
+  for (std::size_t at = 0; at < keys.size(); at += stride) {
+    std::ranges::stable_sort(std::span{keys}.subspan(at, length), by_remainder{});
+    std::copy_n(&keys[at], length, &moved[at]);
+  }
+  CHECK(test::first_mismatch(on_keys.to_host(), keys) == test::same);
+  CHECK(test::first_mismatch(to.to_host(), moved) == test::same);
+}
+
+TEST_CASE("an argsort of padded rows that keeps its keys writes only the indices of the rows") {
+  cohort::whole_gpu gpu;
+  const std::vector<float> scores{2, 9, 4, 100, 7, 7, 8, 100};
+  const test::buffer keys{scores};
+  const test::buffer<unsigned> indices(scores.size(), 55U);
+  cohort::argsort(gpu, cohort::rows{all_of(keys), 3, 4}, indices.data(), cohort::keep_keys, cohort::descending);
+  CHECK(keys.to_host() == scores);
+  CHECK(indices.to_host() == std::vector<unsigned>{1, 2, 0, 55, 2, 0, 1, 55});
+}
+
+TEST_CASE("a sort that would overwrite its offsets is refused") {
+  cohort::whole_gpu gpu;
   const test::buffer<int> keys(20, 1);
-  CHECK_THROWS_WITH(cohort::sort_by_key(gpu, cohort::rows{all_of(keys), 4, 5}, cohort::column{keys.data(), keys.data()},
-                                        cohort::by{by_remainder{}}),
-                    ContainsSubstring("takes no padding between rows"));
   const cohort::segments form{cohort::range{reinterpret_cast<float*>(keys.data()), 20}, all_of(keys)};
   const test::buffer<unsigned> indices(20);
   CHECK_THROWS_WITH(cohort::argsort(gpu, form, indices.data(), cohort::descending_if{true}),

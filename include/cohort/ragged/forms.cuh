@@ -76,6 +76,12 @@ rows(const range<Iterator>&, Length, Stride) -> rows<Iterator, detail::padding::
 
 namespace detail {
 
+template <class Data>
+inline constexpr bool has_padding = false;
+
+template <class Iterator>
+inline constexpr bool has_padding<rows<Iterator, padding::between_rows>> = true;
+
 #define COHORT_ROWS_RULE "rows needs 0 < length <= stride, and a range that does not end inside a row"
 
 template <class Iterator, padding Padding>

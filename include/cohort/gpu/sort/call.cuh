@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cohort/gpu/ragged.cuh>
+#include <cohort/gpu/sort/padding.cuh>
 #include <cohort/gpu/sort/passes.cuh>
-#include <cohort/gpu/sort/segmented.cuh>
 #include <cohort/sort/sort.cuh>
 #include <cohort/sort/sort_by_key.cuh>
 
@@ -53,10 +53,6 @@ class sort_call {
 
   void check([[maybe_unused]] const Args&... args) const {
     if constexpr (ragged_data<Keys>) detail::check_form(device_, keys_);
-    if constexpr (requires { keys_.stride; })
-      detail::refuse_unless(
-          keys_.stride == keys_.length,
-          "a sort takes no padding between rows; pass a range of each row, or make the padding sort last");
     detail::refuse_unless(is_long_enough_, "an array of values is shorter than the keys");
     detail::refuse_unless(can_index_, "the indices of argsort are too narrow for the positions; use a wider integer");
     if constexpr (given<kinds::bit_range, Args...>) {
@@ -87,7 +83,7 @@ class sort_call {
   template <class Gpu>
   void run(Gpu& gpu, unsigned char* memory) const {
     carver arrays{memory};
-    if constexpr (!ragged_data<Keys>) {
+    if constexpr (!ragged_data<Keys> || has_padding<Keys>) {
       plan_in(arrays).run(gpu);
     } else if constexpr (requires { keys_.offsets; }) {
       plan_in(arrays).run(gpu, detail::list_offsets(keys_.offsets, rows_));
@@ -100,8 +96,12 @@ class sort_call {
   // Keys that are kept are sorted into the workspace.
   auto plan_in(carver& memory) const {
     raw_table<columns> table = table_;
-    if (given<kinds::keep_keys, Args...>) table[0].to = memory.take<unsigned char>(rows_ * sizeof(key));
-    if constexpr (ragged_data<Keys>) {
+    if (given<kinds::keep_keys, Args...> && !has_padding<Keys>)
+      table[0].to = memory.take<unsigned char>(rows_ * sizeof(key));
+    if constexpr (has_padding<Keys>) {
+      const even_offsets each{longest(), detail::segments_in(keys_)};
+      return padded_sort<order, columns>(device_, table, order_, each, keys_.stride, memory);
+    } else if constexpr (ragged_data<Keys>) {
       return segmented_sort<order, columns>(device_, table, order_, rows_, longest(), memory);
     } else {
       return whole_sort<order, columns>(device_, table, order_, rows_, memory);
