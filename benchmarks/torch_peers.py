@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times PyTorch's top-k, softmax, RMS norm and sparse product, then runs cohort_bench with those times as peers, on the same card.
+"""Times PyTorch's top-k, softmax, RMS norm and sparse product, then runs cohort_bench with those times as peers.
 
     torch_peers.py COHORT_BENCH [FILTER] [--json FILE]
 
