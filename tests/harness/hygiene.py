@@ -23,7 +23,7 @@ macros = [
     "interface struct",
 ]
 code = "#include <cuda/barrier>\n#include <cuda/std/functional>\n" + "".join(f"#define {macro}\n" for macro in macros)
-result = check_syntax(code + "#include <cohort/barrier.cuh>\n#include <cohort/cohort.cuh>\n")
+result = check_syntax(code + "#include <cohort/barrier.cuh>\n#include <cohort/gpu.cuh>\n")
 if result.returncode:
     failures.append(f"another library's macros break the headers\n{result.stdout}")
 

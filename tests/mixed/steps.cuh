@@ -208,6 +208,25 @@ struct scan_of_range {
   }
 };
 
+struct sums_of_rows {
+  static constexpr unsigned needs = own_barrier;
+  __host__ __device__ static unsigned length(const task& t) { return 1 + t.seed % 77 % t.count(); }
+  __host__ __device__ static unsigned rows(const task& t) { return t.count() / length(t); }
+  __device__ static digest run(const auto& g, const task& t) {
+    const cohort::range words{word_iterator{t}, rows(t) * length(t)};
+    cohort::reduce(g, cohort::rows{words, length(t)}, t.memory, cohort::workspace{t.workspace});
+    g.sync();
+    return t.memory[g.thread_rank() % rows(t)];
+  }
+  static digests model(const task& t) {
+    std::vector<unsigned> sums(rows(t));
+    for (unsigned p = 0; p < rows(t) * length(t); ++p) sums[p / length(t)] += t.word(p);
+    digests result(t.size);
+    for (unsigned r = 0; r < t.size; ++r) result[r] = sums[r % rows(t)];
+    return result;
+  }
+};
+
 struct histogram {
   static constexpr unsigned needs = own_barrier;
   __device__ static digest run(const auto& g, const task& t) {
@@ -252,6 +271,7 @@ struct step_list {
   }
 };
 
-using steps = step_list<sum, scan_in_order, broadcast, shuffle, vote, sort, top_k, compact, scan_of_range, histogram>;
+using steps = step_list<sum, scan_in_order, broadcast, shuffle, vote, sort, top_k, compact, scan_of_range, sums_of_rows,
+                        histogram>;
 
 }  // namespace mixed

@@ -48,12 +48,12 @@ struct row_folder {
   }
 };
 
-template <class T, class Lanes, class Lift, class Op, class Offsets, class Emit>
+template <class T, class Lanes, class Lift, class Op, class Offsets, class Report>
 struct row_reducer : row_folder<T, Lanes, Lift, Op> {
   end_cursor<Lanes, Offsets> cursor;
-  Emit emit;
+  Report report;
   partial<T> held_back{detail::blank<T>(), false};  // of the share's first segment, which may have begun in another
-  unsigned first_emitted = 1;                       // of a batch
+  unsigned first_reported = 1;                      // of a batch
 
   // A lane finds its segment's fold at the last element. The lane after those has the fold of what is left.
   template <class Row, class Arrangement, class Elements>
@@ -73,9 +73,9 @@ struct row_reducer : row_folder<T, Lanes, Lift, Op> {
       const unsigned earlier_end = detail::read_lane(team, ends.end, max_of(rank, 1) - 1);
       const unsigned begin = rank == 0 ? done : earlier_end;
       const partial<T> folded{last, ends.end > begin};
-      detail::overwrite(held_back, detail::choose(first_emitted == 1, folded, held_back));
-      if (rank >= first_emitted && rank < ends.ended) emit(ends.first + rank, folded);
-      first_emitted = 0;
+      detail::overwrite(held_back, detail::choose(first_reported == 1, folded, held_back));
+      if (rank >= first_reported && rank < ends.ended) report(ends.first + rank, folded);
+      first_reported = 0;
       done = detail::read_lane(team, ends.end, ends.ended - 1);
       const bool is_full = detail::lanes_agree(team, ends.ended == team.size());
       if (is_full && cursor.has_end_in(row)) continue;
@@ -90,18 +90,18 @@ struct row_reducer : row_folder<T, Lanes, Lift, Op> {
   }
 };
 
-// Calls `emit(segment, fold)` once for each segment, in neighbouring lanes for neighbours.
-template <class T, class Team, class Input, class Offsets, class Lift, class Op, class Emit, class Memory>
+// Calls `report(segment, fold)` once for each segment, in neighbouring lanes for neighbours.
+template <class T, class Team, class Input, class Offsets, class Lift, class Op, class Report, class Memory>
 COHORT_DEVICE void reduce_segments(const Team& team, const Input& in, const Offsets& offsets, const Lift& lift,
-                                   const Op& op, Emit emit, const Memory& memory) {
+                                   const Op& op, Report report, const Memory& memory) {
   const auto lanes = detail::lanes_of(team);
   const auto share = detail::share_of(team, offsets);
-  row_reducer<T, lanes_t<Team>, Lift, Op, Offsets, Emit> walker{{lanes, lift, op}, {lanes, offsets, share}, emit};
+  row_reducer<T, lanes_t<Team>, Lift, Op, Offsets, Report> walker{{lanes, lift, op}, {lanes, offsets, share}, report};
   detail::for_each_row<items_in_rows<Input, T>>(lanes, in, share.begin.position, share.end.position, walker);
   const bool has_ends = share.begin.segment < share.end.segment;
   const partial<T> before =
       detail::fold_before(team, lanes, open_fold<T>{walker.carry.value, walker.carry.any, has_ends}, op, memory);
-  if (has_ends && lanes.is_root()) emit(share.begin.segment, detail::join(before, walker.held_back, op));
+  if (has_ends && lanes.is_root()) report(share.begin.segment, detail::join(before, walker.held_back, op));
 }
 
 template <class Traits, bool Inclusive, class Lanes, class Offsets, class Output>
