@@ -181,12 +181,13 @@ void compare_frontier() {
   row r(name, microseconds, {.of_peer = 1.8});
   r.reset = [&] { out.spoil(); };
   r.check = [&](side /*who*/) {
-    return found_starts.to_host() == starts && holds_for_all(size, [work] __device__(std::size_t i) {
-             bool all = true;
-             for (unsigned k = 0; k < work(static_cast<unsigned>(i)); ++k)
-               all = all && work.out[work.starts[i] + k] == work.edges[work.edge_offsets[2 * i] + k];
-             return all;
-           });
+    if (found_starts.to_host() != starts) return false;
+    return holds_for_all(size, [work] __device__(std::size_t i) {
+      bool all = true;
+      for (unsigned k = 0; k < work(static_cast<unsigned>(i)); ++k)
+        all = all && work.out[work.starts[i] + k] == work.edges[work.edge_offsets[2 * i] + k];
+      return all;
+    });
   };
   enter(r, [&](cohort::whole_gpu& gpu) {
     cohort::exclusive_scan(gpu, cohort::range{work.frontier, size + 1}, work.starts,

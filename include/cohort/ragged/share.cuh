@@ -46,7 +46,9 @@ COHORT_DEVICE cuda::std::array<uint64_t, 2> segments_ended(const Lanes& lanes, c
     const auto steps = detail::generate<2>([&](unsigned i) { return (high[i] - low[i]) / (lanes.size() + 1) + 1; });
     const auto passed = detail::generate<2>([&](unsigned i) {
       const uint64_t probe = low[i] + (lanes.thread_rank() + 1) * steps[i];
-      return (offsets[min_of(probe, high[i])] + probe * weight_of_an_end <= origin + distances[i]) & (probe <= high[i]);
+      const bool is_inside = probe <= high[i];
+      const bool has_ended = offsets[min_of(probe, high[i])] + probe * weight_of_an_end <= origin + distances[i];
+      return is_inside & has_ended;
     });
     COHORT_UNROLL
     for (unsigned i = 0; i < 2; ++i) {

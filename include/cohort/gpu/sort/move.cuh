@@ -21,8 +21,8 @@ class tile_partition {
   using packs = cuda::std::array<label_pack, items / partition_items>;
 
   struct storage {
-    unsigned slots[partition_tile];  // the label of the row in each, above its origin
-    uint64_t shifts[most_ways];      // from a slot to a row of the table
+    unsigned in_slot[partition_tile];  // the label of the row, above its origin
+    uint64_t shifts[most_ways];        // from a slot to a row of the table
     alignas(16) unsigned short counts[warps][most_ways];
     scratch_for<exclusive_scan, mover_block, unsigned> scanned;
   };
@@ -62,7 +62,7 @@ class tile_partition {
     const auto firsts = detail::generate<items>([&](unsigned k) { return unsigned{own_counts[labels[k]]}; });
     COHORT_UNROLL
     for (unsigned k = 0; k < items; ++k)
-      shared.slots[firsts[k] + in_warp[k]] = (unsigned{labels[k]} << label_shift) + partition_row<items>(k);
+      shared.in_slot[firsts[k] + in_warp[k]] = (unsigned{labels[k]} << label_shift) + partition_row<items>(k);
   }
 
   // Comes after `rank_rows` and a sync.
@@ -73,7 +73,7 @@ class tile_partition {
 
  private:
   COHORT_DEVICE unsigned in_slot(unsigned k) const {
-    return shared_.slots[k * mover_threads + mover_block{}.thread_rank()];
+    return shared_.in_slot[k * mover_threads + mover_block{}.thread_rank()];
   }
 
   // A ballot for each bit of the labels finds the lanes that agree.

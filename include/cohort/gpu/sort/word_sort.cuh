@@ -93,7 +93,9 @@ class word_sort {
     for (unsigned k = 0; k < items; ++k) {
       const unsigned own = word_after(k, 0);
       set(slot(k), origin_of(own));
-      wrong |= ((own ^ word_after(k, 1)) <= low_bits(position_bits)) & (slot(k) + 1 < count_) ? 1U << k : 0;
+      const bool ties = (own ^ word_after(k, 1)) <= low_bits(position_bits);
+      const bool has_next = slot(k) + 1 < count_;
+      wrong |= (ties & has_next) ? 1U << k : 0;
     }
     COHORT_NO_UNROLL
     for (unsigned tied = wrong; tied != 0; tied &= tied - 1) {
