@@ -24,6 +24,7 @@ struct outside_time {
 struct run_state {
   std::multimap<std::string, void (*)()> topics;
   std::string filter;
+  std::string json_path;
   std::multimap<std::string, outside_time> outside_times;
   std::multimap<std::size_t, void*> spare_memory;
   std::string running = "start-up";
@@ -124,6 +125,7 @@ void print_heading() {
   std::printf(table_line, "", "ours", "peer", "", "ratio", "floor", "limit", "floor", "", "fastest: ours | peer");
 }
 
+// Called after each row, so that a run that is cut short keeps what it has measured.
 void write_json(const std::string& path) {
   std::ofstream file(path);
   file << text(R"({"card": "%s", "cuda": "%s", "cccl": "%s", "rows": [)", card().name, cuda_version().c_str(),
@@ -159,11 +161,10 @@ int run_topics() {
 }
 
 int run_program(const std::vector<std::string>& arguments) {
-  std::string json_path;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const bool has_value = i + 1 < arguments.size();
     if (arguments[i] == "--json" && has_value) {
-      json_path = arguments[++i];
+      state().json_path = arguments[++i];
     } else if (arguments[i] == "--peers" && has_value) {
       read_outside_times(arguments[++i]);
     } else if (!arguments[i].starts_with("--") && state().filter.empty()) {
@@ -172,9 +173,7 @@ int run_program(const std::vector<std::string>& arguments) {
       throw std::runtime_error("usage: cohort_bench [FILTER] [--json FILE] [--peers FILE]");
     }
   }
-  const int status = run_topics();
-  if (!json_path.empty()) write_json(json_path);
-  return status;
+  return run_topics();
 }
 
 }  // namespace
@@ -326,6 +325,7 @@ void row::report() {
   const char* separator = "";
   for (const trial& t : trials_) json += std::exchange(separator, ", ") + json_trial(&t);
   state().json_rows.push_back(json + "]}");
+  if (!state().json_path.empty()) write_json(state().json_path);
 }
 
 }  // namespace bench
