@@ -30,17 +30,19 @@ auto segments_of(const layout& shape, const float* values) {
   return cohort::segments{cohort::range{values, shape.size}, cohort::range{shape.offsets, shape.segments + 1}};
 }
 
+bool is_right(const sum_job& work) {
+  return holds_for_all(work.shape.segments, [work] __device__(std::size_t s) {
+    return work.sums[s] == height(work.shape.offsets[s + 1]) - height(work.shape.offsets[s]);
+  });
+}
+
 void compare_sum(const std::string& name, const layout& shape, const float* values, bool as_rows) {
   if (!wanted(name)) return;
   const buffer<float> sums(shape.segments);
   const sum_job work{shape, values, sums.data()};
   row r(name, microseconds, {.of_limit = as_rows ? 0.9 : 0.7});
   r.reset = [&] { sums.spoil(); };
-  r.check = [work](side /*who*/) {
-    return holds_for_all(work.shape.segments, [work] __device__(std::size_t s) {
-      return work.sums[s] == height(work.shape.offsets[s + 1]) - height(work.shape.offsets[s]);
-    });
-  };
+  r.check = [&](side /*who*/) { return is_right(work); };
   enter(r, [&](cohort::whole_gpu& gpu) {
     if (as_rows) {
       cohort::reduce(gpu, cohort::rows{cohort::range{values, shape.size}, shape.longest}, work.sums);
@@ -136,11 +138,7 @@ void compare_product() {
   const product_job work{{offsets.shape(), entries.data(), sums.data()}, {columns.data(), vector.data()}};
   row r(name, microseconds, {.of_peer = 0.95});
   r.reset = [&] { sums.spoil(); };
-  r.check = [rows = work.rows](side /*who*/) {
-    return holds_for_all(rows.shape.segments, [rows] __device__(std::size_t s) {
-      return rows.sums[s] == height(rows.shape.offsets[s + 1]) - height(rows.shape.offsets[s]);
-    });
-  };
+  r.check = [&](side /*who*/) { return is_right(work.rows); };
   enter(r, [&](cohort::whole_gpu& gpu) {
     cohort::reduce(gpu, segments_of(work.rows.shape, entries.data()), sums.data(), cohort::transform{work.times});
   });
