@@ -18,6 +18,8 @@ HEADLINES = [
     ("array/scan float 201326592", "Scan of 201 M floats, repeatable"),
     ("array/compact 50% 786432 stream", "Compaction of 786 K integers, host cost included"),
     ("table/columns of 4, 4 and 8 bytes 2^26 uniform", "Sort of a table of 2^26 rows and four columns"),
+    ("ragged/sum power law", "Sums of ragged segments, 2^26 floats, lengths by a power law"),
+    ("segmented sort/2^26 pairs, segments of 1000", "Sort within segments of about 1,000 pairs"),
     ("histogram/bytes uniform", "Histogram of 1 GiB of bytes"),
     ("histogram/16-bit 65536 uniform", "The same in 65,536 bins"),
     ("sort/2048 uniform", "Tile sort of 2,048 keys with positions"),
