@@ -114,7 +114,7 @@ std::string json_trial(const trial* t) {
               t->label.c_str(), json_number(t->value).c_str(), t->right ? "true" : "false");
 }
 
-constexpr const char* table_line = "%-40s %6s %6s %-4s %5s %5s %5s %5s %-7s %.37s\n";
+constexpr const char* table_line = "%-40s %6s %6s %-4s %5s %5s %5s %5s %-7s %s\n";
 
 std::string cccl_version() { return text("%d.%d.%d", CCCL_MAJOR_VERSION, CCCL_MINOR_VERSION, CCCL_PATCH_VERSION); }
 std::string cuda_version() { return text("%d.%d", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10); }

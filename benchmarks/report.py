@@ -225,7 +225,8 @@ def headline(run):
         lines.append([job, f"{figure(row['ours']['value'])} {row['unit']}", f"**{times(row['ratio'])}**",
                       labels([row], "peer")])
     return (table(["Job", "cohort", "Speed over", "The fastest peer"], lines) +
-            f"\n\n{machine(run)}. [All {len(run['rows'])} rows](docs/figures.md), the losses included.")
+            f"\n\n{machine(run)}. A peer named only by an algorithm is CUB. "
+            f"[All {len(run['rows'])} rows](docs/figures.md), the losses included.")
 
 
 def chart(run):
