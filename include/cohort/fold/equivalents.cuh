@@ -1,8 +1,8 @@
 // libcu++'s operators, which on plain numbers are ours under other names.
 #pragma once
 
+#include <cohort/base/libcu_operators.cuh>
 #include <cohort/fold/operators.cuh>
-#include <cuda/functional>
 
 namespace cohort::detail {
 

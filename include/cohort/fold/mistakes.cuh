@@ -1,8 +1,8 @@
 // Operators and accumulators that would compile, and give an answer that was not meant.
 #pragma once
 
+#include <cohort/base/libcu_operators.cuh>
 #include <cohort/base/numbers.cuh>
-#include <cuda/std/functional>
 
 namespace cohort::detail {
 
