@@ -26,11 +26,12 @@ TEST_CASE("the whole GPU compacts by a predicate or by flags") {
     for (unsigned p = 0; p < n; ++p) {
       if (numbers[p] != 0) positions.push_back(p);
     }
-    const test::buffer<unsigned> found(positions.size());
+    positions.push_back(~0U);  // stays as it is, and gives the output an address when nothing is kept
+    const test::buffer<unsigned> found(positions.size(), ~0U);
     const test::buffer<int> count(1);
     cohort::compact(gpu, all_of(in), all_of(in), found.data(), cohort::transform{position_of{}},
                     cohort::into{count.data()});
-    CHECK(count.to_host()[0] == static_cast<int>(positions.size()));
+    CHECK(count.to_host()[0] == static_cast<int>(positions.size() - 1));
     CHECK(test::first_mismatch(found.to_host(), positions) == test::same);
 
     std::erase_if(numbers, [](int x) { return x >= 2; });

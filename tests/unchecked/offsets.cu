@@ -8,6 +8,9 @@ namespace unchecked_offsets {
 namespace {
 
 TEST_CASE("offsets that descend or leave the range write nothing outside the output") {
+#if COHORT_SIM_TSAN
+  SKIP("such segments overlap, and so do their writes");
+#endif
   constexpr int count = 6000;
   constexpr int guard = 64;
   cohort::whole_gpu gpu;
