@@ -1,7 +1,11 @@
-// Selecting some of the data: top_k and compact. It brings the shuffles and the votes too.
+// Selecting and routing: top_k and its accumulator, nth, find_sum, compact and partition_by. It brings the shuffles and the votes too.
 #pragma once
 
+#include <cohort/select/accumulator.cuh>
 #include <cohort/select/compact.cuh>
+#include <cohort/select/find_sum.cuh>
+#include <cohort/select/nth.cuh>
+#include <cohort/select/partition_by.cuh>
 #include <cohort/select/top_k.cuh>
 #include <cohort/shuffle/invoke_one.cuh>
 #include <cohort/shuffle/shuffle.cuh>

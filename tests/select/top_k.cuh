@@ -19,6 +19,23 @@ struct unordered {
   __device__ static auto make(const auto& /*job*/) { return cohort::unordered; }
 };
 
+template <unsigned Most>
+struct max_k {
+  static void describe(plan& call) { call.most_results = Most; }
+  __device__ static auto make(const auto& /*job*/) { return cohort::max_k<Most>; }
+};
+
+// The type of such an option, for `scratch_bytes`.
+template <class Option>
+struct sized_by {
+  using type = decltype(cohort::unordered);
+};
+
+template <unsigned Most>
+struct sized_by<max_k<Most>> {
+  using type = decltype(cohort::max_k<Most>);
+};
+
 }  // namespace test::with
 
 namespace selections {
@@ -55,7 +72,7 @@ struct body {
       if constexpr (std::is_same_v<Key, test::graded>) {
         select(g, at, own, Options::make(own)..., cohort::by{test::by_grade{own.trespasses}});
       } else {
-        select(g, at, own, Options::make(own)...);
+        select(g, at, own, Options::make(own)..., at.workspace());
       }
       if constexpr (test::lends<Options...>) own.memory.overwrite(g, at);
     }
@@ -147,6 +164,7 @@ inline void check_rounds(const test::seating& groups, const setup& select, const
     const unsigned threads = groups[group].size;
     for (unsigned round = 0; round < rounds.rounds; ++round) {
       question asked = rounds.ask(round, threads);
+      asked.k = std::min(asked.k, select.call.most_results);
       if (select.to_ranks) asked.k = std::min(asked.k, threads);
       records.push_back({asked, group, keys.size(), results_size, ranks});
       const test::key_list own = laid_out(select, asked.data.keys, threads);
@@ -202,7 +220,7 @@ struct selection {
     using data = std::conditional_t<N == in_memory, cohort::range<const Key*>, cuda::std::array<Key, N>>;
     constexpr bool ranked = std::is_same_v<Index, to_ranks>;
     const test::roster<Maker> groups{form};
-    const auto memory = test::shares_for<test::lends<Options...>, cohort::top_k, typename Maker::group, data>(groups);
+    const auto memory = test::shares_for<test::lends<Options...>, cohort::top_k, typename Maker::group, data, typename with::sized_by<Options>::type...>(groups);
     const auto launch = [&](const job* jobs, unsigned count) {
       groups.run(body<Key, N, Index, Options...>{jobs, count}, memory.total);
     };
@@ -223,6 +241,14 @@ struct selection {
                      return question{test::draw_keys(type(), start + round, count), ks[round % 6]};
                    }});
     }
+  }
+
+  static test::shape last_shape_within(unsigned threads) {
+    auto shapes = Maker::shapes();
+    std::erase_if(shapes, [=](const test::shape& form) {
+      return test::volume(form.launch.grid) * test::volume(form.launch.block) > threads;
+    });
+    return shapes.back();
   }
 
   // `count` keys of every distribution, with the values of k in turn.

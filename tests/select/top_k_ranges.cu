@@ -33,6 +33,19 @@ __global__ void select_with_limits(const float* keys, unsigned count, int k, cud
   }
 }
 
+// The two greatest keys, the places of the two least, and how many elements the two calls looked at.
+__global__ void select_and_count(const unsigned* keys, unsigned count, unsigned* found) {
+  const cohort::this_block block{cohort::block_dims<64>()};
+  const cohort::transform counted{[=](unsigned key) {
+    atomicAdd(found + 4, 1U);
+    return key;
+  }};
+  const cohort::range data{keys, count};
+  static_cast<void>(cohort::top_k(block, data, 2, found, cohort::discard, counted, cohort::max_k<2>));
+  static_cast<void>(cohort::top_k(block, data, 2, cohort::discard, found + 2, counted, cohort::max_k<2>,
+                                  cohort::by{[](unsigned a, unsigned b) { return a > b; }}));
+}
+
 #ifndef COHORT_SIMULATOR
 // Zeros, then 999 ones, then a two: an iterator with no memory behind it.
 struct steps {
@@ -56,6 +69,40 @@ TEMPLATE_TEST_CASE("blocks and clusters of any shape select from short ranges", 
 TEMPLATE_TEST_CASE("a block selects from every distribution", "", block_floats, block_doubles, cluster_halves,
                    block_bytes) {
   TestType::check_every_distribution({{.block = {48, 2}}}, 5003, {50, 1, 700, 128});
+}
+
+TEMPLATE_TEST_CASE("warps keep lists for a small k", "",
+                   (selection<makers::warp, __half, in_memory, to_ranks, with::smallest>),
+                   (selection<makers::multi_warp_tile, float, in_memory, int, with::max_k<100>>),
+                   (selection<makers::cluster, double, in_memory, int, with::max_k<50>, with::scratch>)) {
+  TestType::check();
+  TestType::check_every_distribution(TestType::last_shape_within(256), 2500, {8, 1, 32, 100, 31, 33});
+}
+
+TEST_CASE("a large k takes a few passes on a warp, and with a user's order") {
+  selection<makers::warp, __half, in_memory, int>::check_every_distribution({{.block = 32}}, 700, {33, 300});
+  selection<makers::cluster, test::graded, in_memory, int, with::scratch>::check_every_distribution({{.block = 3}}, 90,
+                                                                                                    {70, 9});
+}
+
+TEST_CASE("a grid selects, for any k") {
+  using on_grid = selection<makers::grid, float, in_memory, int>;
+  on_grid::check({makers::grid::shapes()[0], makers::grid::shapes()[1]});
+  on_grid::check({{.grid = 2, .block = 2, .cooperative = true}}, {1, [](unsigned /*round*/, unsigned /*threads*/) {
+                                                                    return question{test::draw_keys(on_grid::type(), 9, 2100), 2050};
+                                                                  }});
+}
+
+TEST_CASE("either output may be discarded, and a small k reads each element about once") {
+  constexpr unsigned count = 30'000;
+  const std::vector<unsigned> order = test::permutation(count);
+  const test::buffer keys{order};
+  const test::buffer<unsigned> found(5, 0);
+  test::launch({.block = 64}, select_and_count, keys.data(), count, found.data());
+  const auto where = [&](unsigned key) { return static_cast<unsigned>(std::ranges::find(order, key) - order.begin()); };
+  const std::vector<unsigned> all = found.to_host();
+  CHECK(std::vector(all.begin(), all.begin() + 4) == std::vector{count - 1, count - 2, where(0), where(1)});
+  CHECK(all[4] < 2 * count + count / 10);
 }
 
 TEST_CASE("k may be the limit, or above the count, in a block of any size", "[large]") {

@@ -241,7 +241,7 @@ struct seat {
   unsigned size = 0;  // 0 for a thread that is in no group
   std::byte* global = nullptr;
 
-  static constexpr std::size_t workspace_size = 65536;
+  static constexpr std::size_t workspace_size = 262144;
 
   [[nodiscard]] __device__ unsigned slot() const { return first + rank; }
   [[nodiscard]] __device__ cohort::workspace workspace() const {

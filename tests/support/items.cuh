@@ -110,6 +110,7 @@ struct plan {
   bool may_descend = false;
   bool smallest = false;
   bool unordered = false;
+  unsigned most_results = ~0U;
 
   [[nodiscard]] layout target() const { return {source.items, new_run == 0 ? source.run : new_run}; }
 };

@@ -63,6 +63,20 @@ COHORT_DEVICE unsigned truncate(Float value) {
 #endif
 }
 
+// Rounds up and saturates. A NaN is 0.
+template <class Float>
+COHORT_DEVICE uint64_t round_up_wide(Float value) {
+#ifdef COHORT_SIMULATOR
+  return value > 0 ? (value < 0x1p64 ? static_cast<uint64_t>(__builtin_ceil(value)) : ~uint64_t{0}) : 0;
+#else
+  if constexpr (sizeof(Float) == sizeof(float)) {
+    return __float2ull_ru(fmaxf(value, 0));
+  } else {
+    return __double2ull_ru(fmax(value, 0.0));
+  }
+#endif
+}
+
 // A sum that is rounded on its own, never fused with a product or reassociated.
 COHORT_DEVICE float add_rounded(float a, float b) {
 #ifdef __CUDA_ARCH__

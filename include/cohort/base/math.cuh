@@ -93,6 +93,12 @@ COHORT_CONSTEXPR bool is_below(T value, uint64_t bound) {
 // The lowest `count` bits, for counts from 0 to 32.
 COHORT_CONSTEXPR unsigned low_bits(unsigned count) { return count >= warp_size ? all_lanes : (1U << count) - 1; }
 
+// How many bits a 32- or 64-bit number needs.
+template <integer T>
+COHORT_DEVICE unsigned bit_width(T value) {
+  return 8 * sizeof(T) - arch::leading_zeros(value);
+}
+
 // The index of set bit number `n`, counted from the lowest. A binary search on the number of bits at or above an index;
 // everything but four shifts and popcounts depends on the mask alone, and leaves a loop.
 COHORT_DEVICE unsigned nth_set_bit(unsigned mask, unsigned n) {

@@ -39,6 +39,8 @@ enum : unsigned {     // NOLINT(performance-enum-size)
   keep_keys = 1U << 25,
   heads = 1U << 26,
   run_lengths = 1U << 27,
+  max_k = 1U << 28,
+  pad_to = 1U << 29,
   memory = scratch | workspace,
 };
 }  // namespace kinds

@@ -9,6 +9,7 @@ struct launch_config {
   unsigned blocks;
   unsigned threads;
   size_t shared_bytes = 0;
+  unsigned clusters = 1;  // each of so many blocks
 };
 
 // Blocks that wait for each other need a cooperative launch, or else to be one cluster.
@@ -35,7 +36,7 @@ struct device {
   template <class... Args>
   static void launch(void (*kernel)(Args...), launch_kind kind, launch_config config, cudaStream_t /*stream*/,
                      const Args&... args) {
-    sim::launch({.grid = config.blocks,
+    sim::launch({.grid = config.blocks * config.clusters,
                  .block = config.threads,
                  .cluster = kind == launch_kind::cluster ? config.blocks : 1,
                  .shared_bytes = config.shared_bytes,
@@ -131,7 +132,7 @@ struct device {
         attribute.id = cudaLaunchAttributeClusterDimension;
         attribute.val.clusterDim = {blocks, 1, 1};
       }
-      const cudaLaunchConfig_t native{blocks, config.threads, config.shared_bytes, stream, &attribute, 1};
+      const cudaLaunchConfig_t native{blocks * config.clusters, config.threads, config.shared_bytes, stream, &attribute, 1};
       return ::cudaLaunchKernelEx(&native, kernel, args...);
     };
     cudaError_t status = try_with(config.blocks);

@@ -1,8 +1,11 @@
-// The group that stands for a whole device. A call on it is one launch of the verb on `this_grid`, or for a
+// The group that stands for a whole device. Most calls on it are one launch of the verb on `this_grid`, or for a
 // short range on `this_cluster`.
 #pragma once
 
 #include <cohort/gpu/ragged.cuh>
+#include <cohort/gpu/select/partition_by.cuh>
+#include <cohort/gpu/select/plans.cuh>
+#include <cohort/gpu/select/top_k.cuh>
 #include <cohort/gpu/sort/call.cuh>
 
 namespace cohort {
@@ -68,13 +71,13 @@ class whole_gpu {
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
 
   // The size of `workspace{span}` for a call, given its verb and its arguments after the group. It depends on their
-  // types and on the device, but except for a sort on no length.
+  // types and on the device, but except for the sorts, top_k and partition_by on no length.
   template <class Verb, class... Args>
     requires cuda::std::is_base_of_v<detail::verb_base, Verb>
   [[nodiscard]] detail::size_t workspace_bytes(const Verb& /*verb*/, [[maybe_unused]] const Args&... arguments) const {
     using verb = detail::verb_for<typename detail::unwarned<Verb>::type, Args...>;
-    if constexpr (detail::sorts<verb>) {
-      return detail::sort_call<verb, Args...>(device_, arguments...).workspace_bytes();
+    if constexpr (detail::is_composed<verb, Args...>) {
+      return detail::composed_call<verb, Args...>(device_, arguments...).workspace_bytes();
     } else if constexpr (detail::plan<verb, Args...>::second::kind == detail::launch_kind::cooperative) {
       return cohort::workspace_bytes<verb{}, Args...>(device_.sms + 1);  // one more holds the result
     } else {
@@ -161,21 +164,29 @@ struct host_calls {
     if constexpr (waits) return fetch(gpu, target);
   }
 
-  template <sorts Verb, class Keys, class... Args>
-  static void call(whole_gpu& gpu, const Verb& /*verb*/, const Keys& keys, const Args&... args) {
-    const sort_call<Verb, Keys, Args...> sorting(gpu.device_, keys, args...);
-    detail::require_reachable(gpu.device_, detail::flat(keys), 0, "the range");
-    if (detail::flat(keys).count == 0) return;
-    (detail::check_option(gpu.device_, args), ...);
-    sorting.check(args...);
+  template <class Verb, class Data, class... Args>
+    requires is_composed<Verb, Data, Args...>
+  static auto call(whole_gpu& gpu, const Verb& /*verb*/, const Data& data, const Args&... args) {
+    const composed_call<Verb, Data, Args...> job(gpu.device_, data, args...);
+    detail::require_reachable(gpu.device_, detail::flat(data), 0, "the range");
+    job.check(args...);
+    const size_t bytes = job.workspace_bytes();
     if constexpr (given<kinds::workspace, Args...>) {
       const workspace lent = detail::pick<kinds::workspace>(args...);
-      check_size(lent, sorting.workspace_bytes());
-      sorting.run(gpu, lent.data);
+      check_size(lent, bytes);
+      job.run(gpu, lent.data, args...);
     } else {
-      stream_memory owned = take(gpu, gpu.spare_, sorting.workspace_bytes());
-      sorting.run(gpu, owned.span().data());
+      stream_memory owned = bytes == 0 ? stream_memory{} : take(gpu, gpu.spare_, bytes);
+      job.run(gpu, owned.span().data(), args...);
       put_back(gpu, gpu.spare_, owned);
+    }
+    if constexpr (requires { job.count(); }) {
+      if constexpr (given<kinds::into, Args...>) {
+        cohort::fill(gpu, range{detail::pick<kinds::into>(args...).address, 1}, job.count());
+      } else {
+        if (!gpu.device_.is_capturing) detail::require_success(cudaStreamSynchronize(gpu.stream_), "the call failed");
+        return job.count();
+      }
     }
   }
 

@@ -1,4 +1,4 @@
-// What the top-k algorithms share: the order of candidates, and the options.
+// What the selections share: the order of candidates, and the options.
 #pragma once
 
 #include <cohort/reduce/candidates.cuh>
@@ -6,11 +6,50 @@
 #include <cohort/sort/records.cuh>
 
 namespace cohort {
+namespace detail {
+
+template <size_t Count>
+struct k_bound : flag_option<kinds::max_k> {
+  static constexpr size_t count = Count;
+};
+
+// The bound that a call puts on its k, or else `dynamic_extent`.
+template <class... Options>
+inline constexpr size_t most_results = picked_t<kinds::max_k, Options..., k_bound<dynamic_extent>>::count;
+
+struct nowhere {
+  struct sink {
+    template <class T>
+    COHORT_DEVICE void operator=(const T& /*value*/) const {}  // NOLINT(misc-unconventional-assign-operator)
+  };
+
+  COHORT_HOST_DEVICE sink operator[](cuda::std::ptrdiff_t /*at*/) const { return {}; }
+};
+
+// How many bits of a position an output can hold.
+template <class Iterator>
+COHORT_CONSTEXPR int index_bits() {
+  using index = remove_cvref_t<decltype(cuda::std::declval<Iterator>()[0])>;
+  return integer<index> ? 8 * sizeof(index) - cuda::std::is_signed_v<index> : 64;
+}
+
+// Whether so many bits hold every position below `count`.
+COHORT_CONSTEXPR bool can_number(int bits, uint64_t count) { return count == 0 || (count - 1) >> min_of(bits, 63) == 0; }
+
+}  // namespace detail
+
+// The k of a top_k is at most `Count`. The call then takes the registers and scratch for so many, and no more.
+template <detail::size_t Count>
+  requires(Count > 0)
+COHORT_CONSTANT detail::k_bound<Count> max_k{};
+
+// In the place of an output of top_k that is not wanted.
+COHORT_CONSTANT detail::nowhere discard{};
 
 // Select the least rather than the greatest.
 COHORT_CONSTANT detail::flag_option<detail::kinds::smallest> smallest{};
 
-// The most results that top_k can return.
+// The most results that top_k can return on a group below the grid.
 inline constexpr unsigned max_top_k = 2048;
 
 namespace detail {
@@ -20,29 +59,68 @@ enum class results_go : unsigned char { anywhere, by_rank };
 
 enum class result_order : unsigned char { best_first, any };
 
-// Keys in the sort's order, as bits of which the lowest are the best.
-template <class Key, extreme Best>
-struct radix_ranking {
-  COHORT_DEVICE static ordered_t<Key> bits(const Key& key) {
-    return detail::invert_if<Key>(detail::to_ordered(key), Best == extreme::greatest);
-  }
-  COHORT_DEVICE static bool beats(const Key& a, const Key& b) { return bits(a) < bits(b); }
-};
+template <class... Options>
+inline constexpr extreme best_for = has_option<smallest, Options...> ? extreme::least : extreme::greatest;
 
-template <class Less, extreme Best>
-struct user_ranking {
-  mutable Less less;
+// A key in the sort's order, as bits of which the lowest are the best.
+template <extreme Best, class Key>
+COHORT_DEVICE ordered_t<Key> ranked_bits(const Key& key) {
+  return detail::invert_if<Key>(detail::to_ordered(key), Best == extreme::greatest);
+}
+
+// An order of keys. `Comparison` is `by`, or `absent` for their own.
+template <class Comparison>
+struct ranking {
+  mutable Comparison comparison;
+  bool greatest_first;
 
   template <class Key>
   COHORT_DEVICE bool beats(const Key& a, const Key& b) const {
-    return Best == extreme::least ? detail::is_before(less, a, b) : detail::is_before(less, b, a);
+    if constexpr (is_same_v<Comparison, absent>) {
+      return bits(a) < bits(b);
+    } else {
+      return detail::is_before(comparison.less, detail::choose(greatest_first, b, a),
+                               detail::choose(greatest_first, a, b));
+    }
+  }
+
+  template <class Key>
+  COHORT_DEVICE ordered_t<Key> bits(const Key& key) const {
+    return detail::invert_if<Key>(detail::to_ordered(key), greatest_first);
   }
 };
 
+template <class Key, class... Options>
+using ranking_t = ranking<picked_t<kinds::comparison, Options..., default_comparison<Key>>>;
+
+template <class Key, class... Options>
+COHORT_DEVICE ranking_t<Key, Options...> ranking_for(bool greatest_first, const Options&... options) {
+  static_assert(ordered_key<Key> || given<kinds::comparison, Options...>,
+                "cohort: these keys have no order of their own; pass by{less}");
+  return {detail::pick<kinds::comparison>(options..., default_comparison<Key>{}), greatest_first};
+}
+
+template <class Key, class... Options>
+concept ranks_by_bits = radix_key<Key> && !given<kinds::comparison, Options...>;
+
 // Whether `a` comes before `b` in the results: by the better key, then the lower index.
 template <class Ranking, class Candidate>
-COHORT_DEVICE bool precedes(const Ranking& ranking, const Candidate& a, const Candidate& b) {
-  return a.index < b.index ? !ranking.beats(b.value, a.value) : ranking.beats(a.value, b.value);
+COHORT_DEVICE bool precedes(const Ranking& order, const Candidate& a, const Candidate& b) {
+  return a.index < b.index ? !order.beats(b.value, a.value) : order.beats(a.value, b.value);
+}
+
+// The index of a candidate that stands for none.
+template <class Candidate>
+inline constexpr auto no_index = ~decltype(Candidate::index){0};
+
+template <class Candidate>
+COHORT_DEVICE Candidate no_candidate() {
+  return {detail::blank<decltype(Candidate::value)>(), no_index<Candidate>};
+}
+
+template <class Candidate>
+COHORT_DEVICE bool exists(const Candidate& candidate) {
+  return candidate.index != no_index<Candidate>;
 }
 
 }  // namespace detail

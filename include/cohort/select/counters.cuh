@@ -25,19 +25,19 @@ COHORT_DEVICE void sync_own_writes() {
   }
 }
 
-// Calls `visit(i, before, here)` for each of `Count` counters: the sum of those before it, and its own value, which
+// Calls `visit(i, before, here)` for each of `count` counters: the sum of those before it, and its own value, which
 // `visit` may change.
-template <unsigned Count, class Block, class Memory, class Visit>
-COHORT_DEVICE void scan_counters(const Block& block, const unsigned* counters, const Memory& memory, Visit visit) {
-  const unsigned share = ceil_div(Count, block.size()) | 1;  // odd, so that lanes start in different banks
+template <class Block, class Memory, class Visit>
+COHORT_DEVICE void scan_counters(const Block& block, const unsigned* counters, unsigned count, const Memory& memory, Visit visit) {
+  const unsigned share = ceil_div(count, block.size()) | 1;  // odd, so that lanes start in different banks
   const unsigned first = block.thread_rank() * share;
   unsigned own = 0;
   for (unsigned step = 0; step < share; ++step) {
-    if (first + step < Count) own += counters[first + step];
+    if (first + step < count) own += counters[first + step];
   }
   unsigned before = detail::scan_values<scan_mode{}>(block, own, plus_op{}, everyone{}, memory).prefix.value;
   for (unsigned step = 0; step < share; ++step) {
-    if (first + step >= Count) continue;
+    if (first + step >= count) continue;
     const unsigned here = counters[first + step];
     visit(first + step, before, here);
     before += here;

@@ -25,12 +25,19 @@ struct open_bound {
     open -= width;
     if (width > 0) last -= Word{~digit & low_bits(width)} << open;
   }
+
+  // Takes the bits above the lowest `left` from a value.
+  COHORT_DEVICE void settle_above(unsigned left, Word value) {
+    last -= span() & ~value;
+    open = left;
+    last |= span();
+  }
 };
 
-// Of the low 32 bits of the keys that a pass counted: which were ever 1, and which ever 0.
+// Of the bits of the keys that a pass counted: which were ever 1, and which ever 0.
 struct bits_seen {
-  unsigned ones;
-  unsigned zeros;
+  words_of<uint64_t> ones;
+  words_of<uint64_t> zeros;
 };
 
 // The outcome of a pass.
@@ -68,6 +75,7 @@ class radix_select {
   using list = shortlist<whole_team, Key, Best>;
   using tables = typename list::tables;
 
+  static constexpr unsigned words = sizeof(bits) / sizeof(unsigned);
   static constexpr unsigned digit_bits = 11;
   static constexpr unsigned digits = 1U << digit_bits;
 
@@ -81,7 +89,7 @@ class radix_select {
     template <class Function>
     COHORT_DEVICE void operator()(Function function) const {
       detail::for_each_element(team, data, where, [&](const Key& key, position_t<Team, Data> position) {
-        function(key, radix_ranking<Key, Best>::bits(key), static_cast<unsigned>(position));
+        function(key, detail::ranked_bits<Best>(key), static_cast<unsigned>(position));
       });
     }
   };
@@ -111,8 +119,8 @@ class radix_select {
     // Sorting a candidate costs about as much as looking at a few dozen elements again.
     const auto count = static_cast<unsigned>(where.count);
     const unsigned enough = min_of(max_of(max_of(2 * k, 256), count / 32), list::capacity);
-    const unsigned index_bits = 32 - arch::leading_zeros(count - 1);
-    cut now{{highest_ordered<Key>, 8 * sizeof(Key)}, {low_bits(index_bits), index_bits}, count};
+    const unsigned index_width = bit_width(count - 1);
+    cut now{{highest_ordered<Key>, 8 * sizeof(Key)}, {low_bits(index_width), index_width}, count};
     if (now.candidates > enough) select.template narrow<radix_pass::first>(now, k, visit, memory);
     COHORT_NO_UNROLL
     while (now.candidates > enough) select.template narrow<radix_pass::later>(now, k, visit, memory);
@@ -157,25 +165,27 @@ class radix_select {
   COHORT_DEVICE void narrow(cut& now, unsigned k, Visit visit, const Memory& memory) const {
     const unsigned of_key = min_of(now.key.open - now.steady, digit_bits);
     const unsigned of_index = min_of(digit_bits - of_key, now.index.open);
-    bits_seen seen{};
+    bits ones = 0;
+    bits zeros = 0;
     visit([&](const Key& /*key*/, bits key, unsigned index) {
       if (Pass == radix_pass::later && !(now.key.spans(key) && now.index.spans(index))) return;
       arch::atomic_add(counters_ + (now.key.digit_of(key, of_key) << of_index | now.index.digit_of(index, of_index)),
                        1U);
-      seen.ones |= static_cast<unsigned>(key);
-      seen.zeros |= ~static_cast<unsigned>(key);
+      ones |= key;
+      zeros |= ~key;
     });
 
-    const digit_found found = find_digit(k - now.better, seen, memory);
+    const digit_found found = find_digit(k - now.better, {detail::from_bytes<words_of<uint64_t>>(ones), detail::from_bytes<words_of<uint64_t>>(zeros)}, memory);
     now.better += found.better;
     now.candidates = now.better + found.tied;
     now.key.settle(found.digit >> of_index, of_key);
     now.index.settle(found.digit, of_index);
-    now.steady = min_of(arch::lowest_bit(found.seen.ones & found.seen.zeros), 32);
-    if (now.steady >= now.key.open) {
-      now.key.settle(found.seen.ones, now.key.open);
-      now.steady = 0;
-    }
+
+    // Bits in which all those keys agree need no pass.
+    ones = detail::from_bytes<bits>(found.seen.ones);
+    const bits varying = ones & detail::from_bytes<bits>(found.seen.zeros) & now.key.span();
+    now.key.settle_above(bit_width(varying), ones);
+    now.steady = varying == 0 ? 0 : bit_width(varying & (0 - varying)) - 1;
   }
 
   // Adds up the blocks' counters, and finds the digit of the `wanted`-th best.
@@ -184,14 +194,20 @@ class radix_select {
     const block_type block{};
     radix_state* first = detail::in_first_block<Team>(state_);
     const auto add_seen = [](radix_state* to, const bits_seen& seen) {
-      arch::atomic_or(&to->seen.ones, seen.ones);
-      arch::atomic_or(&to->seen.zeros, seen.zeros);
+      for (unsigned w = 0; w < words; ++w) {
+        arch::atomic_or(&to->seen.ones[w], seen.ones[w]);
+        arch::atomic_or(&to->seen.zeros[w], seen.zeros[w]);
+      }
     };
     const auto in_warp = [](unsigned word) {
       return detail::reduce_lanes<result_in::root>(warp_team<block_type>{}, word, builtin<operation::bit_or>{},
                                                    everyone{});
     };
-    const bits_seen of_warp{in_warp(own.ones), in_warp(own.zeros)};
+    bits_seen of_warp{};
+    for (unsigned w = 0; w < words; ++w) {
+      of_warp.ones[w] = in_warp(own.ones[w]);
+      of_warp.zeros[w] = in_warp(own.zeros[w]);
+    }
     if (block.lane() == 0) add_seen(state_, of_warp);
 
     if (!detail::is_first_block<Team>()) {
@@ -207,7 +223,7 @@ class radix_select {
     }
     whole_team{}.sync_aligned();
     if (detail::is_first_block<Team>()) {
-      detail::scan_counters<digits>(block, counters_, memory, [&](unsigned d, unsigned before, unsigned here) {
+      detail::scan_counters(block, counters_, digits, memory, [&](unsigned d, unsigned before, unsigned here) {
         if (before < wanted && before + here >= wanted) {
           state_->found = {state_->seen, d, before, here};
           state_->seen = {};

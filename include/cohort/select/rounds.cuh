@@ -13,37 +13,71 @@ template <class Team, class Data>
 using rounds_layout = either<fold_layout<Team, indexed<element_t<Data>, position_t<Team, Data>>>,
                              fold_layout<Team, ordered_t<element_t<Data>>>, read_thread_layout<Team, unsigned>>;
 
-// The plain path, for any data, order and team: each round looks through everything for the best after the last.
-template <class Team, class Data, class Arrangement, class Ranking, class Memory, class Deliver>
-COHORT_DEVICE void select_by_scanning(const Team& team, const Data& data, const Arrangement& where, unsigned k,
-                                      const Ranking& ranking, const Memory& memory, Deliver deliver) {
-  using candidate = indexed<element_t<Data>, position_t<Team, Data>>;
-  using index = decltype(candidate::index);
-  constexpr index nobody = ~index{0};
-  const auto better = [&](const candidate& a, const candidate& b) {
-    return detail::choose(a.index == nobody || (b.index != nobody && detail::precedes(ranking, b, a)), b, a);
-  };
-  const candidate none{detail::blank<element_t<Data>>(), nobody};
-  candidate last = none;
-  candidate own = none;
-  candidate kept = none;
-  for (unsigned i = 0; i < k; ++i) {
-    // A thread's best stays its best until it has been taken.
-    if (own.index == last.index) {
-      detail::overwrite(own, none);
-      detail::for_each_element<1>(team, data, where, [&](const element_t<Data>& value, index position) {
-        const candidate next{value, position};
-        if (i == 0 || detail::precedes(ranking, last, next)) detail::overwrite(own, better(own, next));
-      });
+// A thread's best few candidates, in order.
+template <class Candidate, size_t Depth, class Ranking>
+struct thread_queue {
+  const Ranking& order;
+  cuda::std::array<Candidate, Depth> best = detail::generate<Depth>([](unsigned /*j*/) { return detail::no_candidate<Candidate>(); });
+
+  COHORT_DEVICE bool overtakes(const Candidate& newcomer, const Candidate& holder) const {
+    return !detail::exists(holder) || detail::precedes(order, newcomer, holder);
+  }
+
+  COHORT_DEVICE void offer(const Candidate& newcomer) {
+    if (!overtakes(newcomer, best[Depth - 1])) return;
+    detail::overwrite(best[Depth - 1], newcomer);
+    COHORT_UNROLL
+    for (size_t j = Depth - 1; j > 0; --j) {
+      const bool rises = overtakes(newcomer, best[j - 1]);
+      detail::overwrite(best[j], detail::choose(rises, best[j - 1], best[j]));
+      detail::overwrite(best[j - 1], detail::choose(rises, newcomer, best[j - 1]));
     }
-    detail::overwrite(last, detail::reduce_values(team, own, better, everyone{}, memory));
+  }
+
+  COHORT_DEVICE void pop() {
+    COHORT_UNROLL
+    for (size_t j = 0; j + 1 < Depth; ++j) detail::overwrite(best[j], best[j + 1]);
+    best[Depth - 1].index = no_index<Candidate>;
+  }
+};
+
+// The plain path, for any data, order and team. Each thread queues its best few, and each round takes the best of the
+// queues' heads. The data is read again only when a queue has given all that it held.
+template <size_t MostResults, class Team, class Data, class Arrangement, class Ranking, class Memory, class Deliver>
+COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Arrangement& where,
+                                    typename Team::index_type k, const Ranking& order, const Memory& memory,
+                                    Deliver deliver) {
+  using key = element_t<Data>;
+  using index = position_t<Team, Data>;
+  using candidate = indexed<key, index>;  // twice the position, and one more at the end of a queue
+  constexpr size_t depth = min_of(min_of(max_of(128 / sizeof(candidate), 2), 8), min_of(MostResults, item_count<Data>));
+  thread_queue<candidate, depth, Ranking> queue{order};
+  const auto better = [&](const candidate& a, const candidate& b) {
+    return detail::choose(detail::exists(b) && queue.overtakes(b, a), b, a);
+  };
+
+  auto last = detail::no_candidate<candidate>();
+  candidate kept = last;
+  typename Team::index_type keeper = 0;
+  COHORT_NO_UNROLL
+  for (typename Team::index_type i = 0; i < k; ++i) {
+    if (last.index % 2 == 1) {
+      for (candidate& held : queue.best) held.index = no_index<candidate>;
+      detail::for_each_element<4, 1>(team, data, where, [&](const key& value, index position) {
+        const candidate next{value, 2 * position};
+        if (i == 0 || detail::precedes(order, last, next)) queue.offer(next);
+      });
+      if constexpr (depth < item_count<Data>) queue.best[depth - 1].index |= 1;
+    }
+    detail::overwrite(last, detail::reduce_values(team, queue.best[0], better, everyone{}, memory));
+    if (queue.best[0].index == last.index) queue.pop();
 
     // Each member keeps a result until all have one, so that the outputs of so few may replace the data.
-    const unsigned keeper = i % team.size();
     if (team.thread_rank() == keeper) detail::overwrite(kept, last);
-    if (keeper + 1 < team.size() && i + 1 < k) continue;
+    if (++keeper < team.size() && i + 1 < k) continue;
     if constexpr (memory_range<Data>) team.sync_aligned();
-    if (team.thread_rank() <= keeper) deliver(i - keeper + team.thread_rank(), kept.value, kept.index);
+    if (team.thread_rank() < keeper) deliver(i + 1 - keeper + team.thread_rank(), kept.value, kept.index / 2);
+    keeper = 0;
   }
 }
 
@@ -53,9 +87,11 @@ COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const 
                                      const Memory& memory, Deliver deliver) {
   using key = element_t<Items>;
   using bits = ordered_t<key>;
-  using order = bits_order<key, 32>;
   constexpr unsigned n = item_count<Items>;
-  constexpr unsigned nobody = ~0U;
+  // A narrow key and its position are one word, and take one reduction.
+  constexpr bool is_word = sizeof(key) <= 2 && Team::within_block && n * Team::max_size < 1U << position_bits;
+  using order = bits_order<key, is_word ? position_bits : 32>;
+  constexpr unsigned nobody = low_bits(is_word ? position_bits : 32);
   const auto spent = order::make(highest_ordered<key>, nobody);
 
   cuda::std::array<typename order::record, n> queue;
@@ -63,31 +99,32 @@ COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const 
   for (unsigned j = 0; j < n; ++j) {
     queue[j] = detail::choose(
         where.holds(j),
-        order::make(radix_ranking<key, Best>::bits(detail::copy_of(detail::item(data, j))), where.position(j)), spent);
+        order::make(detail::ranked_bits<Best>(detail::copy_of(detail::item(data, j))), where.position(j)), spent);
   }
   detail::sort_own(order{}, queue);
 
   for (unsigned first = 0; first < k; first += team.size()) {
     const unsigned batch = min_of(k - first, team.size());
-    bits won = 0;
-    unsigned origin = 0;
+    auto kept = spent;
     for (unsigned i = 0; i < batch; ++i) {
-      const bits head = order::key(queue[0]);
-      const unsigned position = order::tag(queue[0]);
-      const bits best = detail::reduce_values(team, head, minimum_op{}, everyone{}, memory);
-      const unsigned winner =
-          detail::reduce_values(team, head == best ? position : nobody, minimum_op{}, everyone{}, memory);
-      COHORT_UNROLL
-      for (unsigned j = 0; j < n; ++j)
-        queue[j] = detail::choose(position != winner, queue[j], j + 1 < n ? queue[j + 1] : spent);
-      if (team.thread_rank() == i) {
-        won = best;
-        origin = winner;
+      auto winner = queue[0];
+      if constexpr (is_word) {
+        winner = detail::reduce_values(team, winner, minimum_op{}, everyone{}, memory);
+      } else {
+        const bits head = order::key(winner);
+        const bits best = detail::reduce_values(team, head, minimum_op{}, everyone{}, memory);
+        winner = order::make(best, detail::reduce_values(team, head == best ? order::tag(winner) : nobody,
+                                                         minimum_op{}, everyone{}, memory));
       }
+      const bool stays = order::tag(queue[0]) != order::tag(winner);
+      COHORT_UNROLL
+      for (unsigned j = 0; j < n; ++j) queue[j] = detail::choose(stays, queue[j], j + 1 < n ? queue[j + 1] : spent);
+      kept = detail::choose(team.thread_rank() == i, winner, kept);
     }
 
     const bool has_result = team.thread_rank() < batch;
-    won = detail::invert_if<key>(won, Best == extreme::greatest);
+    const bits won = detail::invert_if<key>(order::key(kept), Best == extreme::greatest);
+    const unsigned origin = has_result ? order::tag(kept) : 0;
     key value = detail::from_ordered<key>(won);
     if constexpr (signed_float<key>) {
       if (detail::any_thread(team, has_result && detail::is_ambiguous<key>(won), memory)) [[unlikely]] {

@@ -181,7 +181,7 @@ class shortlist {
       arch::atomic_add(counters + bucket, 1U);
     });
     block.sync_aligned();
-    detail::scan_counters<most_buckets>(block, counters, memory,
+    detail::scan_counters(block, counters, most_buckets, memory,
                                         [&](unsigned b, unsigned before, unsigned /*here*/) { counters[b] = before; });
     block.sync_aligned();
     each(count, [&](unsigned i) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cohort/call/memory_argument.cuh>
+#include <cohort/select/chunks.cuh>
 #include <cohort/select/radix.cuh>
 #include <cohort/select/rounds.cuh>
 #include <cohort/transport/transfer.cuh>
@@ -9,38 +10,112 @@
 namespace cohort {
 namespace detail {
 
+#define COHORT_TOP_K_ROOM_RULE \
+  "an output of top_k is too short; it needs room for k results, or for all the data if that is less"
+#define COHORT_TOP_K_INDEX_RULE "the indices of top_k are too narrow for the positions; use a wider integer"
+#define COHORT_TOP_K_SIGN_RULE "the k of top_k cannot be negative"
+#define COHORT_MAX_K_RULE "k is above the call's max_k; raise that, or leave it out"
+
+// Chooses among the strategies. `Data` is as the call sees it.
+template <class Team, class Data, class... Options>
+class top_k_strategy {
+  using key = element_t<Data>;
+  using result_count = typename Team::index_type;
+  static constexpr extreme best = best_for<Options...>;
+  static constexpr size_t most = most_results<Options...>;
+  static constexpr bool is_bounded = most <= longest_list<key>;
+  static constexpr size_t listed = is_bounded ? most : warp_size;
+
+  static constexpr bool by_bits = ranks_by_bits<key, Options...> && !Team::whole_grid;
+  static constexpr bool has_radix =
+      by_bits && !is_bounded && ((Team::whole_block && !Team::within_warp) || Team::whole_cluster);
+  // Parts of a block have scratch for lists only if the call asks for that, with max_k.
+  static constexpr bool has_lists = by_bits && memory_range<Data> && local_team<Team>::whole_warps &&
+                                    Team::max_size >= warp_size &&
+                                    (Team::within_warp || is_bounded || has_radix);
+
+  // Up to here, rounds over items are quicker than a histogram and a sort.
+  static constexpr unsigned few_rounds = 16;
+
+  using lists = lists_layout<Team, conditional_t<by_bits, key, unsigned>, listed>;
+
+ public:
+  using layout = either<rounds_layout<Team, Data>,
+                        conditional_t<has_radix, typename radix_layout<Team>::scans, conditional_t<has_lists, lists, no_scratch>>>;
+
+  // Radix selection has 32-bit indices.
+  COHORT_DEVICE static bool reads_before_writing(uint64_t count) { return has_radix && count <= ~0U; }
+
+  // There are at least `k` elements, and at most 2^`IndexBits`.
+  template <int IndexBits, results_go Where, class Arrangement, class Memory, class Deliver>
+  COHORT_DEVICE static void run(const Team& team, const Data& data, const Arrangement& where, result_count k,
+                                const Memory& memory, const Deliver& deliver, const Options&... options) {
+    if (k == 0) return;
+    if constexpr (has_lists) {
+      using chunks = chunk_select<Team, decltype(data.first), best, listed>;
+      constexpr bool always = is_bounded && local_team<Team>::full_warps && IndexBits < 32 && Where == results_go::anywhere;
+      if (always || arch::warp_agrees(k <= (Where == results_go::by_rank ? min_of(listed, warp_size) : listed) &&
+                                      detail::local_part(team).size() >= warp_size &&
+                                      data.count <= chunks::most_elements)) {
+        using pool = conditional_t<has_radix, typename radix_layout<Team>::area, lists>;
+        return chunks::template run<pool>(team, data, k, memory, deliver);
+      }
+      if constexpr (!always) run_others<IndexBits, Where>(team, data, where, k, memory, deliver, options...);
+    } else {
+      run_others<IndexBits, Where>(team, data, where, k, memory, deliver, options...);
+    }
+  }
+
+ private:
+  template <int IndexBits, results_go Where, class Arrangement, class Memory, class Deliver>
+  COHORT_DEVICE static void run_others(const Team& team, const Data& data, const Arrangement& where, result_count k,
+                                       const Memory& memory, const Deliver& deliver, const Options&... options) {
+    constexpr bool always_radix = has_radix && memory_range<Data> && IndexBits <= 32;
+    if constexpr (has_radix) {
+      if (always_radix || (memory_range<Data> ? reads_before_writing(where.count) : k > few_rounds)) {
+        constexpr result_order order = has_option<unordered, Options...> ? result_order::any : result_order::best_first;
+        return radix_select<Team, key, best>::template run<order, Where>(team, data, where, k, memory, deliver);
+      }
+    }
+    if constexpr (by_bits && !memory_range<Data>) {
+      detail::select_by_popping<best>(team, data, where, k, memory, deliver);
+    } else if constexpr (!always_radix) {
+      detail::select_by_queues<most>(team, data, where, k,
+                                     detail::ranking_for<key>(best == extreme::greatest, options...), memory, deliver);
+    }
+  }
+};
+
 struct top_k_verb : verb_base {
   COHORT_USAGE("top_k(group, data, k, values_out, indices_out, options...) with both outputs, or top_k(group, data, k, "
-               "options...) with neither")
+               "options...) with neither; segments and rows are for whole_gpu")
 
-  template <class Team>
-  static constexpr bool selects_by_radix = (Team::whole_block && !Team::within_warp) || Team::whole_cluster;
+  template <class Group, class Data, class... Options>
+  using strategy = top_k_strategy<team_t<Group>, seen_t<Data, Options...>, Options...>;
 
   template <class Group, class Data, class... Extra>
-  using scratch_layout =
-      either<rounds_layout<team_t<Group>, seen_t<Data, Extra...>>,
-             conditional_t<radix_key<element_t<seen_t<Data, Extra...>>> && selects_by_radix<team_t<Group>>,
-                           typename radix_layout<team_t<Group>>::scans, no_scratch>>;
+  using scratch_layout = typename strategy<Group, Data, Extra...>::layout;
+
+  template <class Data, class... Extra>
+  using grid_value = indexed<element_t<seen_t<Data, Extra...>>, uint64_t>;
 
   template <group Group, any_data Data, integer K, any_data Values, any_data Indices, class... Options>
-  [[nodiscard]] COHORT_DEVICE unsigned operator()(const Group& g, const Data& data, K k, Values&& values_out,
-                                                  Indices&& indices_out, const Options&... options) const {
+  [[nodiscard]] COHORT_DEVICE typename team_t<Group>::index_type operator()(const Group& g, const Data& data, K k,
+                                                                            Values&& values_out, Indices&& indices_out,
+                                                                            const Options&... options) const {
     detail::check_length<Data>();
     const auto values = detail::as_output(g, values_out);
     const auto indices = detail::as_output(g, indices_out);
-    const auto deliver = [&](unsigned i, const element_t<seen_t<Data, Options...>>& value,
+    const auto deliver = [&](typename team_t<Group>::index_type i, const element_t<seen_t<Data, Options...>>& value,
                              position_t<team_t<Group>, Data> index) {
-      COHORT_CHECK(detail::has_room(values, i + 1) && detail::has_room(indices, i + 1),
-                   "an output of top_k is too short; it needs room for k results, or for all the data if that is less");
+      COHORT_CHECK(detail::has_room(values, i + 1) && detail::has_room(indices, i + 1), COHORT_TOP_K_ROOM_RULE);
       detail::write_element(detail::start_of(values), i, value);
       detail::write_element(detail::start_of(indices), i, index);
     };
     if constexpr (checked)
       check_overlap(g, data, as_count(k), detail::start_of(values), detail::start_of(indices), options...);
-    using index = decltype(detail::start_of(indices)[0]);
-    constexpr int index_bits =
-        integer<remove_cvref_t<index>> ? 8 * sizeof(index) - cuda::std::is_signed_v<remove_cvref_t<index>> : 64;
-    return select<index_bits, results_go::anywhere>(g, data, k, deliver, options...);
+    constexpr int bits = detail::index_bits<decltype(detail::start_of(indices))>();
+    return select<bits, results_go::anywhere>(g, data, k, deliver, options...);
   }
 
   template <group Group, any_data Data, integer K, option... Options>
@@ -50,22 +125,39 @@ struct top_k_verb : verb_base {
     COHORT_CHECK(is_below(k, uint64_t{g.size()} + 1),
                  "without outputs, the k of top_k is from 0 to the group's size; pass values_out and indices_out");
     result own{detail::blank<element_t<seen_t<Data, Options...>>>(), 0};
-    const auto deliver = [&](unsigned /*i*/, const element_t<seen_t<Data, Options...>>& value,
+    const auto deliver = [&](uint64_t /*i*/, const element_t<seen_t<Data, Options...>>& value,
                              position_t<team_t<Group>, Data> index) { detail::overwrite(own, {value, index}); };
-    const unsigned found = select<64, results_go::by_rank>(g, data, k, deliver, options...);
+    const auto found = select<64, results_go::by_rank>(g, data, k, deliver, options...);
     return g.thread_rank() < found ? cuda::std::optional<result>{own} : cuda::std::optional<result>{};
   }
 
- private:
-  // Up to here, rounds over items are quicker than a histogram and a sort.
-  static constexpr unsigned few_rounds = 16;
-
-  // Radix selection has 32-bit indices, so longer ranges take the plain path.
-  template <class Team, class Key, class... Options>
-  COHORT_DEVICE static bool walks_by_radix(uint64_t count) {
-    return selects_by_radix<Team> && radix_key<Key> && !given<kinds::comparison, Options...> && count <= ~0U;
+  // Calls `deliver(i, value, index)` for each result, and returns how many there are.
+  template <int IndexBits, results_go Where, class Group, class Data, class K, class Deliver, class... Options>
+  COHORT_DEVICE static typename team_t<Group>::index_type select(const Group& g, const Data& data, K wanted,
+                                                                 const Deliver& deliver, const Options&... options) {
+    static_assert(
+        detail::only_options<kinds::smallest | kinds::unordered | kinds::comparison | kinds::max_k | kinds::valid |
+                                 kinds::arrangement | kinds::transform | kinds::memory,
+                             Options...>(),
+        "cohort: the options of top_k are smallest, unordered, by{less}, max_k, valid, striped, transform, scratch and "
+        "workspace");
+    const auto team = detail::team_with_own_barrier(g);
+    const auto where = detail::arrange_data(team, data, options...);
+    const auto memory = detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...);
+    COHORT_CHECK(!is_negative(wanted), COHORT_TOP_K_SIGN_RULE);
+    detail::check_same(team, as_count(wanted));
+    COHORT_REQUIRE(detail::can_number(IndexBits, where.count), COHORT_TOP_K_INDEX_RULE);
+    const uint64_t available = min_of<uint64_t>(where.count, as_count(wanted));
+    COHORT_REQUIRE(team_t<Group>::whole_grid || available <= max_top_k,
+                   "top_k returns at most max_top_k (2,048) results; for more, use the grid or whole_gpu");
+    COHORT_REQUIRE(available <= most_results<Options...>, COHORT_MAX_K_RULE);
+    const auto k = static_cast<typename team_t<Group>::index_type>(available);
+    strategy<Group, Data, Options...>::template run<IndexBits, Where>(team, detail::as_seen(data, options...), where, k,
+                                                                      memory, deliver, options...);
+    return k;
   }
 
+ private:
   template <class Group, class Data, class Values, class Indices, class... Options>
   COHORT_DEVICE static void check_overlap([[maybe_unused]] const Group& g, [[maybe_unused]] const Data& data,
                                           [[maybe_unused]] uint64_t k, [[maybe_unused]] const Values& values,
@@ -74,63 +166,11 @@ struct top_k_verb : verb_base {
       k = min_of(k, data.count);
       const byte_extent read = detail::extent_of(data, 0);
       COHORT_CHECK(
-          (k <= g.size() ||
-           walks_by_radix<team_t<Group>, element_t<seen_t<Data, Options...>>, Options...>(data.count) ||
+          (k <= g.size() || strategy<Group, Data, Options...>::reads_before_writing(data.count) ||
            !(read.meets(detail::extent_of(values, k)) || read.meets(detail::extent_of(indices, k)))),
           "this top_k reads its range again after writing results, as k is above the group's size; pass outputs "
           "that do not overlap the range");
     }
-  }
-
-  template <int IndexBits, results_go Where, class Group, class Data, class K, class Deliver, class... Options>
-  COHORT_DEVICE static unsigned select(const Group& g, const Data& given_data, K wanted, const Deliver& deliver,
-                                       const Options&... options) {
-    using team_type = team_t<Group>;
-    using key = element_t<seen_t<Data, Options...>>;
-    static_assert(
-        detail::only_options<kinds::smallest | kinds::unordered | kinds::comparison | kinds::valid |
-                                 kinds::arrangement | kinds::transform | kinds::memory,
-                             Options...>(),
-        "cohort: the options of top_k are smallest, unordered, by{less}, valid, striped, transform and scratch");
-    static_assert(team_type::kind != reach::grid,
-                  "cohort: top_k does not work on a grid; use a block or a cluster, or select in each block and then "
-                  "among the blocks' results");
-    static_assert(ordered_key<key> || given<kinds::comparison, Options...>,
-                  "cohort: these keys have no order of their own; pass by{less}");
-    constexpr extreme best = has_option<smallest, Options...> ? extreme::least : extreme::greatest;
-    const auto team = detail::team_with_own_barrier(g);
-    const auto where = detail::arrange_data(team, given_data, options...);
-    const auto& data = detail::as_seen(given_data, options...);
-    const auto memory = detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...);
-    COHORT_CHECK(!is_negative(wanted), "the k of top_k cannot be negative");
-    detail::check_same(team, as_count(wanted));
-    COHORT_REQUIRE(where.count == 0 || (where.count - 1) >> min_of(IndexBits, 8 * sizeof(where.count) - 1) == 0,
-                   "the indices of top_k are too narrow for the positions; use a wider integer");
-    const uint64_t available = min_of<uint64_t>(where.count, as_count(wanted));
-    COHORT_REQUIRE(available <= max_top_k, "top_k returns at most max_top_k (2,048) results; for more, sort");
-    const auto k = static_cast<unsigned>(available);
-
-    if constexpr (given<kinds::comparison, Options...> || !radix_key<key>) {
-      const auto less = cohort::option_or(by<wide_less>{}, options...).less;
-      detail::select_by_scanning(team, data, where, k, user_ranking<remove_cvref_t<decltype(less)>, best>{less}, memory,
-                                 deliver);
-    } else {
-      if constexpr (selects_by_radix<team_type>) {
-        if (memory_range<Data> ? IndexBits <= 32 || walks_by_radix<team_type, key>(where.count) : k > few_rounds) {
-          using radix = radix_select<team_type, key, best>;
-          constexpr result_order order =
-              has_option<unordered, Options...> ? result_order::any : result_order::best_first;
-          if (k > 0) radix::template run<order, Where>(team, data, where, k, memory, deliver);
-          return k;
-        }
-      }
-      if constexpr (memory_range<Data>) {
-        detail::select_by_scanning(team, data, where, k, radix_ranking<key, best>{}, memory, deliver);
-      } else {
-        detail::select_by_popping<best>(team, data, where, k, memory, deliver);
-      }
-    }
-    return k;
   }
 };
 
@@ -138,12 +178,12 @@ struct top_k_verb : verb_base {
 
 // top_k(g, data, k, values_out, indices_out, options...): writes the k greatest elements and their positions, best
 // first, and returns how many there were: k, or all the data if that is less. Keys are ordered as by `sort`, and the
-// lowest index comes first among equals. The outputs are memory, visible after the group's next sync.
+// lowest index comes first among equals. The outputs are memory or `discard`, visible after the group's next sync.
 //
 // top_k(g, data, k, options...): for k up to the group's size, thread rank i gets the i-th as an optional
 // `{value, index}`.
 //
-// Every member calls, with the same k. Groups larger than a warp sync. Not for a grid.
+// Every member calls, with the same k. Groups larger than a warp sync.
 COHORT_CONSTANT detail::top_k_verb top_k{};
 
 }  // namespace cohort

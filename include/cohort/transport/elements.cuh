@@ -22,6 +22,16 @@ COHORT_DEVICE Iterator advanced(const Iterator& first, uint64_t count) {
   return first + static_cast<cuda::std::ptrdiff_t>(count);
 }
 
+// 0, 1, 2, ...
+struct position_iterator {
+  using value_type = uint64_t;
+
+  uint64_t first = 0;
+
+  COHORT_HOST_DEVICE uint64_t operator[](cuda::std::ptrdiff_t at) const { return first + at; }
+  COHORT_HOST_DEVICE position_iterator operator+(cuda::std::ptrdiff_t count) const { return {first + count}; }
+};
+
 template <class Function, class T>
 concept takes_element = requires(Function& function, const T& x) { function(x); };
 

@@ -22,8 +22,9 @@ class mailboxes<T, Team, reach::grid> {
  public:
   using layout = no_scratch;
 
+  // The first `users` threads of the block take part.
   template <class Memory>
-  COHORT_DEVICE explicit mailboxes(const Memory& memory) {
+  COHORT_DEVICE explicit mailboxes(const Memory& memory, unsigned users = warp_size) {
     constexpr bool has_workspace = is_same_v<decltype(memory.workspace), workspace>;
     static_assert(has_workspace,
                   "cohort: a grid exchanges values through global memory; pass workspace{span}, sized by "
@@ -37,7 +38,7 @@ class mailboxes<T, Team, reach::grid> {
       COHORT_CHECK(arch::is_global(memory.workspace.data), "a workspace must be in global memory");
       auto* numbers = reinterpret_cast<uint64_t*>(memory.workspace.data);
       own_number_ = numbers + own_block() * 3 * line;
-      if (Team::shape::thread_rank() < warp_size) {
+      if (Team::shape::thread_rank() < users) {
         const unsigned first = number_at(numbers);
         const unsigned own = number_at(own_number_);
         number_ = (own - first <= largest_lead ? own : first) + 1;
@@ -62,6 +63,19 @@ class mailboxes<T, Team, reach::grid> {
   COHORT_DEVICE cuda::std::array<T, Batch> read(unsigned count, BlockOf block_of) const {
     return detail::await_values<T, Batch>(
         count, number_, [&](unsigned i, unsigned w) { return arch::load_relaxed(word_of(block_of(i), w)); });
+  }
+
+  // For a value that the whole block sends and reads, a word a thread. It syncs between being made and sending.
+  COHORT_DEVICE void send_word(unsigned w, unsigned word) const {
+    arch::store_relaxed(word_of(own_block(), w), uint64_t{number_} << 32 | word);
+  }
+
+  // Word `at(i) % words` of block `at(i) / words`, for each i below `count`. Words from `sent` on read as 0.
+  template <unsigned Batch, class At>
+  COHORT_DEVICE cuda::std::array<unsigned, Batch> read_words(unsigned count, unsigned sent, At at) const {
+    return detail::await_values<unsigned, Batch>(count, number_, [&](unsigned i, unsigned /*w*/) {
+      return at(i) % words < sent ? arch::load_relaxed(word_of(at(i) / words, at(i) % words)) : uint64_t{number_} << 32;
+    });
   }
 
   COHORT_DEVICE void finish(mail_read read) const {

@@ -93,17 +93,26 @@ COHORT_DEVICE void walk_in_order(const Iterator& first, uint64_t begin, uint64_t
                                                       visit_chunk, visit_one);
 }
 
+// Stands for a team where only some threads walk a range.
+struct share_in {
+  unsigned rank;
+  unsigned sharers;
+
+  COHORT_DEVICE unsigned thread_rank() const { return rank; }
+  COHORT_DEVICE unsigned size() const { return sharers; }
+};
+
 // Calls `visit(element, position)` for each element that this thread has of a range, or holds as items.
-template <unsigned InFlight = 4, class Team, class Data, class Arrangement, class Visit>
+template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Team, class Data, class Arrangement, class Visit>
 COHORT_DEVICE void for_each_element([[maybe_unused]] const Team& team, const Data& data,
                                     [[maybe_unused]] const Arrangement& where, Visit visit) {
   if constexpr (memory_range<Data>) {
-    using chunk = chunk_t<decltype(data.first)>;
+    using chunk = chunk_t<decltype(data.first), MaxWidth>;
     const auto visit_chunk = [&](const chunk& elements, uint64_t position) {
       COHORT_UNROLL
       for (size_t k = 0; k < item_count<chunk>; ++k) visit(elements[k], position + k);
     };
-    detail::walk<InFlight>(team.thread_rank(), team.size(), data, visit_chunk, visit);
+    detail::walk<InFlight, MaxWidth>(team.thread_rank(), team.size(), data, visit_chunk, visit);
   } else {
     COHORT_UNROLL
     for (unsigned k = 0; k < item_count<Data>; ++k) {

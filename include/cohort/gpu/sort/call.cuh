@@ -1,6 +1,7 @@
 // From the arguments of a sort on the whole GPU to its table and its order.
 #pragma once
 
+#include <cohort/gpu/composed.cuh>
 #include <cohort/gpu/ragged.cuh>
 #include <cohort/gpu/sort/padding.cuh>
 #include <cohort/gpu/sort/passes.cuh>
@@ -9,11 +10,8 @@
 
 namespace cohort::detail {
 
-template <class Verb>
-concept sorts = cuda::std::is_base_of_v<sorting_verb, Verb>;
-
-template <sorts Verb, class Keys, class... Args>
-class sort_call {
+template <cuda::std::derived_from<sorting_verb> Verb, class Keys, class... Args>
+class composed_call<Verb, Keys, Args...> {
   using key = element_t<flat_t<Keys>>;
   static constexpr bool gives_positions = is_same_v<Verb, argsort_verb>;
   static constexpr size_t columns = 1 + times_given<kinds::operand, Args...>;
@@ -25,7 +23,7 @@ class sort_call {
                 "cohort: whole_gpu sorts keys of up to 64 bytes; sort their positions with by{less}");
 
  public:
-  sort_call(const device& target, const Keys& keys, const Args&... args)
+  composed_call(const device& target, const Keys& keys, const Args&... args)
       : device_(target),
         keys_(keys),
         rows_(detail::flat(keys).count),
@@ -52,6 +50,8 @@ class sort_call {
   }
 
   void check([[maybe_unused]] const Args&... args) const {
+    if (rows_ == 0) return;
+    (detail::check_option(device_, args), ...);
     if constexpr (ragged_data<Keys>) detail::check_form(device_, keys_);
     detail::refuse_unless(is_long_enough_, "an array of values is shorter than the keys");
     detail::refuse_unless(can_index_, "the indices of argsort are too narrow for the positions; use a wider integer");
@@ -81,7 +81,8 @@ class sort_call {
   }
 
   template <class Gpu>
-  void run(Gpu& gpu, unsigned char* memory) const {
+  void run(Gpu& gpu, unsigned char* memory, const Args&... /*args*/) const {
+    if (rows_ == 0) return;
     carver arrays{memory};
     if constexpr (!ragged_data<Keys> || has_padding<Keys>) {
       plan_in(arrays).run(gpu);
@@ -140,9 +141,7 @@ class sort_call {
                   "pointers or spans, and for const data into{keys_out} or column{from, to}");
     detail::require_plain_bytes<copyable_t<T>>();
     is_long_enough_ = is_long_enough_ && detail::has_room(c.from, rows_) && detail::has_room(c.to, rows_);
-    const size_t addresses = reinterpret_cast<size_t>(from) | reinterpret_cast<size_t>(to);
-    table_[filled_++] = {reinterpret_cast<const unsigned char*>(from), reinterpret_cast<unsigned char*>(to), nullptr,
-                         sizeof(T), static_cast<unsigned>(gcd(addresses, gcd(sizeof(T), arch::vector_bytes)))};
+    table_[filled_++] = detail::as_raw_column<T>(from, to);
   }
 
   const device& device_;

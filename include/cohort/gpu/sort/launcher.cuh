@@ -2,31 +2,12 @@
 #pragma once
 
 #include <chrono>
-#include <cohort/gpu/device.cuh>
+#include <cohort/gpu/composed.cuh>
 #include <cohort/gpu/sort/key_order.cuh>
 #include <cohort/gpu/sort/partition.cuh>
 #include <cohort/scan/scan.cuh>
 
 namespace cohort::detail {
-
-// Hands out consecutive arrays of a workspace. With none, it only adds up their sizes.
-struct carver {
-  unsigned char* memory = nullptr;
-  size_t used = 0;
-
-  template <class T>
-  T* take(size_t count) {
-    const size_t offset =
-        round_up(reinterpret_cast<size_t>(memory) + used, alignment) - reinterpret_cast<size_t>(memory);
-    used = offset + count * sizeof(T);
-    return memory == nullptr ? nullptr : reinterpret_cast<T*>(memory + offset);
-  }
-
-  // For a workspace that starts anywhere.
-  [[nodiscard]] size_t bytes_needed() const { return used + alignment; }
-
-  static constexpr size_t alignment = 256;
-};
 
 template <class Order, size_t Columns>
 class sort_launcher {

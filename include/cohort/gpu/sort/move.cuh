@@ -25,6 +25,7 @@ class tile_partition {
     uint64_t shifts[most_ways];        // from a slot to a row of the table
     alignas(16) unsigned short counts[warps][most_ways];
     scratch_for<exclusive_scan, mover_block, unsigned> scanned;
+    unsigned kept;
   };
 
   COHORT_DEVICE static packs read_labels(const label_pack* tile) {
@@ -32,15 +33,16 @@ class tile_partition {
         [&](unsigned k) { return tile[partition_row<items / partition_items>(k)]; });
   }
 
-  // Thread w has in `first_row` the place of the tile's first row with label w.
-  COHORT_DEVICE static void rank_rows(storage& shared, const packs& own, unsigned ways, uint64_t first_row) {
+  // Thread w has in `first_row` the place of the tile's first row with label w. `kept` has a bit for each item.
+  template <dropping Drops = dropping::never>
+  COHORT_DEVICE static void rank_rows(storage& shared, const packs& own, unsigned ways, uint64_t first_row, unsigned kept = ~0U) {
     const mover_block block;
     const unsigned rank = block.thread_rank();
     const auto labels = from_bytes<cuda::std::array<unsigned char, items>>(own);
     unsigned short* own_counts = shared.counts[rank / warp_size];
 
     // 1. Rank each row among those of its warp that have its label.
-    const auto in_warp = rank_in_warp(labels, own_counts);
+    const auto in_warp = rank_in_warp<Drops>(labels, kept, own_counts);
     block.sync();
 
     // 2. Thread w turns the warps' counts of label w into their first slots.
@@ -53,6 +55,7 @@ class tile_partition {
     unsigned slot = cohort::exclusive_scan(block, total, scratch{shared.scanned});
     if (rank < ways) {
       shared.shifts[rank] = first_row - slot;
+      if (Drops == dropping::by_label && rank + 1 == ways) shared.kept = slot + total;
       COHORT_UNROLL
       for (unsigned w = 0; w < warps; slot += counts[w++]) shared.counts[w][rank] = static_cast<unsigned short>(slot);
     }
@@ -61,8 +64,10 @@ class tile_partition {
     // 3. Each row says in its slot which it is.
     const auto firsts = detail::generate<items>([&](unsigned k) { return unsigned{own_counts[labels[k]]}; });
     COHORT_UNROLL
-    for (unsigned k = 0; k < items; ++k)
-      shared.in_slot[firsts[k] + in_warp[k]] = (unsigned{labels[k]} << label_shift) + partition_row<items>(k);
+    for (unsigned k = 0; k < items; ++k) {
+      if ((kept >> k & 1) != 0)
+        shared.in_slot[firsts[k] + in_warp[k]] = (unsigned{labels[k]} << label_shift) + partition_row<items>(k);
+    }
   }
 
   // Comes after `rank_rows` and a sync.
@@ -77,18 +82,19 @@ class tile_partition {
   }
 
   // A ballot for each bit of the labels finds the lanes that agree.
+  template <dropping Drops>
   COHORT_DEVICE static cuda::std::array<unsigned, items> rank_in_warp(
-      const cuda::std::array<unsigned char, items>& labels, unsigned short* counts) {
+      const cuda::std::array<unsigned char, items>& labels, unsigned kept, unsigned short* counts) {
     const unsigned lane = mover_block{}.thread_rank() % warp_size;
     if (lane * 8 < most_ways) write_cell(counts + lane * 8, cell<16>{});
     return detail::generate<items>([&](unsigned k) {
-      unsigned alike = all_lanes;
+      unsigned alike = Drops == dropping::never ? all_lanes : arch::ballot(all_lanes, (kept >> k & 1) != 0);
       COHORT_UNROLL
       for (unsigned bit = 1; bit < most_ways; bit *= 2) alike = arch::lanes_agreeing(alike, labels[k] & bit);
       arch::sync_lanes(all_lanes);
       const unsigned rank = counts[labels[k]] + arch::popcount(alike & low_bits(lane));
       arch::sync_lanes(all_lanes);
-      if ((alike & ~1U << lane) == 0) counts[labels[k]] = static_cast<unsigned short>(rank + 1);
+      if (Drops == dropping::never ? (alike & ~1U << lane) == 0 : alike >> lane == 1) counts[labels[k]] = static_cast<unsigned short>(rank + 1);
       return rank;
     });
   }

@@ -94,8 +94,11 @@ COHORT_DEVICE auto read_tile(const Iterator& first, uint64_t begin, uint64_t end
   });
 }
 
+// Whether a row may have the label `ways`, and is then left out. So are the rows past the end.
+enum class dropping : unsigned char { never, by_label };
+
 // The body of a kernel that labels: `labels_at(begin)` gives this thread's labels for the tile that starts there.
-template <class Labels>
+template <dropping Drops = dropping::never, class Labels>
 COHORT_DEVICE void label_chunk(const partition_pass& pass, unsigned chunk, const chunk_place& place, Labels labels_at) {
   constexpr unsigned counters = most_tiles_a_chunk * most_ways;
   auto* all_counts = reinterpret_cast<unsigned*>(arch::static_shared<partition_pass, counters * sizeof(unsigned)>());
@@ -111,14 +114,20 @@ COHORT_DEVICE void label_chunk(const partition_pass& pass, unsigned chunk, const
   for (uint64_t begin = place.rows.begin; begin < place.rows.end;
        begin += partition_tile, packs += sort_threads, counts += most_ways) {
     cuda::std::array<unsigned, partition_items> labels = labels_at(begin);
-    if (place.rows.end - begin < partition_tile) {
+    if (Drops == dropping::never && place.rows.end - begin < partition_tile) {
       COHORT_UNROLL
       for (unsigned k = 0; k < partition_items; ++k) {
         if (partition_row(k) >= static_cast<unsigned>(place.rows.end - begin)) labels[k] = pass.ways - 1;
       }
     }
     COHORT_UNROLL
-    for (unsigned k = 0; k < partition_items; ++k) arch::atomic_add(counts + labels[k], 1U);
+    for (unsigned k = 0; k < partition_items; ++k) {
+      if (Drops == dropping::never || labels[k] < pass.ways) {
+        arch::atomic_add(counts + labels[k], 1U);
+      } else {
+        labels[k] = 0;
+      }
+    }
     *packs = detail::from_bytes<label_pack>(detail::generate<partition_items / 4>([&](unsigned w) {
       return labels[4 * w] + (labels[4 * w + 1] << 8) + (labels[4 * w + 2] << 16) + (labels[4 * w + 3] << 24);
     }));
@@ -133,7 +142,7 @@ COHORT_DEVICE void label_chunk(const partition_pass& pass, unsigned chunk, const
     total += all_counts[tile * most_ways + rank];
   }
   const auto past_end = static_cast<unsigned>(place.rows.begin - place.rows.end) % partition_tile;
-  place.offsets[uint64_t{rank} * place.stride] = total - (rank + 1 == pass.ways ? past_end : 0);
+  place.offsets[uint64_t{rank} * place.stride] = total - (Drops == dropping::never && rank + 1 == pass.ways ? past_end : 0);
 }
 
 }  // namespace cohort::detail

@@ -36,7 +36,14 @@ struct raw_column {
   COHORT_HOST_DEVICE bool starts_batch() const { return staged_at == 0; }
 };
 
-// The first column holds the keys.
+template <class T>
+raw_column as_raw_column(const T* from, T* to) {
+  const size_t addresses = reinterpret_cast<size_t>(from) | reinterpret_cast<size_t>(to);
+  return {reinterpret_cast<const unsigned char*>(from), reinterpret_cast<unsigned char*>(to), nullptr, sizeof(T),
+          static_cast<unsigned>(gcd(addresses, gcd(sizeof(T), arch::vector_bytes)))};
+}
+
+// In a sort, the first column holds the keys.
 template <size_t Columns>
 using raw_table = cuda::std::array<raw_column, Columns>;
 
@@ -89,7 +96,7 @@ class moving_tile {
   // The stage must be free.
   COHORT_DEVICE moving_tile(const raw_table<Columns>& table, unsigned char* stage, uint64_t begin, unsigned count,
                             destination where = destination::output)
-      : table_(table), stage_(stage), begin_(begin), count_(count), where_(where) {
+      : table_(table), stage_(stage), begin_(begin), count_(count), leaving_(count), where_(where) {
     start_batch(0);
   }
 
@@ -103,6 +110,9 @@ class moving_tile {
   COHORT_DEVICE const Key* keys() const {
     return reinterpret_cast<const Key*>(staged(table_[0]));
   }
+
+  // Where a route drops some rows.
+  COHORT_DEVICE void keep_only(unsigned rows) { leaving_ = rows; }
 
   // Comes after `arrive`. The stage is free after the block's next sync.
   template <class Route>
@@ -194,14 +204,14 @@ class moving_tile {
       if constexpr (!Route::is_mostly_full) {
         COHORT_UNROLL
         for (unsigned k = 0; k < Route::items; ++k) {
-          if (slot(k) < count_) write(k);
+          if (slot(k) < leaving_) write(k);
         }
-      } else if (count_ == Route::items * Block{}.size()) {
+      } else if (leaving_ == Route::items * Block{}.size()) {
         COHORT_UNROLL
         for (unsigned k = 0; k < Route::items; ++k) write(k);
       } else {
         COHORT_NO_UNROLL
-        for (unsigned k = 0; slot(k) < count_; ++k) write(k);
+        for (unsigned k = 0; slot(k) < leaving_; ++k) write(k);
       }
     };
     if (c.from == nullptr) {
@@ -215,7 +225,7 @@ class moving_tile {
   COHORT_DEVICE void write_rows(const raw_column& c, const Route& route) const {
     const unsigned char* copy = stand_in(c);
     COHORT_NO_UNROLL
-    for (unsigned k = 0; slot(k) < count_; ++k)
+    for (unsigned k = 0; slot(k) < leaving_; ++k)
       detail::copy_row(c, target_of(c), route.shift(k) + slot(k), copy == nullptr ? c.from : copy,
                        begin_ + route.origin(k));
   }
@@ -224,6 +234,7 @@ class moving_tile {
   unsigned char* stage_;
   uint64_t begin_;
   unsigned count_;
+  unsigned leaving_;
   destination where_;
 };
 

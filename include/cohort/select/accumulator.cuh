@@ -1,0 +1,216 @@
+// The best k of candidates that are computed on the fly.
+#pragma once
+
+#include <cohort/select/candidate_buffer.cuh>
+#include <cohort/select/top_k.cuh>
+
+namespace cohort {
+
+// Every member of a group inside a block constructs it together, with the same k of at most `MaxK`. The options are
+// smallest, by{less} and scratch. It holds its scratch until it is destroyed and the group has synced, as `finish` does.
+//
+// Its type names neither the group nor the order, so it keeps them as bytes, beside functions that know their types. An
+// optimised build sees through both.
+template <class T, detail::size_t MaxK>
+  requires(MaxK > 0 && MaxK <= max_top_k)
+class top_k_accumulator {
+  using size_t = detail::size_t;
+  using entry = indexed<T>;
+  using state = detail::buffer_state<T>;
+  using erased = cuda::std::array<detail::uint64_t, 16>;
+  enum class request : unsigned char { make_room, sort, sync };
+  static constexpr bool is_number = detail::number<T> && detail::radix_key<T>;
+
+ public:
+  // What a group of so many threads needs in `scratch{...}`. It uses more if it is given more.
+  [[nodiscard]] COHORT_CONSTEXPR static size_t scratch_bytes(unsigned threads) {
+    return bytes_for(2 * MaxK + size_t{4} * threads) + fold_bytes(threads);
+  }
+
+  template <group Group, detail::integer K, detail::option... Options>
+  COHORT_DEVICE top_k_accumulator(const Group& g, K k, const Options&... options)
+      : k_(static_cast<unsigned>(k)), rank_(g.thread_rank()), size_(g.size()) {
+    using team_type = detail::team_t<Group>;
+    static_assert(
+        detail::only_options<detail::kinds::smallest | detail::kinds::comparison | detail::kinds::memory, Options...>(),
+        "cohort: the options of top_k_accumulator are smallest, by{less} and scratch");
+    static_assert(team_type::within_block,
+                  "cohort: top_k_accumulator works inside a block; use one in each, and then top_k of their results");
+    detail::require_plain_bytes<T>();
+    const auto team = detail::team_with_own_barrier(g);
+    COHORT_REQUIRE(detail::is_below(k, MaxK + 1), "the k of top_k_accumulator is from 0 to its MaxK");
+    detail::check_all_call(team);
+    detail::check_same(team, k_);
+
+    const auto memory = detail::memory_in(options...);
+    const detail::scratch_span area = take_area<Options...>(team, memory);
+    header_ = reinterpret_cast<detail::buffer_header*>(area.data);
+    const auto order = detail::ranking_for<T>(!has_option<smallest, Options...>, options...);
+    const auto capacity = static_cast<unsigned>((area.bytes - sizeof(*header_)) / sizeof(entry));
+    const detail::candidate_buffer<team_type, T, detail::ranking_t<T, Options...>, decltype(memory.beyond(0))> buffer{
+        team, order, memory.beyond(area.bytes), header_, capacity, k_};
+    using buffer_type = detail::remove_cvref_t<decltype(buffer)>;
+    static_assert(sizeof(buffer) <= sizeof(erased),
+                  "cohort: top_k_accumulator keeps a copy of by{less}, and this one is too large; let it hold a pointer");
+    buffer_ = detail::from_bytes<erased>(buffer);
+    serve_ = serve<buffer_type>;
+    greatest_first_ = order.greatest_first;
+    if constexpr (!detail::ranks_by_bits<T, Options...>) precedes_ = precedes_in<buffer_type>;
+    if constexpr (team_type::kind == detail::reach::lanes) {
+      mask_ = team.mask();
+      lanes_ = team.lanes();
+    }
+    if constexpr (is_number) state_.threshold.value = worst();
+    state_.adds_left = capacity / size_;
+
+    team.sync_aligned();
+    if (rank_ == 0) {
+      has_claim_ = !memory.is_explicit;
+      COHORT_REQUIRE(!has_claim_ || header_->claim != claimed,
+                     "another top_k_accumulator of this type and group is alive, and has the automatic scratch; give "
+                     "one of them scratch{...}");
+      *header_ = {claimed, 0};
+    }
+    team.sync_aligned();
+  }
+
+  top_k_accumulator(const top_k_accumulator&) = delete;
+  top_k_accumulator& operator=(const top_k_accumulator&) = delete;
+
+  COHORT_DEVICE ~top_k_accumulator() {
+    if (has_claim_) header_->claim = 0;
+  }
+
+  // Every member calls, with a candidate and its index, which is from 0 to 2^32 - 1. With `valid{n}` only the first n
+  // members have one.
+  template <detail::integer Index, detail::option... Options>
+  COHORT_DEVICE void add(const T& value, Index index, const Options&... options) {
+    static_assert(detail::only_options<detail::kinds::valid, Options...>(), "cohort: the option of add is valid");
+    bool may_enter = k_ > 0 && rank_ < cohort::option_or(valid{~0U}, options...).count;
+    if constexpr (is_number) {
+      // Quicker than the whole comparison, and true of ties and NaNs.
+      const auto own = detail::convert<detail::widened_t<T>>(value);
+      const auto bound = detail::convert<detail::widened_t<T>>(state_.threshold.value);
+      may_enter &= (precedes_ != nullptr) | !state_.has_threshold | !(greatest_first_ ? own < bound : bound < own);
+    }
+    if (mask_ != 0 && (detail::arch::ballot(mask_, may_enter) & lanes_) == 0) [[likely]]
+      return;
+
+    if (may_enter) {
+      COHORT_REQUIRE(detail::is_below(index, detail::uint64_t{1} << 32),
+                     "the index of a candidate is from 0 to 2^32 - 1; count from the group's first");
+      const entry candidate{value, static_cast<unsigned>(index)};
+      if (!state_.has_threshold || precedes(candidate, state_.threshold))
+        header_->set(detail::arch::atomic_add(&header_->count, 1U), candidate);
+    }
+    if (--state_.adds_left == 0) detail::overwrite(state_, serve_(buffer_, state_, request::make_room));
+  }
+
+  // No value that is worse than this can be among the results. It starts as the worst number, follows the k-th best at
+  // a distance, and is the same in every member.
+  [[nodiscard]] COHORT_DEVICE T threshold() const {
+    static_assert(is_number, "cohort: threshold starts as the worst number, so it needs numbers of up to 64 bits");
+    COHORT_REQUIRE(precedes_ == nullptr, "threshold starts as the worst number, which by{less} does not tell");
+    return state_.threshold.value;
+  }
+
+  // Every member calls. Writes what top_k would of all that has been added, and returns how many results there are. They
+  // are visible after the group's next sync. More may be added afterwards.
+  template <detail::any_data Values, detail::any_data Indices>
+  COHORT_DEVICE unsigned finish(Values&& values_out, Indices&& indices_out) {
+    const detail::share_in members{rank_, size_};
+    const auto values = detail::as_output(members, values_out);
+    const auto indices = detail::as_output(members, indices_out);
+    detail::overwrite(state_, serve_(buffer_, state_, request::sort));
+    const unsigned count = state_.count;
+    COHORT_REQUIRE(detail::has_room(values, count) && detail::has_room(indices, count), COHORT_TOP_K_ROOM_RULE);
+    for (unsigned i = rank_; i < count; i += size_) {
+      const auto result = header_->get<entry>(i);
+      COHORT_REQUIRE(
+          detail::can_number(detail::index_bits<decltype(detail::start_of(indices))>(), result.index + size_t{1}),
+          COHORT_TOP_K_INDEX_RULE);
+      detail::write_element(detail::start_of(values), i, result.value);
+      detail::write_element(detail::start_of(indices), i, result.index);
+    }
+    serve_(buffer_, state_, request::sync);
+    return count;
+  }
+
+ private:
+  static constexpr detail::uint64_t claimed = 0x70b5c1a13ed5e7ecU;
+
+  COHORT_CONSTEXPR static size_t bytes_for(size_t entries) {
+    return detail::padded(sizeof(detail::buffer_header) + entries * sizeof(entry));
+  }
+
+  // For the sums of any group.
+  COHORT_CONSTEXPR static size_t fold_bytes(unsigned threads) {
+    return detail::fold_layout<detail::team_t<this_block<>>, unsigned>::bytes(threads);
+  }
+
+  template <class Team, class... Options>
+  struct pool;
+
+  // Automatic scratch has an area for each team that the block can have: within 16 KB in all, if k allows.
+  template <class... Options, class Team, class Memory>
+  COHORT_DEVICE static detail::scratch_span take_area(const Team& team, [[maybe_unused]] const Memory& memory) {
+    if constexpr (Memory::is_explicit) {
+      COHORT_REQUIRE(memory.scratch.bytes >= scratch_bytes(team.size()),
+                     "too little scratch; size it with top_k_accumulator<T, MaxK>::scratch_bytes(threads)");
+      detail::check_scratch(team, memory.scratch.data, memory.scratch.bytes);
+      return {memory.scratch.data, (memory.scratch.bytes - fold_bytes(team.size())) & (0 - detail::arch::vector_bytes)};
+    } else {
+      constexpr size_t threads = Team::whole_block ? Team::max_size : detail::granule<Team>;
+      static_assert(Team::contiguous && (detail::is_static(Team::static_size) || Team::whole_warps),
+                    "cohort: top_k_accumulator has automatic scratch only for consecutive warps, or a static number of "
+                    "consecutive threads; pass scratch{...}");
+      constexpr size_t areas = detail::ceil_div<size_t>(Team::shape::max_block, threads);
+      constexpr size_t bytes = detail::max_of(
+          detail::min_of(bytes_for(2 * MaxK + 8 * threads), detail::large_pool / 2 / areas & (0 - detail::arch::vector_bytes)),
+          bytes_for(MaxK + threads + threads / 2));
+      return {detail::automatic_pool<pool<Team, Options...>, areas * bytes>() + team.thread_at(0) / threads * bytes, bytes * detail::ceil_div<size_t>(team.size(), threads)};
+    }
+  }
+
+  template <class Buffer>
+  COHORT_DEVICE static state serve(erased bytes, state now, request what) {
+    const auto buffer = detail::from_bytes<Buffer>(bytes);
+    if (what == request::make_room) return buffer.make_room(now);
+    if (what == request::sort) return buffer.sort(now);
+    buffer.team.sync_aligned();
+    return now;
+  }
+
+  template <class Buffer>
+  COHORT_DEVICE static bool precedes_in(erased bytes, entry a, entry b) {
+    return detail::precedes(detail::from_bytes<Buffer>(bytes).order, a, b);
+  }
+
+  COHORT_DEVICE bool precedes(const entry& a, const entry& b) const {
+    if constexpr (detail::radix_key<T>) {
+      if (precedes_ == nullptr) return detail::precedes(detail::ranking<detail::absent>{{}, greatest_first_}, a, b);
+    }
+    return precedes_(buffer_, a, b);
+  }
+
+  COHORT_DEVICE T worst() const {
+    using wide = detail::widened_t<T>;
+    return detail::convert<T>(greatest_first_ ? detail::identity<wide>(detail::maximum_op{})
+                                              : detail::identity<wide>(detail::minimum_op{}));
+  }
+
+  unsigned k_;
+  unsigned rank_;
+  unsigned size_;
+  unsigned mask_ = 0;  // of a group inside a warp, which can skip a round together
+  unsigned lanes_ = 0;
+  bool greatest_first_ = true;
+  bool has_claim_ = false;
+  state state_ = detail::blank<state>();
+  detail::buffer_header* header_ = nullptr;
+  erased buffer_{};
+  state (*serve_)(erased, state, request) = nullptr;
+  bool (*precedes_)(erased, entry, entry) = nullptr;  // null for the keys' own order
+};
+
+}  // namespace cohort

@@ -1,0 +1,150 @@
+// Candidates in shared memory, in no order, of which a team drops the worst when it runs out of room.
+#pragma once
+
+#include <cohort/select/candidates.cuh>
+
+namespace cohort::detail {
+
+// The entries follow it.
+struct alignas(arch::vector_bytes) buffer_header {
+  uint64_t claim;
+  unsigned count;
+
+  template <class Entry>
+  COHORT_DEVICE Entry get(unsigned slot) const {
+    return detail::read_cell<Entry>(reinterpret_cast<const cell<sizeof(Entry)>*>(this + 1) + slot);
+  }
+
+  template <class Entry>
+  COHORT_DEVICE void set(unsigned slot, const Entry& entry) {
+    detail::write_cell(reinterpret_cast<cell<sizeof(Entry)>*>(this + 1) + slot, entry);
+  }
+};
+
+// What every member knows of a buffer.
+template <class T>
+struct buffer_state {
+  indexed<T> threshold;  // only what precedes it can be among the best
+  bool has_threshold;
+  unsigned count;
+  unsigned adds_left;  // how often every member may add before the count is looked at again
+};
+
+template <class Team, class T, class Ranking, class Memory>
+struct candidate_buffer {
+  using entry = indexed<T>;
+
+  Team team;
+  Ranking order;
+  Memory memory;
+  buffer_header* header;
+  unsigned capacity;      // at least k and the team's size
+  unsigned k;
+
+  // Syncs, and leaves room for an entry from each member.
+  COHORT_DEVICE buffer_state<T> make_room(buffer_state<T> state) const {
+    team.sync_aligned();
+    state.count = header->count;
+    const unsigned slack = (capacity - team.size() - k) / 4;
+    if (state.count + slack / 2 + team.size() > capacity) prune(state, slack);
+    return ready(state);
+  }
+
+  // Syncs, and leaves just the best k, in order.
+  COHORT_DEVICE buffer_state<T> sort(buffer_state<T> state) const {
+    team.sync_aligned();
+    state.count = header->count;
+    if (state.count > k) prune(state, 0);
+    // Every comparison of this bitonic sort ascends, so the entries that are missing act as the worst.
+    COHORT_NO_UNROLL
+    for (unsigned width = 2; width / 2 < state.count; width *= 2) {
+      COHORT_NO_UNROLL
+      for (unsigned distance = width / 2; distance > 0; distance /= 2) {
+        put_pairs_in_order(state.count, distance, distance == width / 2 ? width - 1 : distance);
+        team.sync_aligned();
+      }
+    }
+    return ready(state);
+  }
+
+ private:
+  COHORT_DEVICE entry get(unsigned slot) const { return header->get<entry>(slot); }
+  COHORT_DEVICE void set(unsigned slot, const entry& value) const { header->set(slot, value); }
+
+  COHORT_DEVICE buffer_state<T> ready(buffer_state<T> state) const {
+    team.sync_aligned();
+    state.adds_left = (capacity - state.count) / team.size();
+    return state;
+  }
+
+  COHORT_DEVICE void put_pairs_in_order(unsigned count, unsigned distance, unsigned mask) const {
+    COHORT_NO_UNROLL
+    for (unsigned pair = team.thread_rank();; pair += team.size()) {
+      const unsigned low = 2 * pair - (pair & (distance - 1));
+      if (low >= count) return;
+      if ((low ^ mask) >= count) continue;
+      const entry a = get(low);
+      const entry b = get(low ^ mask);
+      if (!detail::precedes(order, b, a)) continue;
+      set(low, b);
+      set(low ^ mask, a);
+    }
+  }
+
+  // Finds an entry that is the k-th best or at most `slack` places after it, and drops those that follow.
+  COHORT_DEVICE void prune(buffer_state<T>& state, unsigned slack) const {
+    const unsigned count = state.count;
+    const unsigned slots = low_bits(bit_width(count - 1));
+    const unsigned stride = arch::multiply_high(golden_ratio, slots) | 1;
+    auto pivot = detail::blank<entry>();
+    entry too_late = pivot;
+    bool has_pivot = false;
+    bool has_too_late = false;
+    unsigned ahead = 0;
+
+    // Each entry is tried at most once, from where the right one lies if they came in rising order. Only equal entries
+    // can leave the pivot too early, and copies of it then stand for them.
+    unsigned slot = count - min_of(k + slack / 2, count);
+    COHORT_NO_UNROLL
+    for (unsigned tried = 0; tried <= slots && (!has_pivot || ahead + 1 < k); ++tried, slot = (slot + stride) & slots) {
+      if (slot >= count) continue;
+      const entry next = get(slot);
+      if ((has_pivot && !detail::precedes(order, pivot, next)) ||
+          (has_too_late && !detail::precedes(order, next, too_late)))
+        continue;
+      unsigned own = 0;
+      for (unsigned i = team.thread_rank(); i < count; i += team.size()) own += detail::precedes(order, get(i), next) ? 1 : 0;
+      const unsigned before = detail::reduce_values(team, own, plus_op{}, everyone{}, memory);
+      if (before < k + slack) {
+        detail::overwrite(pivot, next);
+        has_pivot = true;
+        ahead = before;
+      } else {
+        detail::overwrite(too_late, next);
+        has_too_late = true;
+      }
+    }
+
+    keep_before(pivot, count);
+    detail::overwrite(state, {pivot, true, max_of(ahead + 1, k), 0});
+    for (unsigned i = ahead + team.thread_rank(); i < state.count; i += team.size()) set(i, pivot);
+    if (team.is_root()) header->count = state.count;
+    team.sync_aligned();
+  }
+
+  // An entry only ever moves to a slot that has been read.
+  COHORT_DEVICE void keep_before(const entry& pivot, unsigned count) const {
+    team.sync_aligned();
+    if (team.is_root()) header->count = 0;
+    COHORT_NO_UNROLL
+    for (unsigned first = 0; first < count; first += team.size()) {
+      const unsigned slot = first + team.thread_rank();
+      const entry own = slot < count ? get(slot) : pivot;
+      team.sync_aligned();
+      if (detail::precedes(order, own, pivot)) set(arch::atomic_add(&header->count, 1U), own);
+    }
+    team.sync_aligned();
+  }
+};
+
+}  // namespace cohort::detail

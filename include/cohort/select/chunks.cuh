@@ -1,0 +1,268 @@
+// Top-k of a range for a small k, by full warps. The best k elements lie in the k chunks whose own best are best. So
+// the warps list chunks, and only those k are read again. A warp has one newcomer a chunk to deal with, however the data
+// rises.
+#pragma once
+
+#include <cohort/call/tile_scratch.cuh>
+#include <cohort/select/candidates.cuh>
+#include <cohort/select/counters.cuh>
+#include <cohort/select/warp_list.cuh>
+
+namespace cohort::detail {
+
+// The lists of the largest block fit the large pool.
+template <class Key>
+inline constexpr size_t longest_list = (sizeof(Key) <= sizeof(unsigned) ? 4 : 2) * warp_size;
+
+template <class Team, class Key, size_t MostResults>
+using lists_layout =
+    conditional_t<Team::within_warp, no_scratch, per_warp<typename bits_order<Key, 32>::record, MostResults>>;
+
+// A range in chunks of consecutive elements, which start at vectors. The first and the last may be short.
+template <class Iterator, extreme Best>
+class chunked_range {
+  using key = iterated_t<Iterator>;
+  using source = source_t<Iterator>;
+  static constexpr size_t source_bytes = sizeof(iterated_t<source>);
+  static constexpr size_t vector = detail::elements_per_vector<Iterator>();
+
+ public:
+  static constexpr unsigned width = vector > 1 ? min_of(4 * vector, 16) : source_bytes <= arch::vector_bytes ? 4 : 1;
+
+  COHORT_DEVICE explicit chunked_range(const range<Iterator>& data)
+      : first_(data.first),
+        count_(static_cast<unsigned>(data.count)),
+        lead_((0 - detail::elements_before_run<vector>(detail::source_in(data.first))) % vector) {}
+
+  COHORT_DEVICE unsigned count() const { return count_; }
+  COHORT_DEVICE unsigned chunks() const { return ceil_div(count_ + lead_, width); }
+  COHORT_DEVICE key element(unsigned position) const { return detail::read_element(first_, position); }
+
+  // It wraps round where the first chunk has no element.
+  COHORT_DEVICE unsigned begin_of(unsigned chunk) const { return chunk * width - lead_; }
+
+  COHORT_DEVICE void prefetch(unsigned chunk) const {
+    if (chunk + 1 < chunks()) detail::prefetch_elements(0, first_, begin_of(chunk), 1);
+  }
+
+  // The ranked bits of a chunk. Where it has no element, it repeats its nearest.
+  COHORT_DEVICE cuda::std::array<ordered_t<key>, width> bits_of(unsigned chunk) const {
+    using elements = cuda::std::array<iterated_t<source>, width>;
+    const source from = detail::source_in(first_);
+    const unsigned begin = begin_of(chunk);
+    const auto nearest = [&](unsigned k) { return min_of(max_of(chunk * width + k, lead_) - lead_, count_ - 1); };
+    auto loaded = detail::blank<elements>();
+    if (vector > 1 && begin < count_ && count_ - begin >= width) [[likely]] {
+      if constexpr (vector > 1) detail::overwrite(loaded, detail::read_cell<elements>(from + begin));
+    } else {
+      detail::overwrite(loaded,
+                        detail::generate<width>([&](unsigned k) { return detail::read_element(from, nearest(k)); }));
+    }
+    return detail::generate<width>([&](unsigned k) {
+      if constexpr (is_transformed<Iterator>) {
+        return detail::ranked_bits<Best>(first_.apply(loaded[k], nearest(k)));
+      } else {
+        return detail::ranked_bits<Best>(loaded[k]);
+      }
+    });
+  }
+
+ private:
+  Iterator first_;
+  unsigned count_;
+  unsigned lead_;  // positions that the first chunk lacks
+};
+
+template <class Team, class Iterator, extreme Best, size_t MostResults>
+class chunk_select {
+  using key = iterated_t<Iterator>;
+  using bits = ordered_t<key>;
+  using order = bits_order<key, 32>;
+  using chunked = chunked_range<Iterator, Best>;
+  static constexpr size_t n = next_power_of_two(ceil_div(MostResults, warp_size));
+  using list = warp_list<full_warp_team<Team>, order, n>;
+  using layout = lists_layout<Team, key, MostResults>;
+
+  // Up to here, one warp is quicker to offer every element.
+  static constexpr unsigned short_range = 8 * warp_size;
+
+ public:
+  static constexpr uint64_t most_elements = ~0U - 2 * chunked::width;
+
+  // The team has a full warp in each block, and there are at least `k` elements, which is not 0. Calls `deliver(i, value,
+  // index)` for result i in lane i % 32 of the first warp. A whole block takes the automatic scratch of `Pool`.
+  template <class Pool, class Memory, class Deliver>
+  COHORT_DEVICE static void run(const Team& team, const range<Iterator>& elements, unsigned k,
+                                [[maybe_unused]] const Memory& memory, Deliver deliver) {
+    const chunked data(elements);
+    list best(k);
+    if constexpr (Team::within_warp) {
+      if (arch::warp_agrees(data.count() > short_range)) list_chunks(best, data, 0, 1);
+      finish(best, data, k, deliver);
+    } else {
+      const auto local = detail::local_part(team);
+      const auto posted = layout::in(local, pool_of<Pool>(memory));
+      const unsigned blocks = detail::blocks_in(team);
+      const unsigned block = Team::within_block ? 0 : arch::block_rank_in_cluster();
+      const unsigned warp = local.thread_rank() / warp_size;
+      const unsigned warps = min_of(local.size() / warp_size, ceil_div(data.chunks(), blocks * warp_size));
+      if (arch::warp_agrees(warp < warps && data.count() > short_range))
+        list_chunks(best, data, warp * blocks + block, warps * blocks);
+      merge_warps(best, local, posted, warps, k);
+      if constexpr (!Team::within_block) merge_blocks(best, team, posted, k);
+      if (arch::warp_agrees(warp == 0 && block == 0)) finish(best, data, k, deliver);
+      team.sync_aligned();
+    }
+  }
+
+ private:
+  template <class Pool, class Memory>
+  COHORT_DEVICE static auto pool_of(const Memory& memory) {
+    if constexpr (local_team<Team>::whole_block) {
+      return detail::tile_scratch<Pool>(block_team<Team>{}, memory);
+    } else {
+      return memory;
+    }
+  }
+
+  COHORT_DEVICE static void list_chunks(list& best, const chunked& data, unsigned warp, unsigned warps) {
+    const unsigned chunks = data.chunks();
+    COHORT_NO_UNROLL
+    for (uint64_t first = warp * warp_size; arch::warp_agrees(first < chunks); first += warps * warp_size) {
+      const auto chunk = static_cast<unsigned>(first) + Team::lane();
+      auto own = list::none();
+      if (first + Team::lane() < chunks) {
+        data.prefetch(chunk + warps * warp_size);
+        const auto all = data.bits_of(chunk);
+        bits least = all[0];
+        COHORT_UNROLL
+        for (unsigned e = 1; e < chunked::width; ++e) least = min_of(least, all[e]);
+        own = order::make(least, chunk);
+      }
+      best.offer(own);
+    }
+  }
+
+  template <class Posted>
+  COHORT_DEVICE static void post(const list& best, const Posted& posted, unsigned warp, unsigned k) {
+    COHORT_UNROLL
+    for (unsigned j = 0; j < n; ++j) {
+      if (Team::lane() * n + j < k) posted.set(warp * MostResults + Team::lane() * n + j, best.held[j]);
+    }
+  }
+
+  // In pairs, until the first warp has the best of all. Every other posts its list once.
+  template <class Local, class Posted>
+  COHORT_DEVICE static void merge_warps(list& best, const Local& local, const Posted& posted, unsigned warps,
+                                        unsigned k) {
+    const unsigned warp = local.thread_rank() / warp_size;
+    COHORT_NO_UNROLL
+    for (unsigned distance = 1; distance < warps; distance *= 2) {
+      const unsigned place = warp & (2 * distance - 1);
+      if (place == distance && warp < warps) post(best, posted, warp, k);
+      local.sync_aligned();
+      if (arch::warp_agrees(place == 0 && warp + distance < warps))
+        best.merge(k, [&](unsigned rank) { return posted.get((warp + distance) * MostResults + rank); });
+    }
+  }
+
+  // The warps of the first block fetch the other blocks' lists. The cluster syncs again before any block leaves.
+  template <class Posted>
+  COHORT_DEVICE static void merge_blocks(list& best, const Team& team, const Posted& posted, unsigned k) {
+    const block_team<Team> block{};
+    const unsigned blocks = detail::blocks_in(team);
+    if (blocks == 1) return;
+    const unsigned warp = block.thread_rank() / warp_size;
+    const unsigned warps = min_of(block.size() / warp_size, blocks);
+    if (warp == 0) post(best, posted, 0, k);
+    arch::sync_cluster_shared();
+    if (!detail::is_first_block<Team>()) return;
+    best = list(k);
+    COHORT_NO_UNROLL
+    for (unsigned other = warp; arch::warp_agrees(warp < warps && other < blocks); other += warps) {
+      const Posted theirs{block, arch::in_block(posted.base, other)};
+      best.merge(k, [&](unsigned rank) { return theirs.get(rank); });
+    }
+    merge_warps(best, block, posted, warps, k);
+  }
+
+  // Elements that have yet to be offered: a bit for each from `begin` on.
+  struct pending {
+    unsigned begin;
+    unsigned marks;
+  };
+
+  // A listed chunk becomes its best element, which keeps the list in order. Returns its others that are no worse than
+  // `worst`.
+  COHORT_DEVICE static pending open_chunk(typename list::record& listed, const chunked& data, bits worst) {
+    const unsigned begin = data.begin_of(order::tag(listed));
+    const auto all = data.bits_of(order::tag(listed));
+    unsigned bests = 0;
+    unsigned marks = 0;
+    COHORT_UNROLL
+    for (unsigned e = 0; e < chunked::width; ++e) {
+      if (all[e] == order::key(listed)) bests |= 1U << e;
+      if (all[e] <= worst) marks |= 1U << e;
+    }
+    const unsigned held = low_bits(data.count() - begin) & ~low_bits(begin < data.count() ? 0 : 0 - begin);
+    const unsigned first = arch::lowest_bit(bests & held);
+    listed = order::make(order::key(listed), begin + first);
+    return {begin, marks & held & ~(1U << first)};
+  }
+
+  template <class Deliver>
+  COHORT_DEVICE static void finish(list& best, const chunked& data, unsigned k, Deliver deliver) {
+    const unsigned lane = Team::lane();
+    cuda::std::array<pending, n> left{};
+    if (arch::warp_agrees(data.count() <= short_range)) {
+      const unsigned each = ceil_div(data.count(), warp_size);
+      left[0] = {lane * each, low_bits(min_of(max_of(data.count(), lane * each) - lane * each, each))};
+    } else {
+      best.update_threshold();
+      COHORT_UNROLL
+      for (unsigned j = 0; j < n; ++j) {
+        if (lane * n + j >= k) best.held[j] = list::none();
+        if (order::tag(best.held[j]) != ~0U) left[j] = open_chunk(best.held[j], data, order::key(best.threshold()));
+      }
+      best.update_threshold();
+    }
+    offer_elements(best, data, left);
+
+    // Every read comes before the first write.
+    const auto results = detail::generate<n>([&](unsigned j) {
+      const auto found = best[j * warp_size + lane];
+      const bits ordered = detail::invert_if<key>(order::key(found), Best == extreme::greatest);
+      indexed<key> result{detail::from_ordered<key>(ordered), order::tag(found)};
+      if (j * warp_size + lane < k && detail::is_ambiguous<key>(ordered))
+        detail::overwrite(result.value, data.element(result.index));
+      return result;
+    });
+    arch::sync_lanes(all_lanes);
+    COHORT_UNROLL
+    for (unsigned j = 0; j < n; ++j) {
+      if (j * warp_size + lane < k) deliver(j * warp_size + lane, results[j].value, results[j].index);
+    }
+  }
+
+  COHORT_DEVICE static void offer_elements(list& best, const chunked& data, cuda::std::array<pending, n> left) {
+    COHORT_NO_UNROLL
+    while (true) {
+      COHORT_UNROLL
+      for (size_t j = n - 1; j > 0; --j) {
+        if (left[j - 1].marks != 0) continue;
+        left[j - 1] = left[j];
+        left[j].marks = 0;
+      }
+      if (!arch::warp_agrees(left[0].marks != 0)) return;
+      auto own = list::none();
+      if (left[0].marks != 0) {
+        const unsigned position = left[0].begin + arch::lowest_bit(left[0].marks);
+        own = order::make(detail::ranked_bits<Best>(data.element(position)), position);
+        left[0].marks &= left[0].marks - 1;
+      }
+      best.offer(own);
+    }
+  }
+};
+
+}  // namespace cohort::detail

@@ -1,0 +1,99 @@
+// Where a running sum of units first reaches a target.
+#pragma once
+
+#include <cohort/reduce/values.cuh>
+#include <cohort/scan/values.cuh>
+#include <cohort/select/units.cuh>
+#include <cohort/transport/pieces.cuh>
+
+namespace cohort::detail {
+
+// A position, and how many units are still needed from there on. None are if the target is never reached.
+struct crossing {
+  uint64_t position;
+  uint64_t needed;
+};
+
+template <class Team>
+using crossing_layout = either<fold_layout<Team, uint64_t>, fold_layout<Team, crossing>>;
+
+// What the one member that has found something tells the others.
+template <class Team, class Memory>
+COHORT_DEVICE crossing announce(const Team& team, const crossing& own, const Memory& memory) {
+  const auto either_one = [](const crossing& a, const crossing& b) {
+    return crossing{a.position | b.position, a.needed | b.needed};
+  };
+  return detail::reduce_values(team, own, either_one, everyone{}, memory);
+}
+
+// `needed` is not 0. The team sums stretches of the range, and then does the same within the one that crosses.
+template <class Team, class Iterator, class Weigh, class Memory>
+COHORT_DEVICE crossing find_crossing(const Team& team, const range<Iterator>& data, Weigh weigh, uint64_t needed,
+                                     const Memory& memory) {
+  constexpr unsigned few = 8;
+  const saturating_plus plus;
+  const auto lanes = detail::lanes_of(team);
+  crossing found{0, needed};
+  uint64_t count = data.count;
+  COHORT_NO_UNROLL
+  while (true) {
+    // The lanes of a warp share a long stretch, so that their loads coalesce.
+    const uint64_t each = ceil_div(count, team.size());
+    const bool is_shared = Team::kind != reach::threads && each > few && team.size() >= 2 * warp_size;
+    const unsigned sharers = is_shared ? lanes.size() : 1;
+    const unsigned rank = is_shared ? lanes.thread_rank() : 0;
+    const uint64_t skipped = min_of((team.thread_rank() - rank) * each, count);
+    const uint64_t begin = found.position + skipped;
+    const auto units_of = [&](const iterated_t<Iterator>& element, uint64_t at) { return weigh(element, begin + at); };
+    uint64_t own = 0;
+    detail::for_each_element(share_in{rank, sharers},
+                             range{detail::advanced(data.first, begin), min_of(count - skipped, each * sharers)},
+                             absent{}, [&](const iterated_t<Iterator>& element, uint64_t at) { own = plus(own, units_of(element, at)); });
+
+    const auto prefix = detail::scan_values<scan_mode{}>(team, own, plus, everyone{}, memory).prefix;
+    const uint64_t before = prefix.any ? prefix.value : 0;
+    const uint64_t before_stretch = detail::read_lane(lanes, before, lanes.thread_rank() - rank);
+    const bool is_last = each <= few || team.size() == 1;
+    crossing next{};
+    if (before < found.needed && plus(before, own) >= found.needed) {
+      next = {begin, found.needed - before_stretch};
+      COHORT_NO_UNROLL
+      for (; is_last; ++next.position) {
+        const uint64_t units = weigh(detail::read_element(data.first, next.position), next.position);
+        if (units >= next.needed) break;
+        next.needed -= units;
+      }
+    }
+    found = detail::announce(team, next, memory);
+    if (is_last || found.needed == 0) return found;
+    count = min_of(is_shared ? each * warp_size : each, data.count - found.position);
+  }
+}
+
+// The same for items, a row of their arrangement at a time.
+template <class Team, class Items, class Arrangement, class Weigh, class Memory>
+COHORT_DEVICE crossing find_crossing_in_items(const Team& team, const Items& data, const Arrangement& where,
+                                              Weigh weigh, uint64_t needed, const Memory& memory) {
+  const saturating_plus plus;
+  crossing found{};
+  uint64_t earlier_rows = 0;
+  COHORT_UNROLL
+  for (unsigned begin = 0; begin < item_count<Items>; begin += Arrangement::run) {
+    const auto units = detail::generate<Arrangement::run>([&](unsigned k) {
+      return where.holds(begin + k) ? weigh(detail::copy_of(detail::item(data, begin + k))) : 0;
+    });
+    uint64_t own = 0;
+    for (const uint64_t each : units) own = plus(own, each);
+    const auto row = detail::scan_values<scan_mode{.total = Arrangement::rows != 1}>(team, own, plus, everyone{}, memory);
+    uint64_t running = plus(earlier_rows, row.prefix.any ? row.prefix.value : 0);
+    COHORT_UNROLL
+    for (unsigned k = 0; k < Arrangement::run; ++k) {
+      if (running < needed && units[k] >= needed - running) found = {where.position(begin + k), needed - running};
+      running = plus(running, units[k]);
+    }
+    earlier_rows = plus(earlier_rows, row.total);
+  }
+  return detail::announce(team, found, memory);
+}
+
+}  // namespace cohort::detail

@@ -1,0 +1,69 @@
+// Weights as whole numbers of a unit that the target sets. Their sums are exact, so they come out the same in any order
+// and on any group, and never fall as more is added.
+#pragma once
+
+#include <cohort/base/checks.cuh>
+#include <cohort/base/convert.cuh>
+
+namespace cohort::detail {
+
+// A sum that would overflow is far past any target.
+struct saturating_plus {
+  COHORT_DEVICE uint64_t operator()(uint64_t a, uint64_t b) const { return a + b < a ? ~uint64_t{0} : a + b; }
+};
+
+// A running weight exceeds the target when it has `needed` units.
+template <class Weight>
+class weigher {
+  using number_type = widened_t<Weight>;
+  static constexpr bool is_float = floating<Weight>;
+  static constexpr int precision = 62;
+  static constexpr int bias = 1023;
+
+ public:
+  template <class Target>
+  COHORT_DEVICE explicit weigher(const Target& target) {
+    static_assert(number<Weight> && number<Target> && sizeof(Weight) <= 8 && sizeof(Target) <= 8,
+                  "cohort: weights and their target are integers or floats of up to 64 bits");
+    const auto wide = detail::convert<double>(target);
+    if (wide < 0) {
+      needed = 0;
+    } else if (!(wide < (is_float ? detail::infinity<double>() : 0x1p63))) {
+      factors_ = {};  // nothing exceeds it
+    } else if constexpr (is_float) {
+      // Two factors reach from the least weight to the greatest.
+      constexpr int farthest = 2 * (sizeof(number_type) == sizeof(float) ? 126 : 1022);
+      const int exponent = static_cast<int>(detail::from_bytes<uint64_t>(wide) >> 52 & 2047) - bias;
+      const int shift = max_of(min_of(precision - exponent, farthest), -farthest);
+      factors_ = {static_cast<number_type>(power_of_two(shift / 2)),
+                  static_cast<number_type>(power_of_two(shift - shift / 2))};
+      const double scaled = wide * power_of_two(shift / 2) * power_of_two(shift - shift / 2);
+      needed += static_cast<uint64_t>(scaled < 0x1p63 ? scaled : 0x1p63);
+    } else {
+      needed += detail::convert<uint64_t>(target);
+    }
+  }
+
+  // Floats are rounded up, so that every positive weight counts. A NaN does not.
+  COHORT_DEVICE uint64_t operator()(const Weight& weight) const {
+    const auto value = detail::convert<number_type>(weight);
+    if constexpr (is_float) {
+      COHORT_CHECK(!(value < 0), "weights cannot be negative; clamp them to 0");
+      return arch::round_up_wide(value * factors_[0] * factors_[1]);
+    } else {
+      COHORT_CHECK(!is_negative(value), "weights cannot be negative; clamp them to 0");
+      return is_negative(value) || factors_[0] == 0 ? 0 : static_cast<uint64_t>(value);
+    }
+  }
+
+  uint64_t needed = 1;
+
+ private:
+  COHORT_DEVICE static double power_of_two(int exponent) {
+    return detail::from_bytes<double>(static_cast<uint64_t>(exponent + bias) << 52);
+  }
+
+  cuda::std::array<conditional_t<is_float, number_type, int>, 2> factors_{1, 1};
+};
+
+}  // namespace cohort::detail

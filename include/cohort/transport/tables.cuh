@@ -1,0 +1,57 @@
+// Showing every block of a cluster or grid a table of words that each has in shared memory.
+#pragma once
+
+#include <cohort/transport/grid_mailboxes.cuh>
+
+namespace cohort::detail {
+
+// What a grid's blocks send at once.
+template <unsigned Words>
+using table_page = cuda::std::array<unsigned, Words>;
+
+// Calls `visit(block, w, word)` in some thread of this block for each word but the zeros in the first `count` of each
+// block's table. The team syncs before and the block after, and then the tables are free.
+template <unsigned PageWords, class Team, class Memory, class Visit>
+COHORT_DEVICE void share_tables(const Team& team, const unsigned* table, unsigned count,
+                                [[maybe_unused]] const Memory& memory, Visit visit) {
+  constexpr unsigned batch = 8;
+  const block_team<Team> block{};
+  const auto blocks = static_cast<unsigned>(detail::blocks_in(team));
+  if constexpr (Team::whole_cluster) {
+    arch::sync_cluster_shared();
+    COHORT_NO_UNROLL
+    for (unsigned w = block.thread_rank(); w < count; w += block.size()) {
+      const auto words = detail::generate<arch::largest_cluster>(
+          [&](unsigned other) { return other < blocks ? *arch::in_block(table + w, other) : 0; });
+      COHORT_UNROLL
+      for (unsigned other = 0; other < arch::largest_cluster; ++other) {
+        if (words[other] != 0) visit(other, w, words[other]);
+      }
+    }
+    team.sync();
+  } else {
+    COHORT_NO_UNROLL
+    for (unsigned page = 0; page < count; page += PageWords) {
+      const unsigned sent = min_of(count - page, PageWords);
+      const mailboxes<table_page<PageWords>, Team> boxes(memory, largest_block);
+      block.sync_aligned();
+      for (unsigned w = block.thread_rank(); w < sent; w += block.size()) boxes.send_word(w, table[page + w]);
+      require_cooperative(arch::grid_may_be_resident());
+      COHORT_NO_UNROLL
+      for (unsigned first = 0; first < blocks * PageWords; first += batch * block.size()) {
+        const auto at = [&](unsigned i) { return first + i * block.size() + block.thread_rank(); };
+        unsigned wanted = 0;
+        COHORT_UNROLL
+        for (unsigned i = 0; i < batch; ++i) wanted += at(i) < blocks * PageWords ? 1 : 0;
+        const auto words = boxes.template read_words<batch>(wanted, sent, at);
+        COHORT_UNROLL
+        for (unsigned i = 0; i < batch; ++i) {
+          if (words[i] != 0) visit(at(i) / PageWords, page + at(i) % PageWords, words[i]);
+        }
+      }
+      boxes.finish(mail_read::all);
+    }
+  }
+}
+
+}  // namespace cohort::detail
