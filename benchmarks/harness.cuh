@@ -152,12 +152,22 @@ class buffer {
   std::size_t size_;
 };
 
+// Enters one of CUB's device algorithms. `call(storage, bytes)` is asked for its size first.
+template <class Call>
+void enter_cub(row& r, const std::string& label, Call call) {
+  std::size_t bytes = 0;
+  require(call(nullptr, bytes));
+  const buffer<char> storage(bytes + 1);
+  r.peer(label, [&] { require(call(storage.data(), bytes)); });
+}
+
 struct launch_shape {
   std::size_t blocks;
   unsigned threads;
   std::size_t shared_bytes = 0;
   unsigned cluster = 1;
   bool cooperative = false;
+  cudaStream_t queue = nullptr;
 };
 
 // A launch that is refused marks its trial as wrong.
@@ -169,6 +179,11 @@ void launch(const launch_shape& shape, void (*kernel)(Params...), const Args&...
     void* arguments[] = {&converted...};
     launch_kernel(shape, reinterpret_cast<const void*>(kernel), arguments);
   }(args...);
+}
+
+// On `stream()`, from which a graph is captured.
+inline launch_shape on_stream(std::size_t blocks, unsigned threads, unsigned cluster = 1) {
+  return {.blocks = blocks, .threads = threads, .cluster = cluster, .queue = stream()};
 }
 
 inline bool fits_in_a_block(std::size_t shared_bytes) { return shared_bytes <= card().sharedMemPerBlockOptin; }

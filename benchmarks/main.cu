@@ -223,6 +223,7 @@ void launch_kernel(const launch_shape& shape, const void* kernel, void** argumen
   config.gridDim = static_cast<unsigned>(shape.blocks);
   config.blockDim = shape.threads;
   config.dynamicSmemBytes = shape.shared_bytes;
+  config.stream = shape.queue;
   config.attrs = &attribute;
   config.numAttrs = shape.cooperative || shape.cluster > 1 ? 1 : 0;
   if (shape.cooperative) {

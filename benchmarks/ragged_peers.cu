@@ -16,15 +16,6 @@
 namespace bench::ragged {
 namespace {
 
-// `call(storage, bytes)` is asked for its size first.
-template <class Call>
-void enter_cub(row& r, const std::string& label, Call call) {
-  std::size_t bytes = 0;
-  require(call(nullptr, bytes));
-  const buffer<char> storage(bytes + 1);
-  r.peer(label, [&] { require(call(storage.data(), bytes)); });
-}
-
 struct unchanged {
   __device__ float operator()(float x, std::uint64_t /*at*/) const { return x; }
 };

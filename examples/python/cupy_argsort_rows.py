@@ -1,11 +1,11 @@
 """A CuPy RawKernel that sorts each row of a matrix and says where each element came from, checked against CuPy.
 
-python cupy_argsort_rows.py [COHORT_INCLUDE_FOLDER]
+It needs cohort installed by pip.
 """
-import sys
-from pathlib import Path
 
 import cupy
+
+import cohort
 
 SOURCE = r"""
 #include <cohort/load_store.cuh>
@@ -24,13 +24,12 @@ extern "C" __global__ void argsort_rows(const float* in, float* sorted, int* ori
 """
 THREADS, ITEMS = 256, 4
 
-include = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "include"
 # CuPy supplies CCCL. It caches by source and options, so clear its cache after updating the headers.
-options = ("-std=c++20", f"-I{include}", f"-DTHREADS={THREADS}", f"-DITEMS={ITEMS}")
+options = ("-std=c++20", f"-I{cohort.get_include()}", f"-DTHREADS={THREADS}", f"-DITEMS={ITEMS}")
 kernel = cupy.RawKernel(SOURCE, "argsort_rows", options)
 
 
-def argsort_rows(matrix):
+def argsort_rows(matrix: cupy.ndarray) -> tuple[cupy.ndarray, cupy.ndarray]:
     """The sorted rows of a float32 matrix, and their stable order."""
     rows, columns = matrix.shape
     if matrix.dtype != cupy.float32 or columns > THREADS * ITEMS:

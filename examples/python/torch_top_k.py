@@ -1,12 +1,12 @@
 """A PyTorch extension that finds the k greatest elements in each row of a matrix, checked against PyTorch.
 
-python torch_top_k.py [COHORT_INCLUDE_FOLDER]
+It needs cohort installed by pip.
 """
-import sys
-from pathlib import Path
 
 import torch
 from torch.utils.cpp_extension import load_inline
+
+import cohort
 
 SOURCE = r"""
 #include <ATen/Dispatch.h>
@@ -59,8 +59,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> top_k(const at::Tensor& matrix, s
 TORCH_LIBRARY(cohort_example, library) { library.def("top_k", &top_k); }
 """
 
-include = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "include"
-load_inline("cohort_top_k", "", SOURCE, extra_include_paths=[str(include)], extra_cuda_cflags=["-std=c++20"],
+load_inline("cohort_top_k", "", SOURCE, extra_include_paths=[cohort.get_include()], extra_cuda_cflags=["-std=c++20"],
             is_python_module=False, no_implicit_headers=True)
 
 torch.manual_seed(1)

@@ -1,4 +1,5 @@
-// Selecting and routing: top_k and its accumulator, nth, find_sum, compact and partition_by. It brings the shuffles and the votes too.
+// Selecting and routing: top_k and its accumulator, nth, find_sum, compact and partition_by. It brings the shuffles and
+// the votes too.
 #pragma once
 
 #include <cohort/select/accumulator.cuh>

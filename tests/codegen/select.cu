@@ -72,3 +72,27 @@ extern "C" __global__ void four_top_ks(const float* scores, const int* counts, f
   *at += cohort::top_k(block, cohort::range{counts, 9999}, 9, best, at);
   *at += cohort::top_k(block, cohort::range{reinterpret_cast<const double*>(scores), 9999}, 9, best, at);
 }
+
+// A warp's list is in registers, and a block's scratch follows max_k.
+// expect: local == 0
+// expect: shared == 0
+// expect: sass LDG.E.128 >= 4
+extern "C" __global__ void warp_list(const float* scores, unsigned size, unsigned k, int* at) {
+  *at = cohort::top_k(cohort::tile<32>(block_of_256{}), cohort::range{scores, size}, k, cohort::discard, at,
+                      cohort::max_k<32>);
+}
+
+// expect: shared <= 1536
+extern "C" __global__ void block_lists(const float* scores, unsigned size, unsigned k, int* at) {
+  *at = cohort::top_k(block_of_256{}, cohort::range{scores, size}, k, cohort::discard, at, cohort::max_k<8>);
+}
+
+// The compiler sees through the accumulator's function pointers.
+// expect: local == 0
+// expect: ptx callprototype == 0
+extern "C" __global__ void accumulate(const float* scores, unsigned size, int* at) {
+  cohort::top_k_accumulator<float, 8> best{block_of_256{}, 8,
+                                           cohort::by{[](float a, float b) { return a * a < b * b; }}};
+  for (unsigned first = 0; first < size; first += 256) best.add(scores[first + threadIdx.x], first + threadIdx.x);
+  best.finish(cohort::discard, at);
+}

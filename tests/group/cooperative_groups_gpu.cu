@@ -1,5 +1,6 @@
-// A this_* group is built from the matching cooperative_groups handle, and the two mix in one kernel.
+// A group is built from the matching cooperative_groups handle, and the two mix in one kernel.
 #include <cohort/cooperative_groups.cuh>
+#include <cohort/reduce.cuh>
 
 #include "support/test.cuh"
 
@@ -38,6 +39,33 @@ TEST_CASE("groups made from cooperative_groups handles agree with them") {
   const test::buffer<int> right(threads);
   test::launch({.grid = 5, .block = {16, 6}, .cooperative = true}, mix, mailboxes.data(), right.data());
   CHECK(right.to_host() == std::vector<int>(threads, 1));
+}
+
+// As a user's function would take it.
+template <unsigned N>
+__device__ bool sums_alike(const cg::thread_block_tile<N>& handle, unsigned x) {
+  const auto tile = cohort::tile(handle, cohort::max_block_size<128>());
+  return agree(tile, handle) && cohort::reduce(tile, x) == cg::reduce(handle, x, cg::plus<unsigned>{});
+}
+
+__global__ void convert_parts(const unsigned* numbers, int* right) {
+  const auto block = cg::this_thread_block();
+  const unsigned x = numbers[block.thread_rank()];
+  const auto warp = cg::tiled_partition<32>(block);
+  bool ok = sums_alike<1>(cg::tiled_partition<1>(block), x) & sums_alike<8>(cg::tiled_partition<8>(warp), x) &
+            sums_alike<64>(cg::tiled_partition<64>(block), x) & agree(cohort::tile<32>(warp), warp);
+  // These are not the active lanes: all three parts of a warp go on together.
+  const cg::coalesced_group handle = cg::labeled_partition(warp, x % 3);
+  const cohort::coalesced_group lanes{handle};
+  ok &= agree(lanes, handle) & (cohort::reduce(lanes, x) == cg::reduce(handle, x, cg::plus<unsigned>{}));
+  right[block.thread_rank()] = ok;
+}
+
+TEST_CASE("tiles and coalesced groups convert from cooperative_groups") {
+  const test::buffer<int> right(128);
+  test::launch({.block = {16, 8}}, convert_parts, test::buffer{test::random_vector<unsigned>(128)}.data(),
+               right.data());
+  CHECK(right.to_host() == std::vector<int>(128, 1));
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ TEST_CASE("the whole GPU splits a table into few parts or many") {
       const test::buffer<std::int64_t> offsets(count + 1);
       const test::buffer<int> origins(expected.origins.size(), parts::gap);
       const test::buffer<triple> moved(origins.size(), triple{});
-      cohort::partition_by(gpu, all_of(test::buffer{labels}), all_of(offsets), cohort::column{cohort::positions, all_of(origins)},
+      cohort::partition_by(gpu, all_of(test::buffer{labels}), all_of(offsets),
+                           cohort::column{cohort::positions, all_of(origins)},
                            cohort::column{test::buffer{wide}.data(), moved.data()}, cohort::pad_to{multiple});
       CHECK(test::first_mismatch(offsets.to_host(), expected.offsets) == test::same);
       CHECK(test::first_mismatch(origins.to_host(), expected.origins) == test::same);
@@ -44,14 +45,20 @@ TEST_CASE("a split by a transform is ready for segments, and a wrong one throws"
   const test::buffer in{numbers};
   const test::buffer<int> out(numbers.size(), 0);
   const test::buffer<int> offsets(11, -1);
-  const auto split = [&](cohort::range<int*> bounds, cohort::range<int*> from, cohort::range<int*> to, std::size_t multiple) {
-    cohort::partition_by(gpu, all_of(in), bounds, cohort::column{from, to}, cohort::transform{last_digit{}}, cohort::pad_to{multiple});
+  const auto split = [&](cohort::range<int*> bounds, cohort::range<int*> from, cohort::range<int*> to,
+                         std::size_t multiple) {
+    cohort::partition_by(gpu, all_of(in), bounds, cohort::column{from, to}, cohort::transform{last_digit{}},
+                         cohort::pad_to{multiple});
   };
-  CHECK_THROWS_WITH(split(all_of(offsets, 10), all_of(in), all_of(out), 1), ContainsSubstring("one more than the parts"));
+  CHECK_THROWS_WITH(split(all_of(offsets, 10), all_of(in), all_of(out), 1),
+                    ContainsSubstring("one more than the parts"));
   CHECK_THROWS_WITH(split(all_of(offsets), all_of(in), all_of(out), 0), ContainsSubstring("a pad_to from 1"));
-  CHECK_THROWS_WITH(split(all_of(offsets), all_of(in), all_of(out), 1U << 30), ContainsSubstring("offsets of partition_by are too narrow"));
-  CHECK_THROWS_WITH(split(all_of(offsets), all_of(in, 1), all_of(out), 1), ContainsSubstring("shorter than the labels"));
-  CHECK_THROWS_WITH(split(all_of(offsets), all_of(in), all_of(out), 2), ContainsSubstring("room for every row and the most padding"));
+  CHECK_THROWS_WITH(split(all_of(offsets), all_of(in), all_of(out), 1U << 30),
+                    ContainsSubstring("offsets of partition_by are too narrow"));
+  CHECK_THROWS_WITH(split(all_of(offsets), all_of(in, 1), all_of(out), 1),
+                    ContainsSubstring("shorter than the labels"));
+  CHECK_THROWS_WITH(split(all_of(offsets), all_of(in), all_of(out), 2),
+                    ContainsSubstring("room for every row and the most padding"));
   CHECK_THROWS_WITH(split(all_of(offsets), all_of(in), all_of(in), 1), ContainsSubstring("must lie apart"));
   CHECK(offsets.to_host() == std::vector<int>(11, -1));
 

@@ -15,9 +15,13 @@ constexpr test::key_bits untouched = 0x5a;
 // Keys on the device, and outputs with a slot to spare.
 struct selection {
   selection(unsigned distribution, std::size_t count, std::size_t slots)
-      : keys(test::draw_keys(type, distribution, count).keys), values(test::key_list(slots + 1, untouched), 4), indices(slots + 1, -7) {}
+      : keys(test::draw_keys(type, distribution, count).keys),
+        values(test::key_list(slots + 1, untouched), 4),
+        indices(slots + 1, -7) {}
 
-  [[nodiscard]] cohort::range<const float*> data() const { return {reinterpret_cast<const float*>(memory.at(0)), keys.size()}; }
+  [[nodiscard]] cohort::range<const float*> data() const {
+    return {reinterpret_cast<const float*>(memory.at(0)), keys.size()};
+  }
   [[nodiscard]] float* values_out() const { return reinterpret_cast<float*>(values.at(0)); }
 
   void check(const std::vector<std::pair<std::size_t, std::size_t>>& segments, std::size_t k, bool greatest) const {
@@ -83,7 +87,8 @@ TEST_CASE("the whole GPU selects from segments of every mix of lengths") {
   for (const std::size_t k : {std::size_t{3}, std::size_t{mix == 4 ? 2100U : mix == 6 ? 130U : 13U}}) {
     CAPTURE(mix, k);
     const selection s(mix + k, n, segments.size() * k);
-    cohort::top_k(gpu, cohort::segments{s.data(), all_of(bounds)}, k, s.values_out(), s.indices.data(), cohort::smallest);
+    cohort::top_k(gpu, cohort::segments{s.data(), all_of(bounds)}, k, s.values_out(), s.indices.data(),
+                  cohort::smallest);
     s.check(segments, k, false);
   }
 }
@@ -106,7 +111,9 @@ TEST_CASE("top_k on the whole GPU takes a transform, a user's order, discard, in
                 cohort::by{by_tens{}}, cohort::max_k<20>, cohort::into{found.data() + 20});
   };
   const test::buffer<std::byte> memory(call([&](auto... args) { return gpu.workspace_bytes(cohort::top_k, args...); }));
-  call([&](auto... args) { cohort::top_k(gpu, args..., cohort::workspace{cuda::std::span{memory.data(), memory.size()}}); });
+  call([&](auto... args) {
+    cohort::top_k(gpu, args..., cohort::workspace{cuda::std::span{memory.data(), memory.size()}});
+  });
 
   std::vector<unsigned> order(numbers.size());
   std::iota(order.begin(), order.end(), 0U);
@@ -127,10 +134,12 @@ TEST_CASE("the whole GPU finds a median, a weighted key and a running sum") {
       const test::buffer masses{weights};
       const double target = weighted::draw_target(turn, weights);
       CAPTURE(n, turn, target);
-      CHECK(test::bits_of(cohort::nth(gpu, s.data(), n / 2)) == s.keys[test::stable_order(s.type, s.keys, false)[n / 2]]);
+      CHECK(test::bits_of(cohort::nth(gpu, s.data(), n / 2)) ==
+            s.keys[test::stable_order(s.type, s.keys, false)[n / 2]]);
       CHECK(test::bits_of(cohort::nth(gpu, s.data(), target, cohort::weights{all_of(masses)}, cohort::descending)) ==
             weighted::nth_key(s.type, s.keys, true, weights, target));
-      CHECK(cohort::find_sum(gpu, all_of(masses), target).value_or(weighted::nowhere) == weighted::crossing(weights, target));
+      CHECK(cohort::find_sum(gpu, all_of(masses), target).value_or(weighted::nowhere) ==
+            weighted::crossing(weights, target));
     }
   }
 }
@@ -143,16 +152,20 @@ TEST_CASE("a wrong selection throws, and writes nothing") {
   };
   int* indices = s.indices.data();
   CHECK_THROWS_WITH(top(-1, s.values_out(), indices), ContainsSubstring("cannot be negative"));
-  CHECK_THROWS_WITH(top(5, cohort::range{s.values_out(), 4}, indices), ContainsSubstring("an output of top_k is too short"));
+  CHECK_THROWS_WITH(top(5, cohort::range{s.values_out(), 4}, indices),
+                    ContainsSubstring("an output of top_k is too short"));
   CHECK_THROWS_WITH(top(4, s.values_out(), indices, cohort::max_k<3>), ContainsSubstring("above the call's max_k"));
   CHECK_THROWS_WITH(top(4, const_cast<float*>(s.data().first), indices), ContainsSubstring("apart from its data"));
-  CHECK_THROWS_WITH(top(4, reinterpret_cast<float*>(indices), indices), ContainsSubstring("two outputs of top_k must lie apart"));
+  CHECK_THROWS_WITH(top(4, reinterpret_cast<float*>(indices), indices),
+                    ContainsSubstring("two outputs of top_k must lie apart"));
   CHECK_THROWS_WITH(cohort::top_k(gpu, cohort::rows{s.data(), 100}, 2, s.values_out(), all_of(s.indices)),
                     ContainsSubstring("k results for each segment"));
-  CHECK_THROWS_WITH(top(2, cohort::discard, reinterpret_cast<unsigned char*>(indices), cohort::max_k<2>), ContainsSubstring("too narrow"));
+  CHECK_THROWS_WITH(top(2, cohort::discard, reinterpret_cast<unsigned char*>(indices), cohort::max_k<2>),
+                    ContainsSubstring("too narrow"));
   CHECK_THROWS_WITH(cohort::nth(gpu, s.data(), std::size_t{300}), ContainsSubstring("one less than its count"));
-  CHECK_THROWS_WITH(cohort::nth(gpu, s.data(), 0.5, cohort::weights{cohort::range{s.values_out(), 4}}, cohort::descending),
-                    ContainsSubstring("as long as the range of keys"));
+  CHECK_THROWS_WITH(
+      cohort::nth(gpu, s.data(), 0.5, cohort::weights{cohort::range{s.values_out(), 4}}, cohort::descending),
+      ContainsSubstring("as long as the range of keys"));
   CHECK(s.indices.to_host() == std::vector<int>(5, -7));
 }
 

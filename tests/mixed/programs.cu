@@ -123,7 +123,7 @@ void check_program(unsigned threads, unsigned length, std::initializer_list<kind
   const unsigned everyone = shape.blocks * threads;
   const std::vector<instruction> program = random_program(length, left_out);
   const test::buffer<unsigned> memory(length * everyone * items);
-  const test::buffer<std::byte> workspace(cohort::workspace_bytes<cohort::broadcast, unsigned[5]>(shape.blocks), {});
+  const test::buffer<std::byte> workspace(cohort::workspace_bytes<cohort::partition_by>(shape.blocks), {});
 
   std::vector<task> tasks(length * everyone);
   digests expected(tasks.size());

@@ -137,21 +137,25 @@ struct sort {
   }
 };
 
+// A block's or a cluster's scratch would not fit beside the other verbs'.
+template <auto Verb, class Group, class... Data>
+__device__ auto with_large_scratch(const auto& call) {
+  if constexpr (cohort::single_unit_group<Group>) {
+    return call(cohort::scratch{*cohort::dynamic_shared<cohort::scratch_for<Verb, Group, Data...>>()});
+  } else {
+    return call();
+  }
+}
+
 struct top_k {
   static constexpr unsigned needs = own_barrier | below_grid;
   __host__ __device__ static unsigned k(const task& t) { return t.seed % (t.size < 24 ? t.size + 1 : 24); }
   template <class Group>
   __device__ static digest run(const Group& g, const task& t) {
-    const auto select = [&](auto... memory) {
+    return with_large_scratch<cohort::top_k, Group, float>([&](auto... memory) {
       const auto best = cohort::top_k(g, t.key(g.thread_rank()), k(t), memory...);
       return best ? best->index + 1 : 0;
-    };
-    // A block's or a cluster's scratch would not fit beside the other verbs'.
-    if constexpr (cohort::single_unit_group<Group>) {
-      return select(cohort::scratch{*cohort::dynamic_shared<cohort::scratch_for<cohort::top_k, Group, float>>()});
-    } else {
-      return select();
-    }
+    });
   }
   static digests model(const task& t) {
     const auto order = t.best_first(t.size);
@@ -227,6 +231,55 @@ struct sums_of_rows {
   }
 };
 
+// The median word, and where the running sum of the words passes it times half the size.
+struct median_and_crossing {
+  static constexpr unsigned needs = own_barrier;
+  __device__ static digest run(const auto& g, const task& t) {
+    const unsigned own = t.word(g.thread_rank());
+    const digest median = cohort::nth(g, own, t.size / 2, cohort::workspace{t.workspace});
+    return scramble(median,
+                    cohort::find_sum(g, own, median * t.size / 2, cohort::workspace{t.workspace}).value_or(t.size));
+  }
+  static digests model(const task& t) {
+    digests words(t.size);
+    for (unsigned r = 0; r < t.size; ++r) words[r] = t.word(r);
+    digests sums(t.size);
+    std::inclusive_scan(words.begin(), words.end(), sums.begin());
+    std::ranges::sort(words);
+    const digest median = words[t.size / 2];
+    return digests(t.size, scramble(median, std::ranges::upper_bound(sums, median * t.size / 2) - sums.begin()));
+  }
+};
+
+struct remainder {
+  unsigned divisor;
+
+  __device__ unsigned operator()(unsigned word) const { return word % divisor; }
+};
+
+// The first half of the memory gets the positions, and the second the offsets.
+struct partition {
+  static constexpr unsigned needs = own_barrier;
+  __host__ __device__ static unsigned parts(const task& t) { return 1 + t.seed % (t.size - 1); }
+  template <class Group>
+  __device__ static digest run(const Group& g, const task& t) {
+    if (t.size == 1) return 0;
+    with_large_scratch<cohort::partition_by, Group>([&](auto... memory) {
+      cohort::partition_by(g, cohort::range{word_iterator{t}, t.size}, cohort::range{t.memory + t.size, parts(t) + 1},
+                           cohort::column{cohort::positions, t.memory}, cohort::transform{remainder{parts(t)}},
+                           cohort::workspace{t.workspace}, memory...);
+    });
+    g.sync();
+    return t.memory[g.thread_rank()];
+  }
+  static digests model(const task& t) {
+    digests order(t.size);
+    std::iota(order.begin(), order.end(), 0U);
+    if (t.size > 1) std::ranges::stable_sort(order, {}, [&](digest at) { return t.word(at) % parts(t); });
+    return order;
+  }
+};
+
 struct histogram {
   static constexpr unsigned needs = own_barrier;
   __device__ static digest run(const auto& g, const task& t) {
@@ -272,6 +325,6 @@ struct step_list {
 };
 
 using steps = step_list<sum, scan_in_order, broadcast, shuffle, vote, sort, top_k, compact, scan_of_range, sums_of_rows,
-                        histogram>;
+                        median_and_crossing, partition, histogram>;
 
 }  // namespace mixed

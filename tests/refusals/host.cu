@@ -30,5 +30,7 @@ void calls(cohort::whole_gpu& gpu, [[maybe_unused]] int* memory) {
   cohort::sort(gpu, cohort::range<cuda::std::array<int, 17>*>{nullptr, 0}, cohort::by{cuda::std::less{}});
 #elif NO_INDICES       // error: the call is argsort(group, keys, indices
   cohort::argsort(gpu, data);
+#elif ROWS_INTO        // error: on whole_gpu, the options of top_k are
+  cohort::top_k(gpu, cohort::rows{data, 3}, 1, memory, memory, cohort::max_k<1>, cohort::into{memory});
 #endif
 }

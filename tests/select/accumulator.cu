@@ -69,13 +69,23 @@ __global__ void follow_threshold(unsigned count, unsigned distinct, float* found
   best.finish(found, cohort::discard);
 }
 
-enum class mistake : unsigned char { large_k, two_alive, wide_index, narrow_output, short_output, little_scratch, no_worst };
+enum class mistake : unsigned char {
+  large_k,
+  two_alive,
+  wide_index,
+  narrow_output,
+  short_output,
+  little_scratch,
+  no_worst
+};
 
 __global__ void make(mistake made, signed char* out) {
   const cohort::this_block block{cohort::block_dims<32>()};
   using accumulator = cohort::top_k_accumulator<int, 4>;
-  if (made == mistake::little_scratch) const accumulator lent{block, 1, cohort::scratch{cuda::std::span{cohort::dynamic_shared(), 64}}};
-  if (made == mistake::no_worst) *out = static_cast<signed char>(accumulator{block, 1, cohort::by{cuda::std::less<int>{}}}.threshold());
+  if (made == mistake::little_scratch)
+    const accumulator lent{block, 1, cohort::scratch{cuda::std::span{cohort::dynamic_shared(), 64}}};
+  if (made == mistake::no_worst)
+    *out = static_cast<signed char>(accumulator{block, 1, cohort::by{cuda::std::less<int>{}}}.threshold());
   accumulator best{block, made == mistake::large_k ? 5 : 4};
   if (made == mistake::two_alive) const accumulator second{block, 1};
   best.add(1, made == mistake::wide_index ? -1 : made == mistake::narrow_output ? 128 : 0);

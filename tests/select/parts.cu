@@ -76,18 +76,29 @@ struct trial {
   }
 };
 
-enum class mistake : unsigned char { no_parts, no_padding, short_source, short_destination, narrow_positions, narrow_offsets, overlap, own_offsets };
+enum class mistake : unsigned char {
+  no_parts,
+  no_padding,
+  short_source,
+  short_destination,
+  narrow_positions,
+  narrow_offsets,
+  overlap,
+  own_offsets
+};
 
 __global__ void make(mistake made, int* memory) {
   const unsigned count = made == mistake::narrow_positions ? 129 : 8;
   int own[3];
   const cohort::range offsets{made == mistake::own_offsets ? own : memory + 200, made == mistake::no_parts ? 1 : 3};
-  cohort::partition_by(
-      cohort::this_thread{}, cohort::range{memory, count}, offsets,
-      cohort::column{cohort::range{memory, made == mistake::short_source ? 7 : count},
-                     cohort::range{memory + (made == mistake::overlap ? 4 : 300), made == mistake::short_destination ? 7 : count}},
-      cohort::column{cohort::positions, reinterpret_cast<signed char*>(memory + 500)},
-      cohort::pad_to{made == mistake::no_padding ? 0 : made == mistake::narrow_offsets ? 1U << 31 : 1});
+  cohort::partition_by(cohort::this_thread{}, cohort::range{memory, count}, offsets,
+                       cohort::column{cohort::range{memory, made == mistake::short_source ? 7 : count},
+                                      cohort::range{memory + (made == mistake::overlap ? 4 : 300),
+                                                    made == mistake::short_destination ? 7 : count}},
+                       cohort::column{cohort::positions, reinterpret_cast<signed char*>(memory + 500)},
+                       cohort::pad_to{made == mistake::no_padding       ? 0
+                                      : made == mistake::narrow_offsets ? 1U << 31
+                                                                        : 1});
 }
 
 }  // namespace

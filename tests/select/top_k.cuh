@@ -220,7 +220,8 @@ struct selection {
     using data = std::conditional_t<N == in_memory, cohort::range<const Key*>, cuda::std::array<Key, N>>;
     constexpr bool ranked = std::is_same_v<Index, to_ranks>;
     const test::roster<Maker> groups{form};
-    const auto memory = test::shares_for<test::lends<Options...>, cohort::top_k, typename Maker::group, data, typename with::sized_by<Options>::type...>(groups);
+    const auto memory = test::shares_for<test::lends<Options...>, cohort::top_k, typename Maker::group, data,
+                                         typename with::sized_by<Options>::type...>(groups);
     const auto launch = [&](const job* jobs, unsigned count) {
       groups.run(body<Key, N, Index, Options...>{jobs, count}, memory.total);
     };

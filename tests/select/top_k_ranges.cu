@@ -88,9 +88,10 @@ TEST_CASE("a large k takes a few passes on a warp, and with a user's order") {
 TEST_CASE("a grid selects, for any k") {
   using on_grid = selection<makers::grid, float, in_memory, int>;
   on_grid::check({makers::grid::shapes()[0], makers::grid::shapes()[1]});
-  on_grid::check({{.grid = 2, .block = 2, .cooperative = true}}, {1, [](unsigned /*round*/, unsigned /*threads*/) {
-                                                                    return question{test::draw_keys(on_grid::type(), 9, 2100), 2050};
-                                                                  }});
+  on_grid::check({{.grid = 2, .block = 2, .cooperative = true}},
+                 {1, [](unsigned /*round*/, unsigned /*threads*/) {
+                    return question{test::draw_keys(on_grid::type(), 9, 2100), 2050};
+                  }});
 }
 
 TEST_CASE("either output may be discarded, and a small k reads each element about once") {

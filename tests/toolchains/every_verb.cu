@@ -122,6 +122,17 @@ __global__ void in_segments(float* numbers, unsigned* keys, unsigned count, span
   keys[0] = static_cast<unsigned>(cohort::unique(warp, data, data, cohort::run_lengths{keys}));
 }
 
+__global__ void selecting(float* numbers, int* indices, unsigned count) {
+  const cohort::this_block block{cohort::block_dims<64>()};
+  const range data{numbers, count};
+  cohort::top_k_accumulator<float, 4> best{cohort::tile<32>(block), count};
+  best.add(cohort::nth(block, data, count / 2), cohort::find_sum(block, numbers[threadIdx.x], 0.5F).value_or(0));
+  best.finish(numbers, cohort::discard);
+  static_cast<void>(cohort::top_k(block, data, count, cohort::discard, indices, cohort::max_k<8>));
+  cohort::partition_by(block, range{indices, count}, range{indices + count, 9},
+                       cohort::column{cohort::positions, numbers});
+}
+
 #ifndef __CUDACC_RTC__
 #include <cohort/gpu.cuh>
 

@@ -17,6 +17,7 @@ enum class mistake : unsigned char {
   only_checked,
   shuffle_of_one_unit,
   many_results,
+  above_max_k,
   narrow_indices,
   narrow_origins,
   wide_bins,
@@ -40,6 +41,9 @@ __global__ void make(mistake made, int* memory) {
       *memory = cohort::top_k(block, data, made == mistake::many_results ? 2049 : 1, memory, memory);
       break;
     }
+    case mistake::above_max_k:
+      *memory = cohort::top_k(cohort::this_warp{}, 0, 2, memory, memory, cohort::max_k<1>);
+      break;
     case mistake::narrow_origins:
       cohort::argsort(cohort::tile<64>(block), keys, origins, cohort::scratch{span{cohort::dynamic_shared(), 8192}});
       break;
@@ -72,6 +76,7 @@ TEST_CASE("this program has no run-time checks", "[always-traps]") { CHECK(failu
 
 TEST_CASE("limits trap in every build", "[always-traps]") {
   CHECK_THAT(failure_of(mistake::shuffle_of_one_unit), ContainsSubstring("only rank 0 exists"));
+  CHECK_THAT(failure_of(mistake::above_max_k), ContainsSubstring("k is above the call's max_k"));
   CHECK_THAT(failure_of(mistake::many_results), ContainsSubstring("at most max_top_k (2,048) results"));
   CHECK_THAT(failure_of(mistake::narrow_indices), ContainsSubstring("the indices of top_k are too narrow"));
   CHECK_THAT(failure_of(mistake::narrow_origins), ContainsSubstring("the indices of argsort are too narrow"));

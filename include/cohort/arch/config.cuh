@@ -5,6 +5,7 @@
 #error "cohort needs C++20; compile with -std=c++20"
 #endif
 
+#include <cohort/arch/version.cuh>
 #include <cuda/std/cstddef>
 #include <cuda/std/cstdint>
 

@@ -70,9 +70,9 @@ COHORT_DEVICE uint64_t round_up_wide(Float value) {
   return value > 0 ? (value < 0x1p64 ? static_cast<uint64_t>(__builtin_ceil(value)) : ~uint64_t{0}) : 0;
 #else
   if constexpr (sizeof(Float) == sizeof(float)) {
-    return __float2ull_ru(fmaxf(value, 0));
+    return __float2ull_ru(::fmaxf(value, 0));
   } else {
-    return __double2ull_ru(fmax(value, 0.0));
+    return __double2ull_ru(::fmax(value, 0.0));
   }
 #endif
 }
@@ -100,6 +100,16 @@ COHORT_DEVICE double fused_multiply_add(double a, double b, double c) {
   return __builtin_fma(a, b, c);
 #else
   return __fma_rn(a, b, c);
+#endif
+}
+
+// The lesser, or a NaN only if both are, even where the build flushes denormals.
+COHORT_DEVICE float lesser_number(float a, float b) {
+#ifdef __CUDA_ARCH__
+  asm("min.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return __builtin_fminf(a, b);
 #endif
 }
 

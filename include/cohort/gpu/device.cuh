@@ -132,7 +132,8 @@ struct device {
         attribute.id = cudaLaunchAttributeClusterDimension;
         attribute.val.clusterDim = {blocks, 1, 1};
       }
-      const cudaLaunchConfig_t native{blocks * config.clusters, config.threads, config.shared_bytes, stream, &attribute, 1};
+      const cudaLaunchConfig_t native{
+          blocks * config.clusters, config.threads, config.shared_bytes, stream, &attribute, 1};
       return ::cudaLaunchKernelEx(&native, kernel, args...);
     };
     cudaError_t status = try_with(config.blocks);

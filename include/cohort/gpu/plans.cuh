@@ -68,7 +68,8 @@ struct plan {
   static_assert(
       sizeof(Verb) == 0,
       "cohort: whole_gpu takes a range for reduce, arg_max, arg_min, the scans, adjacent_difference, compact, "
-      "the votes, the histograms, the sorts, top_k, nth, find_sum, partition_by, copy, fill, gather and scatter, with the arguments that they take in a "
+      "the votes, the histograms, the sorts, top_k, nth, find_sum, partition_by, copy, fill, gather and scatter, with "
+      "the arguments that they take in a "
       "kernel; call any other verb there");
 };
 

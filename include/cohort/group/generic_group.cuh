@@ -106,12 +106,18 @@ struct coalesced_traits {
   using heritage = lineage<warp, no_facts, plain_maker, lane_barrier>;
   using type = team<members, lane_barrier, part_siblings<heritage, typename warp::members_type, 1>>;
 
-  COHORT_DEVICE static type build() {
+  COHORT_DEVICE static type build(unsigned lanes) {
     launch_shape<Hierarchy>::check();
-    const unsigned lanes = arch::active_lanes();
     return {{{}, detail::part_of_lanes(lanes, warp::lane(), 0, 1)}, {{}, lanes}, {{0}, 0, 1}};
   }
 };
+
+// `of(handle)` gives the lanes of another library's group. cooperative_groups.cuh has one.
+template <class Handle>
+struct foreign_lanes {};
+
+template <class Handle>
+concept names_lanes = requires { &foreign_lanes<Handle>::of; };
 
 }  // namespace detail
 
@@ -124,7 +130,14 @@ class coalesced_group
 
  public:
   COHORT_DEVICE coalesced_group()
-      : detail::group_base<thread_level, warp_level, typename traits::type>(traits::build()) {}
+      : detail::group_base<thread_level, warp_level, typename traits::type>(
+            traits::build(detail::arch::active_lanes())) {}
+
+  // The lanes of a cooperative_groups::coalesced_group, all of which make it together.
+  template <detail::names_lanes Handle>
+  COHORT_DEVICE explicit coalesced_group(const Handle& handle)
+      : detail::group_base<thread_level, warp_level, typename traits::type>(
+            traits::build(detail::foreign_lanes<Handle>::of(handle))) {}
 
   template <detail::describes<warp_level> Source>
     requires detail::is_same_v<detail::hierarchy_t<warp_level, Source>, Hierarchy>

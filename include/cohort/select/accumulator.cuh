@@ -7,7 +7,8 @@
 namespace cohort {
 
 // Every member of a group inside a block constructs it together, with the same k of at most `MaxK`. The options are
-// smallest, by{less} and scratch. It holds its scratch until it is destroyed and the group has synced, as `finish` does.
+// smallest, by{less} and scratch. It holds its scratch until it is destroyed and the group has synced, as `finish`
+// does.
 //
 // Its type names neither the group nor the order, so it keeps them as bytes, beside functions that know their types. An
 // optimised build sees through both.
@@ -50,8 +51,9 @@ class top_k_accumulator {
     const detail::candidate_buffer<team_type, T, detail::ranking_t<T, Options...>, decltype(memory.beyond(0))> buffer{
         team, order, memory.beyond(area.bytes), header_, capacity, k_};
     using buffer_type = detail::remove_cvref_t<decltype(buffer)>;
-    static_assert(sizeof(buffer) <= sizeof(erased),
-                  "cohort: top_k_accumulator keeps a copy of by{less}, and this one is too large; let it hold a pointer");
+    static_assert(
+        sizeof(buffer) <= sizeof(erased),
+        "cohort: top_k_accumulator keeps a copy of by{less}, and this one is too large; let it hold a pointer");
     buffer_ = detail::from_bytes<erased>(buffer);
     serve_ = serve<buffer_type>;
     greatest_first_ = order.greatest_first;
@@ -114,8 +116,8 @@ class top_k_accumulator {
     return state_.threshold.value;
   }
 
-  // Every member calls. Writes what top_k would of all that has been added, and returns how many results there are. They
-  // are visible after the group's next sync. More may be added afterwards.
+  // Every member calls. Writes what top_k would of all that has been added, and returns how many results there are.
+  // They are visible after the group's next sync. More may be added afterwards.
   template <detail::any_data Values, detail::any_data Indices>
   COHORT_DEVICE unsigned finish(Values&& values_out, Indices&& indices_out) {
     const detail::share_in members{rank_, size_};
@@ -165,10 +167,12 @@ class top_k_accumulator {
                     "cohort: top_k_accumulator has automatic scratch only for consecutive warps, or a static number of "
                     "consecutive threads; pass scratch{...}");
       constexpr size_t areas = detail::ceil_div<size_t>(Team::shape::max_block, threads);
-      constexpr size_t bytes = detail::max_of(
-          detail::min_of(bytes_for(2 * MaxK + 8 * threads), detail::large_pool / 2 / areas & (0 - detail::arch::vector_bytes)),
-          bytes_for(MaxK + threads + threads / 2));
-      return {detail::automatic_pool<pool<Team, Options...>, areas * bytes>() + team.thread_at(0) / threads * bytes, bytes * detail::ceil_div<size_t>(team.size(), threads)};
+      constexpr size_t bytes =
+          detail::max_of(detail::min_of(bytes_for(2 * MaxK + 8 * threads),
+                                        detail::large_pool / 2 / areas & (0 - detail::arch::vector_bytes)),
+                         bytes_for(MaxK + threads + threads / 2));
+      return {detail::automatic_pool<pool<Team, Options...>, areas * bytes>() + team.thread_at(0) / threads * bytes,
+              bytes * detail::ceil_div<size_t>(team.size(), threads)};
     }
   }
 

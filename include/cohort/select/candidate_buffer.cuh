@@ -38,7 +38,7 @@ struct candidate_buffer {
   Ranking order;
   Memory memory;
   buffer_header* header;
-  unsigned capacity;      // at least k and the team's size
+  unsigned capacity;  // at least k and the team's size
   unsigned k;
 
   // Syncs, and leaves room for an entry from each member.
@@ -113,7 +113,8 @@ struct candidate_buffer {
           (has_too_late && !detail::precedes(order, next, too_late)))
         continue;
       unsigned own = 0;
-      for (unsigned i = team.thread_rank(); i < count; i += team.size()) own += detail::precedes(order, get(i), next) ? 1 : 0;
+      for (unsigned i = team.thread_rank(); i < count; i += team.size())
+        own += detail::precedes(order, get(i), next) ? 1 : 0;
       const unsigned before = detail::reduce_values(team, own, plus_op{}, everyone{}, memory);
       if (before < k + slack) {
         detail::overwrite(pivot, next);

@@ -34,7 +34,9 @@ COHORT_CONSTEXPR int index_bits() {
 }
 
 // Whether so many bits hold every position below `count`.
-COHORT_CONSTEXPR bool can_number(int bits, uint64_t count) { return count == 0 || (count - 1) >> min_of(bits, 63) == 0; }
+COHORT_CONSTEXPR bool can_number(int bits, uint64_t count) {
+  return count == 0 || (count - 1) >> min_of(bits, 63) == 0;
+}
 
 }  // namespace detail
 

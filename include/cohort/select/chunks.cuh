@@ -1,6 +1,6 @@
 // Top-k of a range for a small k, by full warps. The best k elements lie in the k chunks whose own best are best. So
-// the warps list chunks, and only those k are read again. A warp has one newcomer a chunk to deal with, however the data
-// rises.
+// the warps list chunks, and only those k are read again. A warp has one newcomer a chunk to deal with, however the
+// data rises.
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
@@ -45,8 +45,8 @@ class chunked_range {
     if (chunk + 1 < chunks()) detail::prefetch_elements(0, first_, begin_of(chunk), 1);
   }
 
-  // The ranked bits of a chunk. Where it has no element, it repeats its nearest.
-  COHORT_DEVICE cuda::std::array<ordered_t<key>, width> bits_of(unsigned chunk) const {
+  // Where a chunk has no element, it repeats its nearest.
+  COHORT_DEVICE cuda::std::array<key, width> keys_of(unsigned chunk) const {
     using elements = cuda::std::array<iterated_t<source>, width>;
     const source from = detail::source_in(first_);
     const unsigned begin = begin_of(chunk);
@@ -58,13 +58,28 @@ class chunked_range {
       detail::overwrite(loaded,
                         detail::generate<width>([&](unsigned k) { return detail::read_element(from, nearest(k)); }));
     }
-    return detail::generate<width>([&](unsigned k) {
-      if constexpr (is_transformed<Iterator>) {
-        return detail::ranked_bits<Best>(first_.apply(loaded[k], nearest(k)));
-      } else {
-        return detail::ranked_bits<Best>(loaded[k]);
-      }
-    });
+    if constexpr (is_transformed<Iterator>) {
+      return detail::generate<width>([&](unsigned k) { return first_.apply(loaded[k], nearest(k)); });
+    } else {
+      return loaded;
+    }
+  }
+
+  // The ranked bits of its best key. Floats take one instruction each, and not the five of their bits.
+  COHORT_DEVICE ordered_t<key> best_of(unsigned chunk) const {
+    const auto keys = keys_of(chunk);
+    if constexpr (is_same_v<key, float>) {
+      float best = keys[0];
+      COHORT_UNROLL
+      for (unsigned k = 1; k < width; ++k)
+        best = Best == extreme::greatest ? arch::pick_extreme<Best>(best, keys[k]) : arch::lesser_number(best, keys[k]);
+      return detail::ranked_bits<Best>(best);
+    } else {
+      auto best = detail::ranked_bits<Best>(keys[0]);
+      COHORT_UNROLL
+      for (unsigned k = 1; k < width; ++k) best = min_of(best, detail::ranked_bits<Best>(keys[k]));
+      return best;
+    }
   }
 
  private:
@@ -89,8 +104,8 @@ class chunk_select {
  public:
   static constexpr uint64_t most_elements = ~0U - 2 * chunked::width;
 
-  // The team has a full warp in each block, and there are at least `k` elements, which is not 0. Calls `deliver(i, value,
-  // index)` for result i in lane i % 32 of the first warp. A whole block takes the automatic scratch of `Pool`.
+  // The team has a full warp in each block, and there are at least `k` elements, which is not 0. Calls `deliver(i,
+  // value, index)` for result i in lane i % 32 of the first warp. A whole block takes the automatic scratch of `Pool`.
   template <class Pool, class Memory, class Deliver>
   COHORT_DEVICE static void run(const Team& team, const range<Iterator>& elements, unsigned k,
                                 [[maybe_unused]] const Memory& memory, Deliver deliver) {
@@ -133,11 +148,7 @@ class chunk_select {
       auto own = list::none();
       if (first + Team::lane() < chunks) {
         data.prefetch(chunk + warps * warp_size);
-        const auto all = data.bits_of(chunk);
-        bits least = all[0];
-        COHORT_UNROLL
-        for (unsigned e = 1; e < chunked::width; ++e) least = min_of(least, all[e]);
-        own = order::make(least, chunk);
+        own = order::make(data.best_of(chunk), chunk);
       }
       best.offer(own);
     }
@@ -196,13 +207,14 @@ class chunk_select {
   // `worst`.
   COHORT_DEVICE static pending open_chunk(typename list::record& listed, const chunked& data, bits worst) {
     const unsigned begin = data.begin_of(order::tag(listed));
-    const auto all = data.bits_of(order::tag(listed));
+    const auto keys = data.keys_of(order::tag(listed));
     unsigned bests = 0;
     unsigned marks = 0;
     COHORT_UNROLL
     for (unsigned e = 0; e < chunked::width; ++e) {
-      if (all[e] == order::key(listed)) bests |= 1U << e;
-      if (all[e] <= worst) marks |= 1U << e;
+      const bits own = detail::ranked_bits<Best>(keys[e]);
+      if (own == order::key(listed)) bests |= 1U << e;
+      if (own <= worst) marks |= 1U << e;
     }
     const unsigned held = low_bits(data.count() - begin) & ~low_bits(begin < data.count() ? 0 : 0 - begin);
     const unsigned first = arch::lowest_bit(bests & held);

@@ -28,7 +28,8 @@ COHORT_DEVICE void sync_own_writes() {
 // Calls `visit(i, before, here)` for each of `count` counters: the sum of those before it, and its own value, which
 // `visit` may change.
 template <class Block, class Memory, class Visit>
-COHORT_DEVICE void scan_counters(const Block& block, const unsigned* counters, unsigned count, const Memory& memory, Visit visit) {
+COHORT_DEVICE void scan_counters(const Block& block, const unsigned* counters, unsigned count, const Memory& memory,
+                                 Visit visit) {
   const unsigned share = ceil_div(count, block.size()) | 1;  // odd, so that lanes start in different banks
   const unsigned first = block.thread_rank() * share;
   unsigned own = 0;

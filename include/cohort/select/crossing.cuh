@@ -46,9 +46,9 @@ COHORT_DEVICE crossing find_crossing(const Team& team, const range<Iterator>& da
     const uint64_t begin = found.position + skipped;
     const auto units_of = [&](const iterated_t<Iterator>& element, uint64_t at) { return weigh(element, begin + at); };
     uint64_t own = 0;
-    detail::for_each_element(share_in{rank, sharers},
-                             range{detail::advanced(data.first, begin), min_of(count - skipped, each * sharers)},
-                             absent{}, [&](const iterated_t<Iterator>& element, uint64_t at) { own = plus(own, units_of(element, at)); });
+    detail::for_each_element(
+        share_in{rank, sharers}, range{detail::advanced(data.first, begin), min_of(count - skipped, each * sharers)},
+        absent{}, [&](const iterated_t<Iterator>& element, uint64_t at) { own = plus(own, units_of(element, at)); });
 
     const auto prefix = detail::scan_values<scan_mode{}>(team, own, plus, everyone{}, memory).prefix;
     const uint64_t before = prefix.any ? prefix.value : 0;
@@ -79,12 +79,12 @@ COHORT_DEVICE crossing find_crossing_in_items(const Team& team, const Items& dat
   uint64_t earlier_rows = 0;
   COHORT_UNROLL
   for (unsigned begin = 0; begin < item_count<Items>; begin += Arrangement::run) {
-    const auto units = detail::generate<Arrangement::run>([&](unsigned k) {
-      return where.holds(begin + k) ? weigh(detail::copy_of(detail::item(data, begin + k))) : 0;
-    });
+    const auto units = detail::generate<Arrangement::run>(
+        [&](unsigned k) { return where.holds(begin + k) ? weigh(detail::copy_of(detail::item(data, begin + k))) : 0; });
     uint64_t own = 0;
     for (const uint64_t each : units) own = plus(own, each);
-    const auto row = detail::scan_values<scan_mode{.total = Arrangement::rows != 1}>(team, own, plus, everyone{}, memory);
+    const auto row =
+        detail::scan_values<scan_mode{.total = Arrangement::rows != 1}>(team, own, plus, everyone{}, memory);
     uint64_t running = plus(earlier_rows, row.prefix.any ? row.prefix.value : 0);
     COHORT_UNROLL
     for (unsigned k = 0; k < Arrangement::run; ++k) {

@@ -59,7 +59,8 @@ class digit_select {
   COHORT_DEVICE static crossing run(const Team& team, const ForEach& for_each, const Ranking& order, uint64_t needed,
                                     const Memory& memory) {
     const block_team<Team> block{};
-    auto& sums = *reinterpret_cast<counters*>(detail::tile_scratch<digits_layout::counters>(block, memory).scratch.data);
+    auto& sums =
+        *reinterpret_cast<counters*>(detail::tile_scratch<digits_layout::counters>(block, memory).scratch.data);
     auto& search = *reinterpret_cast<digit_search*>(digits_layout::search::in(block, memory));
     bits settled = 0;
     bits mask = 0;
@@ -85,7 +86,8 @@ class digit_select {
       COHORT_NO_UNROLL
       for (unsigned step = 0; step < 2 && needed > 0; ++step) {
         for (unsigned w = block.thread_rank(); step > 0 && w < 2 * half_digits; w += block.size())
-          search.of_block.words[w] = sums.words[(w / half_digits * half_digits + digit) * half_digits + w % half_digits];
+          search.of_block.words[w] =
+              sums.words[(w / half_digits * half_digits + digit) * half_digits + w % half_digits];
         const crossing found = find_half(team, search, needed, memory);
         digit = digit * half_digits + static_cast<unsigned>(found.position);
         needed = found.needed;
@@ -128,10 +130,10 @@ class digit_select {
       block.sync_aligned();
     } else {
       search.of_team.clear(block);
-      detail::share_tables<2 * half_digits>(team, search.of_block.words, 2 * half_digits, memory,
-                                            [&](unsigned /*block*/, unsigned w, unsigned word) {
-                                              search.of_team.add(w % half_digits, uint64_t{word} << w / half_digits * 32);
-                                            });
+      detail::share_tables<2 * half_digits>(
+          team, search.of_block.words, 2 * half_digits, memory, [&](unsigned /*block*/, unsigned w, unsigned word) {
+            search.of_team.add(w % half_digits, uint64_t{word} << w / half_digits * 32);
+          });
     }
     if (arch::warp_agrees(block.thread_rank() < warp_size)) {
       const auto& sums = Team::within_block ? search.of_block : search.of_team;

@@ -17,7 +17,7 @@ struct find_sum_verb : counting_verb {
   using grid_value = crossing;
 
   template <group Group, any_data Data, number Target, option... Options>
-  COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Target& target,
+  COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, Target target,
                                                  const Options&... options) const {
     static_assert(
         detail::only_options<kinds::valid | kinds::arrangement | kinds::transform | kinds::memory, Options...>(),

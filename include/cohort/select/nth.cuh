@@ -74,16 +74,16 @@ struct nth_verb : verb_base {
                                     ranks_by_bits<element_t<seen_t<Data, Options...>>, Options...>;
 
   template <class Group, class Data, class... Extra>
-  using scratch_layout = either<pivots_layout<team_t<Group>, candidate_t<team_t<Group>, Data, Extra...>>,
-                                crossing_layout<team_t<Group>>,
-                                conditional_t<by_digits<team_t<Group>, Data, Extra...>, digits_layout::search, no_scratch>>;
+  using scratch_layout =
+      either<pivots_layout<team_t<Group>, candidate_t<team_t<Group>, Data, Extra...>>, crossing_layout<team_t<Group>>,
+             conditional_t<by_digits<team_t<Group>, Data, Extra...>, digits_layout::search, no_scratch>>;
 
   template <class Data, class... Extra>
   using grid_value =
       table_page<max_of(2 * half_digits, item_count<words_of<indexed<element_t<seen_t<Data, Extra...>>, uint64_t>>>)>;
 
   template <group Group, any_data Data, number Target, option... Options>
-  COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& given_data, const Target& n,
+  COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& given_data, Target n,
                                                  const Options&... options) const {
     static_assert(detail::only_options<kinds::direction | kinds::comparison | kinds::weights | kinds::valid |
                                            kinds::arrangement | kinds::transform | kinds::memory,
@@ -157,8 +157,8 @@ struct nth_verb : verb_base {
         const auto if_equal = [&](const key& value, uint64_t at) {
           return order.bits(value) == bits ? keys.units_at(at) : 0;
         };
-        const key value = detail::read_element(keys.data.first,
-                                    detail::find_crossing(team, keys.data, if_equal, found.needed, memory).position);
+        const key value = detail::read_element(
+            keys.data.first, detail::find_crossing(team, keys.data, if_equal, found.needed, memory).position);
         team.sync_aligned();  // so that the range may change on return
         return value;
       }

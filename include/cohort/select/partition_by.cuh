@@ -20,10 +20,12 @@ struct pad_to {
 
 namespace detail {
 
-#define COHORT_PARTS_RULE "partition_by needs from 2 to 2^31 offsets, one more than the parts, and a pad_to from 1 to 2^31"
+#define COHORT_PARTS_RULE \
+  "partition_by needs from 2 to 2^31 offsets, one more than the parts, and a pad_to from 1 to 2^31"
 #define COHORT_SOURCE_RULE "the source of a column is shorter than the labels"
 #define COHORT_POSITIONS_RULE "a column's integers are too narrow for the positions; use wider ones"
-#define COHORT_PARTS_APART_RULE "the destinations and offsets of partition_by must lie apart from each other, the labels and the sources"
+#define COHORT_PARTS_APART_RULE \
+  "the destinations and offsets of partition_by must lie apart from each other, the labels and the sources"
 
 // What the host and a kernel both ask of a call.
 template <class Labels, class Offsets, class... Args>
@@ -97,7 +99,8 @@ struct partition_by_verb : verb_base {
   using grid_value = table_page<parts_a_page>;
 
   template <group Group, any_data Labels, any_data Offsets, class... Args>
-  COHORT_DEVICE void operator()(const Group& g, const Labels& labels, Offsets&& offsets_out, const Args&... args) const {
+  COHORT_DEVICE void operator()(const Group& g, const Labels& labels, Offsets&& offsets_out,
+                                const Args&... args) const {
     const auto team = detail::team_with_own_barrier(g);
     auto offsets = detail::as_output(team, offsets_out);
     using rules = partition_rules<Labels, decltype(offsets), Args...>;
@@ -116,7 +119,8 @@ struct partition_by_verb : verb_base {
 
     const auto seen = detail::as_seen(labels, args...);
     const counting_partition<team_t<Group>, decltype(seen.first), element_t<decltype(offsets)>> partition{
-        team, seen, detail::start_of(offsets), static_cast<unsigned>(offsets.count - 1), static_cast<unsigned>(multiple)};
+        team, seen, detail::start_of(offsets), static_cast<unsigned>(offsets.count - 1),
+        static_cast<unsigned>(multiple)};
     partition.run(detail::memory_for<scratch_layout<Group>>(team, args...), args...);
   }
 

@@ -12,7 +12,8 @@
 namespace cohort::detail {
 
 #define COHORT_PARTS_ROOM_RULE "a column of partition_by is too short for the parts and their padding"
-#define COHORT_OFFSETS_WIDTH_RULE "the offsets of partition_by are too narrow for the rows and their padding; use 64 bits"
+#define COHORT_OFFSETS_WIDTH_RULE \
+  "the offsets of partition_by are too narrow for the rows and their padding; use 64 bits"
 
 // A label as a part, or `parts` if its row is dropped.
 template <class Label>
@@ -87,7 +88,8 @@ class counting_partition {
       const auto local = detail::local_part(team);
       const auto words = static_cast<unsigned>(layout::table::bytes(local.size()) / sizeof(unsigned));
       if (words / parts > shared_rows && detail::longest_partition(labels.count, parts, multiple) <= ~0U) {
-        auto* table = reinterpret_cast<unsigned*>(detail::tile_scratch<typename layout::table>(local, memory).scratch.data);
+        auto* table =
+            reinterpret_cast<unsigned*>(detail::tile_scratch<typename layout::table>(local, memory).scratch.data);
         return in_table(table, words / parts - shared_rows, memory, args...);
       }
     }
@@ -113,7 +115,8 @@ class counting_partition {
                              });
   }
 
-  // For each of a thread's parts, the lanes that have it too. A ballot for each bit is quicker than the match instruction.
+  // For each of a thread's parts, the lanes that have it too. A ballot for each bit is quicker than the match
+  // instruction.
   COHORT_DEVICE cuda::std::array<unsigned, batch> lanes_alike(const lanes_type& lanes,
                                                               const cuda::std::array<unsigned, batch>& own) const {
     auto alike = detail::generate<batch>([&](unsigned k) { return detail::flagged_lanes(lanes, own[k] < parts); });
@@ -197,10 +200,11 @@ class counting_partition {
       of_block[part] = Team::within_block ? detail::pad_length(total, multiple) : total;
     }
     if constexpr (!Team::within_block) {
-      detail::share_tables<parts_a_page>(team, of_block, parts, memory, [&](unsigned other, unsigned part, unsigned rows) {
-        arch::atomic_add(starts + part, rows);
-        if (other < block) arch::atomic_add(earlier + part, rows);
-      });
+      detail::share_tables<parts_a_page>(team, of_block, parts, memory,
+                                         [&](unsigned other, unsigned part, unsigned rows) {
+                                           arch::atomic_add(starts + part, rows);
+                                           if (other < block) arch::atomic_add(earlier + part, rows);
+                                         });
       for (unsigned part = local.thread_rank(); part < parts; part += local.size())
         starts[part] = detail::pad_length(starts[part], multiple);
     }
@@ -220,7 +224,8 @@ class counting_partition {
     local.sync_aligned();
   }
 
-  // The plain path, for any team and any number of parts: all count, and one warp sends, with the offsets as its cursors.
+  // The plain path, for any team and any number of parts: all count, and one warp sends, with the offsets as its
+  // cursors.
   template <class... Args>
   COHORT_DEVICE void in_offsets(const Args&... args) const {
     using word = unsigned_of<sizeof(Offset)>;

@@ -175,7 +175,9 @@ class radix_select {
       zeros |= ~key;
     });
 
-    const digit_found found = find_digit(k - now.better, {detail::from_bytes<words_of<uint64_t>>(ones), detail::from_bytes<words_of<uint64_t>>(zeros)}, memory);
+    const digit_found found = find_digit(
+        k - now.better, {detail::from_bytes<words_of<uint64_t>>(ones), detail::from_bytes<words_of<uint64_t>>(zeros)},
+        memory);
     now.better += found.better;
     now.candidates = now.better + found.tied;
     now.key.settle(found.digit >> of_index, of_key);

@@ -17,7 +17,7 @@ using rounds_layout = either<fold_layout<Team, indexed<element_t<Data>, position
 template <class Candidate, size_t Depth, class Ranking>
 struct thread_queue {
   const Ranking& order;
-  cuda::std::array<Candidate, Depth> best = detail::generate<Depth>([](unsigned /*j*/) { return detail::no_candidate<Candidate>(); });
+  cuda::std::array<Candidate, Depth> best;
 
   COHORT_DEVICE bool overtakes(const Candidate& newcomer, const Candidate& holder) const {
     return !detail::exists(holder) || detail::precedes(order, newcomer, holder);
@@ -51,7 +51,7 @@ COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Ar
   using index = position_t<Team, Data>;
   using candidate = indexed<key, index>;  // twice the position, and one more at the end of a queue
   constexpr size_t depth = min_of(min_of(max_of(128 / sizeof(candidate), 2), 8), min_of(MostResults, item_count<Data>));
-  thread_queue<candidate, depth, Ranking> queue{order};
+  thread_queue<candidate, depth, Ranking> queue{order, detail::blank<cuda::std::array<candidate, depth>>()};
   const auto better = [&](const candidate& a, const candidate& b) {
     return detail::choose(detail::exists(b) && queue.overtakes(b, a), b, a);
   };
@@ -113,8 +113,8 @@ COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const 
       } else {
         const bits head = order::key(winner);
         const bits best = detail::reduce_values(team, head, minimum_op{}, everyone{}, memory);
-        winner = order::make(best, detail::reduce_values(team, head == best ? order::tag(winner) : nobody,
-                                                         minimum_op{}, everyone{}, memory));
+        winner = order::make(best, detail::reduce_values(team, head == best ? order::tag(winner) : nobody, minimum_op{},
+                                                         everyone{}, memory));
       }
       const bool stays = order::tag(queue[0]) != order::tag(winner);
       COHORT_UNROLL

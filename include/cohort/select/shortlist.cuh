@@ -182,7 +182,7 @@ class shortlist {
     });
     block.sync_aligned();
     detail::scan_counters(block, counters, most_buckets, memory,
-                                        [&](unsigned b, unsigned before, unsigned /*here*/) { counters[b] = before; });
+                          [&](unsigned b, unsigned before, unsigned /*here*/) { counters[b] = before; });
     block.sync_aligned();
     each(count, [&](unsigned i) {
       const unsigned at = arch::atomic_add(counters + bucket_of[i], 1U);

@@ -31,8 +31,7 @@ class top_k_strategy {
       by_bits && !is_bounded && ((Team::whole_block && !Team::within_warp) || Team::whole_cluster);
   // Parts of a block have scratch for lists only if the call asks for that, with max_k.
   static constexpr bool has_lists = by_bits && memory_range<Data> && local_team<Team>::whole_warps &&
-                                    Team::max_size >= warp_size &&
-                                    (Team::within_warp || is_bounded || has_radix);
+                                    Team::max_size >= warp_size && (Team::within_warp || is_bounded || has_radix);
 
   // Up to here, rounds over items are quicker than a histogram and a sort.
   static constexpr unsigned few_rounds = 16;
@@ -40,8 +39,9 @@ class top_k_strategy {
   using lists = lists_layout<Team, conditional_t<by_bits, key, unsigned>, listed>;
 
  public:
-  using layout = either<rounds_layout<Team, Data>,
-                        conditional_t<has_radix, typename radix_layout<Team>::scans, conditional_t<has_lists, lists, no_scratch>>>;
+  using layout =
+      either<rounds_layout<Team, Data>,
+             conditional_t<has_radix, typename radix_layout<Team>::scans, conditional_t<has_lists, lists, no_scratch>>>;
 
   // Radix selection has 32-bit indices.
   COHORT_DEVICE static bool reads_before_writing(uint64_t count) { return has_radix && count <= ~0U; }
@@ -53,10 +53,11 @@ class top_k_strategy {
     if (k == 0) return;
     if constexpr (has_lists) {
       using chunks = chunk_select<Team, decltype(data.first), best, listed>;
-      constexpr bool always = is_bounded && local_team<Team>::full_warps && IndexBits < 32 && Where == results_go::anywhere;
-      if (always || arch::warp_agrees(k <= (Where == results_go::by_rank ? min_of(listed, warp_size) : listed) &&
-                                      detail::local_part(team).size() >= warp_size &&
-                                      data.count <= chunks::most_elements)) {
+      constexpr bool always =
+          is_bounded && local_team<Team>::full_warps && IndexBits < 32 && Where == results_go::anywhere;
+      if (always ||
+          arch::warp_agrees(k <= (Where == results_go::by_rank ? min_of(listed, warp_size) : listed) &&
+                            detail::local_part(team).size() >= warp_size && data.count <= chunks::most_elements)) {
         using pool = conditional_t<has_radix, typename radix_layout<Team>::area, lists>;
         return chunks::template run<pool>(team, data, k, memory, deliver);
       }

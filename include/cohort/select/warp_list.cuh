@@ -17,9 +17,10 @@ class warp_list {
   COHORT_DEVICE static record none() { return Order::make(~typename Order::bits{0}, ~0U); }
 
   // From 1 to 32 N.
-  COHORT_DEVICE explicit warp_list(unsigned k) : k_(k) {}
+  COHORT_DEVICE explicit warp_list(unsigned k)
+      : held(detail::generate<N>([](unsigned /*j*/) { return none(); })), k_(k) {}
 
-  records held = detail::generate<N>([](unsigned /*j*/) { return none(); });
+  records held;
 
   // Record number `rank`, which may differ between the lanes.
   COHORT_DEVICE record operator[](unsigned rank) const {
@@ -57,8 +58,8 @@ class warp_list {
     update_threshold();
   }
 
-  // With `count` sorted records, which every lane reads as `other(rank)`. The better of each record and its mirror image
-  // in the others are the best of both, and bitonic.
+  // With `count` sorted records, which every lane reads as `other(rank)`. The better of each record and its mirror
+  // image in the others are the best of both, and bitonic.
   template <class Other>
   COHORT_DEVICE void merge(unsigned count, Other other) {
     COHORT_UNROLL

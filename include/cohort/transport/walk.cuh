@@ -103,7 +103,8 @@ struct share_in {
 };
 
 // Calls `visit(element, position)` for each element that this thread has of a range, or holds as items.
-template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Team, class Data, class Arrangement, class Visit>
+template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Team, class Data, class Arrangement,
+          class Visit>
 COHORT_DEVICE void for_each_element([[maybe_unused]] const Team& team, const Data& data,
                                     [[maybe_unused]] const Arrangement& where, Visit visit) {
   if constexpr (memory_range<Data>) {

@@ -67,8 +67,8 @@ struct top_k_level {
   unsigned k;
   uint64_t places;  // in the outputs, for each segment
 
-  // The work is first the segments that end here, and then the tiles. Past level 0 those are few, so unless the segments
-  // are fewer still, they are found from their first units.
+  // The work is first the segments that end here, and then the tiles. Past level 0 those are few, so unless the
+  // segments are fewer still, they are found from their first units.
   uint64_t finishers;
   bool by_units = false;
   uint64_t tiles;
@@ -165,7 +165,8 @@ struct level_worker {
     for (unsigned at = 0; at < job.count; ++at) {
       const indexed<T> own = candidate(at);
       unsigned rank = 0;
-      for (unsigned other = 0; other < job.count; ++other) rank += detail::precedes(order, candidate(other), own) ? 1 : 0;
+      for (unsigned other = 0; other < job.count; ++other)
+        rank += detail::precedes(order, candidate(other), own) ? 1 : 0;
       if (rank < level.k) deliver(job, rank, own.value, at);
     }
     mark_rest(job, {0, 1});
@@ -178,8 +179,8 @@ using level_cluster = this_cluster<hierarchy<block_dims<device::most_threads>>>;
 
 template <class Group, class T, class Bounds, class Data, class Transform, class Outputs, class... Options>
 __global__ void __launch_bounds__(team_t<Group>::shape::max_block, within_warp<Group> ? 8 : 1)
-    select_level(const __grid_constant__ top_k_level<T> level, Bounds bounds, Data data, Transform function, Outputs out,
-                 Options... options) {
+    select_level(const __grid_constant__ top_k_level<T> level, Bounds bounds, Data data, Transform function,
+                 Outputs out, Options... options) {
   const Group g;
   const auto first = detail::as_seen(data, function).first;
   const level_worker<T, remove_cvref_t<decltype(first)>, Outputs> worker{level, first, out};
@@ -188,11 +189,13 @@ __global__ void __launch_bounds__(team_t<Group>::shape::max_block, within_warp<G
   for (uint64_t work = uint64_t{g.rank(grid)} * level.at_once; work < level.finishers + level.tiles; work += step) {
     if constexpr (within_warp<Group>) {
       constexpr unsigned tiny = 12;
-      const selection own = g.thread_rank() < level.at_once ? level.locate(bounds, work + g.thread_rank()) : selection{};
+      const selection own =
+          g.thread_rank() < level.at_once ? level.locate(bounds, work + g.thread_rank()) : selection{};
       const bool is_alone = level.at_once > 1 && own.count <= tiny;
       if (is_alone) worker.select_alone(own, detail::ranking_for<T>(!has_option<smallest, Options...>, options...));
       COHORT_NO_UNROLL
-      for (unsigned left = arch::ballot(all_lanes, !is_alone && own.what != selection::goal::nothing); left != 0; left &= left - 1)
+      for (unsigned left = arch::ballot(all_lanes, !is_alone && own.what != selection::goal::nothing); left != 0;
+           left &= left - 1)
         worker.select(g, detail::read_lane(detail::team_of(g), own, arch::lowest_bit(left)), options...);
     } else {
       const selection job = level.locate(bounds, work);

@@ -13,8 +13,9 @@ inline constexpr bool raw_movable = false;
 template <class From, class To>
   requires is_writable_pointer<start_t<To>>
 inline constexpr bool raw_movable<column<From, To>> =
-    is_same_v<From, position_iterator> ? integer<iterated_t<start_t<To>>> && sizeof(iterated_t<start_t<To>>) <= sizeof(uint64_t)
-                                       : one_of<start_t<From>, start_t<To>, const cuda::std::remove_pointer_t<start_t<To>>*>;
+    is_same_v<From, position_iterator>
+        ? integer<iterated_t<start_t<To>>> && sizeof(iterated_t<start_t<To>>) <= sizeof(uint64_t)
+        : one_of<start_t<From>, start_t<To>, const cuda::std::remove_pointer_t<start_t<To>>*>;
 
 template <class Labels, any_data Offsets, class... Args>
 class composed_call<partition_by_verb, Labels, Offsets, Args...> {
@@ -74,7 +75,8 @@ class composed_call<partition_by_verb, Labels, Offsets, Args...> {
                                      workspace{cuda::std::span{memory, workspace_bytes()}}, args...);
     } else if (chosen == method::sorted) {
       const sort_plan plan = plan_sort(arrays);
-      launch_over(labels_.count, gpu.stream(), write_parts<Labels, remove_cvref_t<decltype(function)>>, labels_, function, parts_, plan.sorted.labels);
+      launch_over(labels_.count, gpu.stream(), write_parts<Labels, remove_cvref_t<decltype(function)>>, labels_,
+                  function, parts_, plan.sorted.labels);
       has_wide_origins() ? finish_sort<uint64_t>(gpu, plan, args...) : finish_sort<unsigned>(gpu, plan, args...);
     } else if constexpr (can_stage) {
       run_stages(gpu, plan_stages(arrays), function, args...);
@@ -95,7 +97,9 @@ class composed_call<partition_by_verb, Labels, Offsets, Args...> {
     cuda::std::span<unsigned char> scan_memory;
   };
 
-  [[nodiscard]] uint64_t longest() const { return detail::longest_partition(labels_.count, parts_, max_of(multiple_, 1)); }
+  [[nodiscard]] uint64_t longest() const {
+    return detail::longest_partition(labels_.count, parts_, max_of(multiple_, 1));
+  }
 
   // A group's time grows with the rows for each warp that its table has room for.
   [[nodiscard]] method choose() const {
@@ -103,7 +107,8 @@ class composed_call<partition_by_verb, Labels, Offsets, Args...> {
     const uint64_t lanes = min_of((max_of(table_rows, 3) - 3) * warp_size, threads);
     if (labels_.count <= max_of(lanes * 12 * device_.cluster_blocks, warp_size) && lanes > 0) return method::cluster;
     if (can_stage && parts_ <= most_ways && labels_.count > lanes * 8 * device_.sms) return method::staged;
-    return labels_.count <= lanes * 64 * device_.sms && lanes > 0 && longest() >> 32 == 0 ? method::grid : method::sorted;
+    return labels_.count <= lanes * 64 * device_.sms && lanes > 0 && longest() >> 32 == 0 ? method::grid
+                                                                                          : method::sorted;
   }
 
   [[nodiscard]] unsigned blocks() const {
@@ -143,7 +148,8 @@ class composed_call<partition_by_verb, Labels, Offsets, Args...> {
   }
 
   stage_plan plan_stages(carver& memory) const {
-    const uint64_t tiles = std::clamp<uint64_t>(labels_.count / partition_tile / (device_.sms * 16), 1, most_tiles_a_chunk);
+    const uint64_t tiles =
+        std::clamp<uint64_t>(labels_.count / partition_tile / (device_.sms * 16), 1, most_tiles_a_chunk);
     partition_pass pass{};
     pass.segments.rows = labels_.count;
     pass.segment_count = 1;
@@ -192,7 +198,8 @@ class composed_call<partition_by_verb, Labels, Offsets, Args...> {
   sort_plan plan_sort(carver& memory) const {
     const sorted_parts sorted{memory.take<unsigned>(labels_.count), labels_.count,
                               memory.take<uint64_t>(size_t{parts_} + 1), memory.take<uint64_t>(size_t{parts_} + 1)};
-    auto* origins = memory.take<unsigned char>(labels_.count * (has_wide_origins() ? sizeof(uint64_t) : sizeof(unsigned)));
+    auto* origins =
+        memory.take<unsigned char>(labels_.count * (has_wide_origins() ? sizeof(uint64_t) : sizeof(unsigned)));
     const size_t bytes = has_wide_origins() ? sort_of<uint64_t>(sorted.labels, nullptr).workspace_bytes()
                                             : sort_of<unsigned>(sorted.labels, nullptr).workspace_bytes();
     return {sorted, origins, memory.take<unsigned char>(bytes), take_scan_memory(memory)};

@@ -59,9 +59,11 @@ __global__ void __launch_bounds__(mover_threads, 4)
   const auto labels = tile_partition::read_labels(pass.labels + number * sort_threads);
   unsigned own = 0;
   COHORT_UNROLL
-  for (unsigned k = 0; k < packs; ++k) own |= unsigned{kept[number * sort_threads + partition_row<packs>(k)]} << k * partition_items;
+  for (unsigned k = 0; k < packs; ++k)
+    own |= unsigned{kept[number * sort_threads + partition_row<packs>(k)]} << k * partition_items;
   const uint64_t* places = pass.offsets + uint64_t{min_of(rank, pass.ways - 1)} * pass.chunks();
-  uint64_t first_row = places[begin >> pass.chunk_shift] + (rank < pass.ways ? pass.earlier[number * pass.ways + rank] : 0);
+  uint64_t first_row =
+      places[begin >> pass.chunk_shift] + (rank < pass.ways ? pass.earlier[number * pass.ways + rank] : 0);
   moving_tile<mover_block, Columns> tile(table, reinterpret_cast<unsigned char*>(shared + 1), begin,
                                          static_cast<unsigned>(min_of(pass.segments.rows - begin, partition_tile)));
 

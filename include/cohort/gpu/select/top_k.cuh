@@ -24,11 +24,12 @@ __global__ void copy_first_sorted(const T* keys, const Index* origins, Bounds bo
 
 template <class Data, integer K, any_data Values, any_data Indices, class... Options>
 class composed_call<top_k_verb, Data, K, Values, Indices, Options...> {
-  static_assert(detail::only_options<kinds::smallest | kinds::unordered | kinds::comparison | kinds::max_k |
-                                         kinds::transform | kinds::memory | (ragged_data<Data> ? kinds::none : kinds::into),
-                                     Options...>(),
-                "cohort: on whole_gpu, the options of top_k are smallest, unordered, by{less}, max_k, transform, "
-                "workspace and, for a range, into");
+  static_assert(
+      detail::only_options<kinds::smallest | kinds::unordered | kinds::comparison | kinds::max_k | kinds::transform |
+                               kinds::memory | (ragged_data<Data> ? kinds::none : kinds::into),
+                           Options...>(),
+      "cohort: on whole_gpu, the options of top_k are smallest, unordered, by{less}, max_k, transform, "
+      "workspace and, for a range, into");
   using T = element_t<seen_t<flat_t<Data>, Options...>>;
   using comparison = picked_t<kinds::comparison, Options..., no_option>;
   using outputs = top_k_outputs<start_t<const Values>, start_t<const Indices>>;
@@ -150,7 +151,10 @@ class composed_call<top_k_verb, Data, K, Values, Indices, Options...> {
   [[nodiscard]] byte_extent checked_extent(const Output& output) const {
     const auto out = detail::as_memory(output);
     const uint64_t count = bounds().count * places_;
-    detail::refuse_unless(detail::has_room(out, count), ragged_data<Data> ? "an output of top_k is too short; it needs room for k results for each segment" : COHORT_TOP_K_ROOM_RULE);
+    detail::refuse_unless(detail::has_room(out, count),
+                          ragged_data<Data>
+                              ? "an output of top_k is too short; it needs room for k results for each segment"
+                              : COHORT_TOP_K_ROOM_RULE);
     detail::require_reachable(device_, detail::start_of(out), count, "the output");
     const byte_extent written = detail::extent_of(detail::start_of(out), count);
     bool meets = written.meets(detail::extent_of(detail::flat(data_), 0));
@@ -169,7 +173,8 @@ class composed_call<top_k_verb, Data, K, Values, Indices, Options...> {
     for (uint64_t units = elements_, most_units = longest(); places_ > 0 && segments > 0; ++level.number) {
       const uint64_t each = level.number == 0 ? 1 : k_;
       const uint64_t length = most_units * each;
-      const uint64_t sharers = std::clamp<uint64_t>(min_of(device_.sms / segments, length / (4 * threads)), 1, device_.cluster_blocks);
+      const uint64_t sharers =
+          std::clamp<uint64_t>(min_of(device_.sms / segments, length / (4 * threads)), 1, device_.cluster_blocks);
       unsigned blocks = suits_warps ? 0 : 1;
       uint64_t tile = suits_warps ? std::clamp(units * each / (device_.sms * 32), 2 * threads, 16 * threads)
                                   : std::clamp(units * each / device_.sms, 32 * threads, threads << 14);
@@ -185,9 +190,11 @@ class composed_call<top_k_verb, Data, K, Values, Indices, Options...> {
       level.tiles = most_units >> shift >= 2 ? units >> shift : 0;
       level.by_units = level.number > 0 && units < segments;
       level.finishers = level.by_units ? units : segments;
-      level.at_once = blocks == 0 && level.number == 0 && level.tiles * 16 < segments
-                          ? static_cast<unsigned>(std::clamp<uint64_t>(min_of(512 * segments / max_of(elements_, 1), segments / (device_.sms * 16)), 1, warp_size))
-                          : 1;
+      level.at_once =
+          blocks == 0 && level.number == 0 && level.tiles * 16 < segments
+              ? static_cast<unsigned>(std::clamp<uint64_t>(
+                    min_of(512 * segments / max_of(elements_, 1), segments / (device_.sms * 16)), 1, warp_size))
+              : 1;
       level.from = level.to;
       level.to = {memory.take<T>(level.tiles * k_), memory.take<uint64_t>(level.tiles * k_)};
       steps.push_back({level, blocks});
@@ -203,16 +210,21 @@ class composed_call<top_k_verb, Data, K, Values, Indices, Options...> {
               const outputs& out) const {
     using end = conditional_t<has_option<smallest, Options...>, remove_cvref_t<decltype(smallest)>, no_option>;
     const auto with = [&]<class Group, class Bound>(Group* /*group*/, Bound bound) {
-      const auto kernel = select_level<Group, T, decltype(bounds()), Source, Transform, outputs, end, comparison, Bound>;
+      const auto kernel =
+          select_level<Group, T, decltype(bounds()), Source, Transform, outputs, end, comparison, Bound>;
       const uint64_t work = ceil_div(s.level.finishers + s.level.tiles, s.level.at_once);
-      const auto enough = [&](unsigned each) { return static_cast<unsigned>(min_of(ceil_div(work, each), device_.sms * 256)); };
-      const launch_config config = within_warp<Group> ? launch_config{enough(warp_level_threads / warp_size), warp_level_threads}
-                                                      : launch_config{s.blocks, device::most_threads, 0, enough(1)};
+      const auto enough = [&](unsigned each) {
+        return static_cast<unsigned>(min_of(ceil_div(work, each), device_.sms * 256));
+      };
+      const launch_config config = within_warp<Group>
+                                       ? launch_config{enough(warp_level_threads / warp_size), warp_level_threads}
+                                       : launch_config{s.blocks, device::most_threads, 0, enough(1)};
       device_.launch(kernel, within_warp<Group> ? launch_kind::plain : launch_kind::cluster, config, stream, s.level,
                      bounds(), source, function, out, end{}, comparison_, bound);
     };
     const auto on_either = [&](auto bound) {
-      s.blocks == 0 ? with(static_cast<level_warp*>(nullptr), bound) : with(static_cast<level_cluster*>(nullptr), bound);
+      s.blocks == 0 ? with(static_cast<level_warp*>(nullptr), bound)
+                    : with(static_cast<level_cluster*>(nullptr), bound);
     };
     constexpr size_t listed = min_of(most, most_by_warps);
     if constexpr (by_bits && listed > warp_size) {

@@ -35,7 +35,8 @@ class tile_partition {
 
   // Thread w has in `first_row` the place of the tile's first row with label w. `kept` has a bit for each item.
   template <dropping Drops = dropping::never>
-  COHORT_DEVICE static void rank_rows(storage& shared, const packs& own, unsigned ways, uint64_t first_row, unsigned kept = ~0U) {
+  COHORT_DEVICE static void rank_rows(storage& shared, const packs& own, unsigned ways, uint64_t first_row,
+                                      unsigned kept = ~0U) {
     const mover_block block;
     const unsigned rank = block.thread_rank();
     const auto labels = from_bytes<cuda::std::array<unsigned char, items>>(own);
@@ -94,7 +95,8 @@ class tile_partition {
       arch::sync_lanes(all_lanes);
       const unsigned rank = counts[labels[k]] + arch::popcount(alike & low_bits(lane));
       arch::sync_lanes(all_lanes);
-      if (Drops == dropping::never ? (alike & ~1U << lane) == 0 : alike >> lane == 1) counts[labels[k]] = static_cast<unsigned short>(rank + 1);
+      if (Drops == dropping::never ? (alike & ~1U << lane) == 0 : alike >> lane == 1)
+        counts[labels[k]] = static_cast<unsigned short>(rank + 1);
       return rank;
     });
   }

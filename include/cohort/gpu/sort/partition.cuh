@@ -142,7 +142,8 @@ COHORT_DEVICE void label_chunk(const partition_pass& pass, unsigned chunk, const
     total += all_counts[tile * most_ways + rank];
   }
   const auto past_end = static_cast<unsigned>(place.rows.begin - place.rows.end) % partition_tile;
-  place.offsets[uint64_t{rank} * place.stride] = total - (Drops == dropping::never && rank + 1 == pass.ways ? past_end : 0);
+  place.offsets[uint64_t{rank} * place.stride] =
+      total - (Drops == dropping::never && rank + 1 == pass.ways ? past_end : 0);
 }
 
 }  // namespace cohort::detail
