@@ -118,7 +118,7 @@ struct trial {
 template <class Weight, class Target>
 __global__ void cross(const Weight* weights, unsigned count, Target target, std::uint64_t* found) {
   const auto at = cohort::find_sum(cohort::this_warp{}, cohort::range{weights, count}, target);
-  if (threadIdx.x == 0) *found = at.value_or(nowhere);
+  if (threadIdx.x == 0) *found = at ? *at : nowhere;
 }
 
 template <class Weight, class Target>
