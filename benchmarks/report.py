@@ -19,6 +19,7 @@ HEADLINES = [
     ("array/compact 50% 786432 stream", "Compaction of 786 K integers, host cost included"),
     ("table/columns of 4, 4 and 8 bytes 2^26 uniform", "Sort of a table of 2^26 rows and four columns"),
     ("ragged/sum power law", "Sums of ragged segments, 2^26 floats, lengths by a power law"),
+    ("ragged/sum 1000", "The same, all about 1,000 long"),
     ("segmented sort/2^26 pairs, segments of 1000", "Sort within segments of about 1,000 pairs"),
     ("histogram/bytes uniform", "Histogram of 1 GiB of bytes"),
     ("histogram/16-bit 65536 uniform", "The same in 65,536 bins"),
@@ -48,6 +49,7 @@ SECTIONS = {
     "Sparse matrices and graphs": ["sparse"],
     "Load and store": ["load-store"],
     "Top-k": ["top-k"],
+    "Nearest neighbours, sampling, routing and medians": ["inference"],
     "Compaction of a tile": ["compact"],
     "Softmax and RMS norm by row length": ["softmax", "rms-norm"],
     "Add and RMS norm, in a graph": ["add-norm"],
@@ -59,11 +61,13 @@ AGAINST_ITSELF = {
     "A run-time block size, against a static or rounder one": ["run-time"],
     "One cluster's histogram, against one whose bins fit in scratch": ["cluster"],
     "Ten times the input": ["growth"],
+    "Scores that are hostile to a threshold, against random ones": ["hostile"],
+    "Top-k by comparisons, on a warp and of narrow keys, against a block's radix selection": ["plain"],
 }
 
 # Rows whose names differ only by one of these last words share a line.
 VARIANTS = """latency throughput uniform skewed constant smooth padded late drifting sorted random ties sixteen blocked
-    striped normal few equal reversed zipf clustered outlier""".split()
+    striped normal few equal reversed zipf clustered outlier rising masked""".split()
 
 # A line of the chart, and the names of the rows on it.
 CHART_LINES = {
@@ -96,6 +100,8 @@ CHART_LINES = {
     "Sort, within segments": "segmented sort/",
     "Load and store": "load-store/",
     "Top-k": "top-k/",
+    "Nearest neighbours and sampling": "inference/(nearest|top-p)",
+    "Partitions and medians": "inference/(align|split|median)",
     "Compaction, one tile": "compact/",
     "Softmax and RMS norm": "softmax/|rms-norm/",
     "Add and RMS norm": "add-norm/",

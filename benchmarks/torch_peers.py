@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Times PyTorch's top-k, softmax, RMS norm and sparse product, then runs cohort_bench with those times as peers.
+"""Times PyTorch's top-k, median, softmax, RMS norm and sparse product, then runs cohort_bench with them as peers.
 
     torch_peers.py COHORT_BENCH [FILTER] [--json FILE]
 
-The rows' names, sizes and distributions are those of select.cu, rows.cu and ragged.cu.
+The rows' names, sizes and distributions are those of top_k.cu, inference.cu, rows.cu and ragged.cu.
 """
 import argparse
 import statistics
@@ -16,6 +16,7 @@ CYCLES_TO_QUEUE = 10_000_000
 ROW_ELEMENTS = 7 << 24
 ENTRIES = 1 << 26
 COLUMNS = 1 << 22
+SMALL_K = [(8, 4096, 8192), (32, 4096, 8192), (8, 151936, 256), (32, 151936, 256), (8, 151936, 1), (50, 151936, 1)]
 
 
 def median_milliseconds(torch, call):
@@ -38,6 +39,14 @@ def peer_calls(torch):
         sixteen = torch.randint_like(normal, 16)
         for kind, scores in ("random", normal), ("ties", torch.floor(normal * 2) / 2), ("sixteen", sixteen):
             yield f"top-k/2048 of 131072, {title} {kind}", "torch.topk", lambda: torch.topk(scores, 2048)
+
+    for k, length, rows in SMALL_K:
+        scores = torch.randn(rows, length, device="cuda")
+        name = f"top-k/{k} of {length}, {rows} row{'s' if rows > 1 else ''} random"
+        yield name, "torch.topk", lambda: torch.topk(scores, k)
+
+    values = torch.randn(ENTRIES, device="cuda") + 5
+    yield "inference/median of 2^26 floats", "torch.median", values.median
 
     elements = torch.randn(ROW_ELEMENTS, device="cuda", dtype=torch.bfloat16)
     for length in (7 << power for power in range(4, 16)):
