@@ -130,7 +130,7 @@ __global__ void __launch_bounds__(Threads < 128 ? 128 : Threads) queues_by_hand(
     __syncthreads();
     for (unsigned i = 0; threadIdx.x < 32 && i < K; ++i)
       queue.offer(lane > 0 && lane < Threads / 32 ? lists[lane][i] : 0);
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && defined(__NVCC__)  // cooperative_groups has no cluster for clang
     if (blocks > 1) {
       const auto cluster = cooperative_groups::this_cluster();
       if (threadIdx.x < 32) post();

@@ -44,7 +44,7 @@ endif()
 add_custom_target(gpu)
 add_custom_target(sim)
 
-# Puts all GPU code through nvcc, but only as far as PTX, which takes a fraction of the time.
+# Puts all GPU code through nvcc, but only through its front end, which takes a fraction of the time.
 add_custom_target(ptx)
 
 # cohort_add_gpu_program(NAME SOURCE...)
@@ -63,6 +63,7 @@ function(cohort_add_ptx program)
     set_property(TARGET ptx_${program} PROPERTY ${property} "${value}")
   endforeach()
   set_target_properties(ptx_${program} PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES 90-virtual)
+  target_compile_options(ptx_${program} PRIVATE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--fdevice-syntax-only>)
   add_dependencies(ptx ptx_${program})
 endfunction()
 

@@ -52,12 +52,15 @@ __global__ void convert_parts(const unsigned* numbers, int* right) {
   const auto block = cg::this_thread_block();
   const unsigned x = numbers[block.thread_rank()];
   const auto warp = cg::tiled_partition<32>(block);
-  bool ok = sums_alike<1>(cg::tiled_partition<1>(block), x) & sums_alike<8>(cg::tiled_partition<8>(warp), x) &
-            sums_alike<64>(cg::tiled_partition<64>(block), x) & agree(cohort::tile<32>(warp), warp);
+  bool ok = sums_alike<1>(cg::tiled_partition<1>(block), x);
+  ok &= sums_alike<8>(cg::tiled_partition<8>(warp), x);
+  ok &= sums_alike<64>(cg::tiled_partition<64>(block), x);
+  ok &= agree(cohort::tile<32>(warp), warp);
   // These are not the active lanes: all three parts of a warp go on together.
   const cg::coalesced_group handle = cg::labeled_partition(warp, x % 3);
   const cohort::coalesced_group lanes{handle};
-  ok &= agree(lanes, handle) & (cohort::reduce(lanes, x) == cg::reduce(handle, x, cg::plus<unsigned>{}));
+  ok &= agree(lanes, handle);
+  ok &= cohort::reduce(lanes, x) == cg::reduce(handle, x, cg::plus<unsigned>{});
   right[block.thread_rank()] = ok;
 }
 

@@ -70,6 +70,7 @@ __global__ void read_volatile(const volatile float* values, float* out) {
   cohort::histogram(block, own, counts, cohort::even_bins{0, 8});
   out[block.thread_rank()] = cohort::inclusive_scan(block, own) + 100 * cohort::reduce(block, own) +
                              static_cast<float>(1000 * counts[1] + 10000 * cohort::top_k(block, own, 4)->index);
+  out[4 + block.thread_rank()] = cohort::nth(block, own, 1) + static_cast<float>(10 * *cohort::find_sum(block, own, 4));
 }
 
 }  // namespace
@@ -112,7 +113,7 @@ TEST_CASE("a thread alone may write to its own variables") {
 }
 
 TEST_CASE("a value may be volatile") {
-  const test::buffer<float> out(4);
+  const test::buffer<float> out(8);
   test::launch({.block = 4}, read_volatile, test::buffer{std::vector<float>{1, 3, 2, 0}}.data(), out.data());
-  CHECK(out.to_host() == std::vector<float>{12601, 22604, 2606, 32606});
+  CHECK(out.to_host() == std::vector<float>{12601, 22604, 2606, 32606, 21, 21, 21, 21});
 }

@@ -38,8 +38,8 @@ set(pytorch_flags --expt-relaxed-constexpr -D__CUDA_NO_HALF_OPERATORS__ -D__CUDA
 
 # Each compiler, architecture and option appears at least once; their product would take an hour.
 add_nvcc_test(13_0 sm_80 -G -ccbin "${COHORT_GCC_13}")
-add_nvcc_test(12_9 sm_75 --use_fast_math)
-add_nvcc_test(12_9 sm_100 -DCOHORT_CHECKS=1)
+add_nvcc_test(12_9 sm_75 --use_fast_math -Ofc=max)
+add_nvcc_test(12_9 sm_100 -DCOHORT_CHECKS=1 -Ofc=max)
 add_nvcc_test(13_2 sm_120 ${pytorch_flags})
 add_nvrtc_test(12_9 sm_80)
 add_nvrtc_test(13_0 sm_75 -DCOHORT_CHECKS=1)

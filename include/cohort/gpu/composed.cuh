@@ -7,6 +7,7 @@
 //   count()                      if the call returns one, which the host knows
 #pragma once
 
+#include <cohort/base/math.cuh>
 #include <cohort/gpu/device.cuh>
 
 namespace cohort::detail {

@@ -75,7 +75,7 @@ class radix_select {
   using list = shortlist<whole_team, Key, Best>;
   using tables = typename list::tables;
 
-  static constexpr unsigned words = sizeof(bits) / sizeof(unsigned);
+  static constexpr unsigned words = item_count<words_of<bits>>;
   static constexpr unsigned digit_bits = 11;
   static constexpr unsigned digits = 1U << digit_bits;
 

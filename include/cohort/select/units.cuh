@@ -2,6 +2,7 @@
 // and on any group, and never fall as more is added.
 #pragma once
 
+#include <cohort/arch/rounding.cuh>
 #include <cohort/base/checks.cuh>
 #include <cohort/base/convert.cuh>
 

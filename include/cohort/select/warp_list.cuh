@@ -77,7 +77,8 @@ class warp_list {
  private:
   COHORT_DEVICE void insert(const record& newcomer) {
     record above = detail::move_lanes<lane_move::up>(all_lanes, held[N - 1], 1);
-    bool is_past = (Warp::lane() > 0) & Order::before(newcomer, above);
+    bool is_past = Order::before(newcomer, above);
+    is_past &= Warp::lane() > 0;
     COHORT_UNROLL
     for (unsigned j = 0; j < N; ++j) {
       const record own = held[j];

@@ -129,13 +129,14 @@ struct seen<range<Iterator>, transform<Function>> {
   using type = range<transformed<unwrapped_t<Iterator>, Function>>;
 };
 
-// The data as a verb with these options sees it.
+// The data as a verb with these options sees it. A volatile value stays so.
 template <class Data, class... Options>
-using seen_t = typename seen<remove_cvref_t<Data>, picked_t<kinds::transform, Options..., absent>>::type;
+using seen_t = typename seen<cuda::std::remove_const_t<cuda::std::remove_reference_t<Data>>,
+                             picked_t<kinds::transform, Options..., absent>>::type;
 
 template <class Data, class... Options>
 COHORT_DEVICE decltype(auto) as_seen(const Data& data, [[maybe_unused]] const Options&... options) {
-  if constexpr (is_same_v<seen_t<Data, Options...>, remove_cvref_t<Data>>) {
+  if constexpr (is_same_v<seen_t<Data, Options...>, Data>) {
     return data;
   } else {
     return seen_t<Data, Options...>{
