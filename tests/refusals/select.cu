@@ -1,3 +1,4 @@
+#include <cohort/ragged.cuh>
 #include <cohort/select.cuh>
 
 struct point {
