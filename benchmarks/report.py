@@ -63,6 +63,7 @@ AGAINST_ITSELF = {
     "Ten times the input": ["growth"],
     "Scores that are hostile to a threshold, against random ones": ["hostile"],
     "Top-k by comparisons, on a warp and of narrow keys, against a block's radix selection": ["plain"],
+    "Top-k of 2^26 floats by the mean length of a segment, against rows of 4,096": ["uneven"],
 }
 
 # Rows whose names differ only by one of these last words share a line.

@@ -287,6 +287,16 @@ TEST_CASE("even bins do not round in the sample's type") {
   check_bins(coarse, homes, 300, cohort::even_bins{0, 256});
 }
 
+TEST_CASE("an upper bound just past the maximum puts it in the last bin") {
+  for (const unsigned bins : {1U, 7U, 1000U}) {
+    const auto greatest = test::random_value<float>(1, 1e6F);
+    check_bins<float>({0, greatest, std::nextafter(greatest, INFINITY)}, {0, bins - 1, dropped}, bins,
+                      cohort::even_bins{0.0, std::nextafter(double{greatest}, infinity)});
+    const int most = test::random_value<int>(1000, 1'000'000);
+    check_bins<int>({0, most, most + 1}, {0, bins - 1, dropped}, bins, cohort::even_bins{0, most + 1});
+  }
+}
+
 TEST_CASE("a sample is its own bin, or is dropped") {
   check_bins<int8_t>({-1, 0, 127, -128}, {dropped, 0, 127, dropped}, 300);
   check_bins<int64_t>({-1, 0, 9, 10, int64_t{1} << 32, INT64_MIN}, {dropped, 0, 9, dropped, dropped, dropped}, 10);

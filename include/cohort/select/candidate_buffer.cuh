@@ -94,8 +94,8 @@ struct candidate_buffer {
   // Finds an entry that is the k-th best or at most `slack` places after it, and drops those that follow.
   COHORT_DEVICE void prune(buffer_state<T>& state, unsigned slack) const {
     const unsigned count = state.count;
-    const unsigned slots = low_bits(bit_width(count - 1));
-    const unsigned stride = arch::multiply_high(golden_ratio, slots) | 1;
+    const unsigned mask = low_bits(bit_width(count - 1));
+    const unsigned stride = arch::multiply_high(golden_ratio, mask) | 1;
     auto pivot = detail::blank<entry>();
     entry too_late = pivot;
     bool has_pivot = false;
@@ -106,7 +106,7 @@ struct candidate_buffer {
     // can leave the pivot too early, and copies of it then stand for them.
     unsigned slot = count - min_of(k + slack / 2, count);
     COHORT_NO_UNROLL
-    for (unsigned tried = 0; tried <= slots && (!has_pivot || ahead + 1 < k); ++tried, slot = (slot + stride) & slots) {
+    for (unsigned tried = 0; tried <= mask && (!has_pivot || ahead + 1 < k); ++tried, slot = (slot + stride) & mask) {
       if (slot >= count) continue;
       const entry next = get(slot);
       if ((has_pivot && !detail::precedes(order, pivot, next)) ||
