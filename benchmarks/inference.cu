@@ -10,7 +10,10 @@ namespace {
 
 using neighbour_warp = cohort::this_warp<cohort::hierarchy<cohort::block_dims<neighbours_job::threads>>>;
 
-template <unsigned K>
+// Whether a warp asks the threshold once for several candidates, as the queue by hand does.
+enum class asking : unsigned char { never, first };
+
+template <unsigned K, asking Ask>
 __global__ void __launch_bounds__(neighbours_job::threads) accumulate_neighbours(neighbours_job work) {
   const std::size_t number = grid_rank() / 32;
   const float4 query = work.queries[number];
@@ -20,6 +23,8 @@ __global__ void __launch_bounds__(neighbours_job::threads) accumulate_neighbours
     float distances[in_flight];
 #pragma unroll
     for (unsigned j = 0; j < in_flight; ++j) distances[j] = distance(query, work.points[first + 32 * j]);
+    const float least = fminf(fminf(distances[0], distances[1]), fminf(distances[2], distances[3]));
+    if (Ask == asking::first && !cohort::any_of(neighbour_warp{}, least <= best.threshold())) continue;
 #pragma unroll
     for (unsigned j = 0; j < in_flight; ++j) best.add(distances[j], first + 32 * j);
   }
@@ -73,7 +78,8 @@ void compare_neighbours() {
     row r(name + (approach ? " rising" : " random"), microseconds, {.of_peer = approach ? 0 : 1.3});
     r.reset = [&] { nearest.spoil(); };
     r.check = [&](side /*who*/) { return are_nearest(work); };
-    r.ours("accumulator", work.launcher(accumulate_neighbours<K>));
+    r.ours("accumulator", work.launcher(accumulate_neighbours<K, asking::never>));
+    r.ours("accumulator and its threshold", work.launcher(accumulate_neighbours<K, asking::first>));
     const trial accumulated = *r.best(side::ours);
     r.ours("top_k with transform", work.launcher(select_neighbours<K>));
     run_peers(r, work);
@@ -96,9 +102,9 @@ struct above {
 
 enum class sampler : unsigned char { by_threshold, by_rejection };
 
-template <template <class> class Group, sampler Method>
-__global__ void __launch_bounds__(sampling_job::threads) sample(sampling_job work) {
-  const Group<cohort::hierarchy<cohort::block_dims<sampling_job::threads>>> group;
+template <template <class> class Group, unsigned Threads, sampler Method>
+__global__ void __launch_bounds__(Threads, sampling_job::threads / Threads) sample(sampling_job work) {
+  const Group<cohort::hierarchy<cohort::block_dims<Threads>>> group;
   const std::size_t line = group.rank(cohort::grid);
   const cohort::range all{work.probabilities + line * work.length, work.length};
   cohort::transform kept{above{0}};
@@ -119,6 +125,16 @@ __global__ void __launch_bounds__(sampling_job::threads) sample(sampling_job wor
     if (group.thread_rank() == 0) work.tokens[line] = static_cast<unsigned>(*token);
     return;
   }
+}
+
+template <unsigned Threads, sampler Method>
+void enter_samplers(row& r, const sampling_job& work) {
+  r.ours("block of " + std::to_string(Threads),
+         [&] { launch(on_stream(work.rows, Threads), sample<cohort::this_block, Threads, Method>, work); });
+  if (!has_clusters()) return;
+  r.ours("cluster of 8 x " + std::to_string(Threads), [&] {
+    launch(on_stream(std::size_t{work.rows} * 8, Threads, 8), sample<cohort::this_cluster, Threads, Method>, work);
+  });
 }
 
 template <sampler Method>
@@ -150,14 +166,8 @@ void compare_sampling(unsigned rows) {
       return mass < sampling_job::top_p + 1e-4;
     });
   };
-  r.ours("block", [&] { launch(on_stream(rows, sampling_job::threads), sample<cohort::this_block, Method>, work); });
-  for (const unsigned blocks : {2U, 8U}) {
-    if (!has_clusters()) break;
-    r.ours("cluster of " + std::to_string(blocks), [&] {
-      launch(on_stream(std::size_t{rows} * blocks, sampling_job::threads, blocks), sample<cohort::this_cluster, Method>,
-             work);
-    });
-  }
+  enter_samplers<sampling_job::threads, Method>(r, work);
+  enter_samplers<sampling_job::threads / 2, Method>(r, work);
   run_peers(r, work);
   r.report();
 }

@@ -158,7 +158,7 @@ TEST_CASE("a wrong selection throws, and writes nothing") {
   CHECK_THROWS_WITH(top(4, const_cast<float*>(s.data().first), indices), ContainsSubstring("apart from its data"));
   CHECK_THROWS_WITH(top(4, reinterpret_cast<float*>(indices), indices),
                     ContainsSubstring("two outputs of top_k must lie apart"));
-  CHECK_THROWS_WITH(cohort::top_k(gpu, cohort::rows{s.data(), 100}, 2, s.values_out(), all_of(s.indices)),
+  CHECK_THROWS_WITH(cohort::top_k(gpu, cohort::rows{s.data(), 100}, 2, cohort::discard, all_of(s.indices)),
                     ContainsSubstring("k results for each segment"));
   CHECK_THROWS_WITH(top(2, cohort::discard, reinterpret_cast<unsigned char*>(indices), cohort::max_k<2>),
                     ContainsSubstring("too narrow"));

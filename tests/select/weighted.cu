@@ -135,6 +135,12 @@ __global__ void misuse_nth(const float* keys, unsigned count, int n, unsigned we
                            : cohort::nth(warp, data, n, cohort::weights{cohort::range{keys, weight_count}});
 }
 
+// A block's first warp reads only some of the others' sums, so the rest of the grid may be far ahead of the late one.
+__global__ void nth_with_late_block(cohort::range<const int*> keys, unsigned late, cohort::workspace memory, int* out) {
+  for (unsigned nap = 0; blockIdx.x == late && threadIdx.x < 32 && nap < 300; ++nap) __nanosleep(1000);
+  out[blockIdx.x * blockDim.x + threadIdx.x] = cohort::nth(cohort::this_grid{}, keys, keys.count / 3, memory);
+}
+
 }  // namespace
 
 TEMPLATE_TEST_CASE("nth and find_sum agree with a stable sort and a running sum", "",
@@ -142,6 +148,21 @@ TEMPLATE_TEST_CASE("nth and find_sum agree with a stable sort and a running sum"
                    (trial<makers::multi_warp_tile, __half, 4, 2>), (trial<makers::strided_threads, graded, 0, 1>),
                    (trial<makers::cluster, double, 0, 2>), (trial<makers::grid, std::int16_t, 0, 1>)) {
   TestType::check();
+}
+
+TEST_CASE("a grid waits for a block that comes late to nth") {
+  constexpr unsigned blocks = 3;
+  constexpr unsigned threads = 256;
+  const unsigned late = GENERATE(0U, 1U, 2U);
+  auto keys = test::random_vector<int>(1000, -5000, 5000);
+  const test::buffer in{keys};
+  const test::buffer<std::byte> memory(cohort::workspace_bytes<cohort::nth, cohort::range<const int*>>(blocks), {});
+  const test::buffer<int> out(std::size_t{blocks} * threads);
+  test::launch({.grid = blocks, .block = threads, .cooperative = true}, nth_with_late_block,
+               cohort::range<const int*>{in.data(), in.size()}, late,
+               cohort::workspace{cuda::std::span{memory.data(), memory.size()}}, out.data());
+  std::ranges::sort(keys);
+  CHECK(out.to_host() == std::vector<int>(out.size(), keys[keys.size() / 3]));
 }
 
 TEST_CASE("find_sum is exact at the ends of the number types") {

@@ -61,6 +61,8 @@ class top_k_accumulator {
     if constexpr (team_type::kind == detail::reach::lanes) {
       mask_ = team.mask();
       lanes_ = team.lanes();
+      lane_ = team.lane();
+      most_held_ = capacity - size_;
     }
     if constexpr (is_number) state_.threshold.value = worst();
     state_.adds_left = capacity / size_;
@@ -88,24 +90,25 @@ class top_k_accumulator {
   template <detail::integer Index, detail::option... Options>
   COHORT_DEVICE void add(const T& value, Index index, const Options&... options) {
     static_assert(detail::only_options<detail::kinds::valid, Options...>(), "cohort: the option of add is valid");
-    bool may_enter = k_ > 0 && rank_ < cohort::option_or(valid{~0U}, options...).count;
-    if constexpr (is_number) {
-      // Quicker than the whole comparison, and true of ties and NaNs.
-      const auto own = detail::convert<detail::widened_t<T>>(value);
-      const auto bound = detail::convert<detail::widened_t<T>>(state_.threshold.value);
-      may_enter &= (precedes_ != nullptr) | !state_.has_threshold | !(greatest_first_ ? own < bound : bound < own);
-    }
-    if (mask_ != 0 && (detail::arch::ballot(mask_, may_enter) & lanes_) == 0) [[likely]]
+    const bool has_one = k_ > 0 && rank_ < cohort::option_or(valid{~0U}, options...).count;
+    // A narrow float may saturate short of its infinity, and so start above the worst.
+    const bool has_bound = cuda::std::is_arithmetic_v<T> || state_.has_threshold;
+    bool enters = has_one & !(has_bound & surely_beats(state_.threshold.value, value));
+    if (mask_ != 0 && lanes_with(enters) == 0) [[likely]]
       return;
 
-    if (may_enter) {
-      COHORT_REQUIRE(detail::is_below(index, detail::uint64_t{1} << 32),
-                     "the index of a candidate is from 0 to 2^32 - 1; count from the group's first");
-      const entry candidate{value, static_cast<unsigned>(index)};
-      if (!state_.has_threshold || precedes(candidate, state_.threshold))
-        header_->set(detail::arch::atomic_add(&header_->count, 1U), candidate);
+    COHORT_REQUIRE(!enters || detail::is_below(index, detail::uint64_t{1} << 32),
+                   "the index of a candidate is from 0 to 2^32 - 1; count from the group's first");
+    const entry candidate{value, static_cast<unsigned>(index)};
+    if (enters & !surely_beats(value, state_.threshold.value))
+      enters = !state_.has_threshold || precedes(candidate, state_.threshold);
+    if (mask_ != 0) {
+      header_->append(lanes_with(enters), lane_, enters, candidate, state_.count);
+    } else if (enters) {
+      header_->set(detail::arch::atomic_add(&header_->count, 1U), candidate);
     }
-    if (--state_.adds_left == 0) detail::overwrite(state_, serve_(buffer_, state_, request::make_room));
+    if (mask_ != 0 ? state_.count > most_held_ : --state_.adds_left == 0)
+      detail::overwrite(state_, serve_(buffer_, state_, request::make_room));
   }
 
   // No value that is worse than this can be among the results. It starts as the worst number, follows the k-th best at
@@ -197,6 +200,19 @@ class top_k_accumulator {
     return precedes_(buffer_, a, b);
   }
 
+  // Quicker than the whole comparison, to which it leaves ties, NaNs and a user's order.
+  COHORT_DEVICE bool surely_beats([[maybe_unused]] const T& a, [[maybe_unused]] const T& b) const {
+    if constexpr (is_number) {
+      const auto x = detail::convert<detail::widened_t<T>>(a);
+      const auto y = detail::convert<detail::widened_t<T>>(b);
+      return (precedes_ == nullptr) & (greatest_first_ ? y < x : x < y);
+    } else {
+      return false;
+    }
+  }
+
+  COHORT_DEVICE unsigned lanes_with(bool flag) const { return detail::arch::ballot(mask_, flag) & lanes_; }
+
   COHORT_DEVICE T worst() const {
     using wide = detail::widened_t<T>;
     return detail::convert<T>(greatest_first_ ? detail::identity<wide>(detail::maximum_op{})
@@ -208,6 +224,8 @@ class top_k_accumulator {
   unsigned size_;
   unsigned mask_ = 0;  // of a group inside a warp, which can skip a round together
   unsigned lanes_ = 0;
+  unsigned lane_ = 0;
+  unsigned most_held_ = 0;  // before it makes room
   bool greatest_first_ = true;
   bool has_claim_ = false;
   state state_ = detail::blank<state>();

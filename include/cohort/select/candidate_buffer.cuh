@@ -2,13 +2,14 @@
 #pragma once
 
 #include <cohort/select/candidates.cuh>
+#include <cohort/vote/any.cuh>
 
 namespace cohort::detail {
 
 // The entries follow it.
 struct alignas(arch::vector_bytes) buffer_header {
   uint64_t claim;
-  unsigned count;
+  unsigned count;  // lanes of a warp keep it in their state instead, and find their slots by a ballot
 
   template <class Entry>
   COHORT_DEVICE Entry get(unsigned slot) const {
@@ -18,6 +19,13 @@ struct alignas(arch::vector_bytes) buffer_header {
   template <class Entry>
   COHORT_DEVICE void set(unsigned slot, const Entry& entry) {
     detail::write_cell(reinterpret_cast<cell<sizeof(Entry)>*>(this + 1) + slot, entry);
+  }
+
+  // The lanes in `entering` put theirs behind the first `used`, which grows in all.
+  template <class Entry>
+  COHORT_DEVICE void append(unsigned entering, unsigned lane, bool enters, const Entry& entry, unsigned& used) {
+    if (enters) set(used + arch::popcount(entering & low_bits(lane)), entry);
+    used += arch::popcount(entering);
   }
 };
 
@@ -33,6 +41,7 @@ struct buffer_state {
 template <class Team, class T, class Ranking, class Memory>
 struct candidate_buffer {
   using entry = indexed<T>;
+  static constexpr bool by_ballots = Team::kind == reach::lanes;
 
   Team team;
   Ranking order;
@@ -44,16 +53,16 @@ struct candidate_buffer {
   // Syncs, and leaves room for an entry from each member.
   COHORT_DEVICE buffer_state<T> make_room(buffer_state<T> state) const {
     team.sync_aligned();
-    state.count = header->count;
-    const unsigned slack = (capacity - team.size() - k) / 4;
-    if (state.count + slack / 2 + team.size() > capacity) prune(state, slack);
+    if constexpr (!by_ballots) state.count = header->count;
+    const unsigned slack = (capacity - team.size() - k) / (by_ballots ? 8 : 4);
+    if (by_ballots || state.count + slack / 2 + team.size() > capacity) prune(state, slack);
     return ready(state);
   }
 
   // Syncs, and leaves just the best k, in order.
   COHORT_DEVICE buffer_state<T> sort(buffer_state<T> state) const {
     team.sync_aligned();
-    state.count = header->count;
+    if constexpr (!by_ballots) state.count = header->count;
     if (state.count > k) prune(state, 0);
     // Every comparison of this bitonic sort ascends, so the entries that are missing act as the worst.
     COHORT_NO_UNROLL
@@ -73,7 +82,7 @@ struct candidate_buffer {
 
   COHORT_DEVICE buffer_state<T> ready(buffer_state<T> state) const {
     team.sync_aligned();
-    state.adds_left = (capacity - state.count) / team.size();
+    if constexpr (!by_ballots) state.adds_left = (capacity - state.count) / team.size();
     return state;
   }
 
@@ -129,20 +138,27 @@ struct candidate_buffer {
     keep_before(pivot, count);
     detail::overwrite(state, {pivot, true, max_of(ahead + 1, k), 0});
     for (unsigned i = ahead + team.thread_rank(); i < state.count; i += team.size()) set(i, pivot);
-    if (team.is_root()) header->count = state.count;
+    if (!by_ballots && team.is_root()) header->count = state.count;
     team.sync_aligned();
   }
 
   // An entry only ever moves to a slot that has been read.
   COHORT_DEVICE void keep_before(const entry& pivot, unsigned count) const {
     team.sync_aligned();
-    if (team.is_root()) header->count = 0;
+    if (!by_ballots && team.is_root()) header->count = 0;
+    [[maybe_unused]] unsigned kept = 0;
     COHORT_NO_UNROLL
     for (unsigned first = 0; first < count; first += team.size()) {
       const unsigned slot = first + team.thread_rank();
-      const entry own = slot < count ? get(slot) : pivot;
+      const entry own = get(min_of(slot, count - 1));
       team.sync_aligned();
-      if (detail::precedes(order, own, pivot)) set(arch::atomic_add(&header->count, 1U), own);
+      const bool stays = (slot < count) & detail::precedes(order, own, pivot);
+      if constexpr (by_ballots) {
+        if (const unsigned staying = detail::flagged_lanes(team, stays))
+          header->append(staying, team.lane(), stays, own, kept);
+      } else if (stays) {
+        set(arch::atomic_add(&header->count, 1U), own);
+      }
     }
     team.sync_aligned();
   }

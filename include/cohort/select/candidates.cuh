@@ -108,7 +108,13 @@ concept ranks_by_bits = radix_key<Key> && !given<kinds::comparison, Options...>;
 // Whether `a` comes before `b` in the results: by the better key, then the lower index.
 template <class Ranking, class Candidate>
 COHORT_DEVICE bool precedes(const Ranking& order, const Candidate& a, const Candidate& b) {
-  return a.index < b.index ? !order.beats(b.value, a.value) : order.beats(a.value, b.value);
+  if constexpr (!is_same_v<Ranking, ranking<absent>>) {
+    return a.index < b.index ? !order.beats(b.value, a.value) : order.beats(a.value, b.value);
+  } else if constexpr (sizeof(a.value) <= sizeof(unsigned) && sizeof(a.index) == sizeof(unsigned)) {
+    return (uint64_t{order.bits(a.value)} << 32 | a.index) < (uint64_t{order.bits(b.value)} << 32 | b.index);
+  } else {
+    return order.beats(a.value, b.value) | (!order.beats(b.value, a.value) & (a.index < b.index));
+  }
 }
 
 // The index of a candidate that stands for none.

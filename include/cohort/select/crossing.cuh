@@ -44,11 +44,16 @@ COHORT_DEVICE crossing find_crossing(const Team& team, const range<Iterator>& da
     const unsigned rank = is_shared ? lanes.thread_rank() : 0;
     const uint64_t skipped = min_of((team.thread_rank() - rank) * each, count);
     const uint64_t begin = found.position + skipped;
-    const auto units_of = [&](const iterated_t<Iterator>& element, uint64_t at) { return weigh(element, begin + at); };
     uint64_t own = 0;
-    detail::for_each_element(
-        share_in{rank, sharers}, range{detail::advanced(data.first, begin), min_of(count - skipped, each * sharers)},
-        absent{}, [&](const iterated_t<Iterator>& element, uint64_t at) { own = plus(own, units_of(element, at)); });
+    bool has_wrapped = false;  // quicker than saturating at each step
+    const auto add = [&](const iterated_t<Iterator>& element, uint64_t at) {
+      const uint64_t units = weigh(element, begin + at);
+      own += units;
+      has_wrapped |= own < units;
+    };
+    const range part{detail::advanced(data.first, begin), min_of(count - skipped, each * sharers)};
+    detail::for_each_element(share_in{rank, sharers}, part, absent{}, add);
+    if (has_wrapped) own = ~uint64_t{0};
 
     const auto prefix = detail::scan_values<scan_mode{}>(team, own, plus, everyone{}, memory).prefix;
     const uint64_t before = prefix.any ? prefix.value : 0;

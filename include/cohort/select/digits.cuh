@@ -42,6 +42,7 @@ struct digit_search {
 struct digits_layout {
   using counters = per_block<large_pool>;
   using search = after<counters, per_block<sizeof(digit_search), digit_search>>;
+  using sharing = after<search, tables_layout>;
 };
 
 // Whether every element weighs one unit.
@@ -130,10 +131,11 @@ class digit_select {
       block.sync_aligned();
     } else {
       search.of_team.clear(block);
-      detail::share_tables<2 * half_digits>(
-          team, search.of_block.words, 2 * half_digits, memory, [&](unsigned /*block*/, unsigned w, unsigned word) {
-            search.of_team.add(w % half_digits, uint64_t{word} << w / half_digits * 32);
-          });
+      constexpr unsigned words = What == weighing::counts ? half_digits : 2 * half_digits;
+      detail::share_tables<words>(team, search.of_block.words, words, digits_layout::sharing::memory_in(block, memory),
+                                  [&](unsigned /*block*/, unsigned w, unsigned word) {
+                                    search.of_team.add(w % half_digits, uint64_t{word} << w / half_digits * 32);
+                                  });
     }
     if (arch::warp_agrees(block.thread_rank() < warp_size)) {
       const auto& sums = Team::within_block ? search.of_block : search.of_team;

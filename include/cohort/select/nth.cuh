@@ -76,7 +76,7 @@ struct nth_verb : verb_base {
   template <class Group, class Data, class... Extra>
   using scratch_layout =
       either<pivots_layout<team_t<Group>, candidate_t<team_t<Group>, Data, Extra...>>, crossing_layout<team_t<Group>>,
-             conditional_t<by_digits<team_t<Group>, Data, Extra...>, digits_layout::search, no_scratch>>;
+             conditional_t<by_digits<team_t<Group>, Data, Extra...>, digits_layout::sharing, no_scratch>>;
 
   template <class Data, class... Extra>
   using grid_value =

@@ -66,7 +66,8 @@ struct parts_layout {
   using local = local_team<Team>;
   static constexpr bool has_table = local::kind == reach::warps;
   using table = conditional_t<local::whole_block, per_block<large_pool>, per_thread<unsigned, 8>>;
-  using scans = after<conditional_t<has_table, table, no_scratch>, fold_layout<local, unsigned>>;
+  using scans = after<conditional_t<has_table, table, no_scratch>,
+                      either<fold_layout<local, unsigned>, conditional_t<Team::whole_grid, tables_layout, no_scratch>>>;
 };
 
 template <class Team, class Labels, class Offset>
@@ -200,7 +201,7 @@ class counting_partition {
       of_block[part] = Team::within_block ? detail::pad_length(total, multiple) : total;
     }
     if constexpr (!Team::within_block) {
-      detail::share_tables<parts_a_page>(team, of_block, parts, memory,
+      detail::share_tables<parts_a_page>(team, of_block, parts, layout::scans::memory_in(local, memory),
                                          [&](unsigned other, unsigned part, unsigned rows) {
                                            arch::atomic_add(starts + part, rows);
                                            if (other < block) arch::atomic_add(earlier + part, rows);

@@ -22,9 +22,8 @@ class mailboxes<T, Team, reach::grid> {
  public:
   using layout = no_scratch;
 
-  // The first `users` threads of the block take part.
   template <class Memory>
-  COHORT_DEVICE explicit mailboxes(const Memory& memory, unsigned users = warp_size) {
+  COHORT_DEVICE explicit mailboxes(const Memory& memory) {
     constexpr bool has_workspace = is_same_v<decltype(memory.workspace), workspace>;
     static_assert(has_workspace,
                   "cohort: a grid exchanges values through global memory; pass workspace{span}, sized by "
@@ -38,7 +37,7 @@ class mailboxes<T, Team, reach::grid> {
       COHORT_CHECK(arch::is_global(memory.workspace.data), "a workspace must be in global memory");
       auto* numbers = reinterpret_cast<uint64_t*>(memory.workspace.data);
       own_number_ = numbers + own_block() * 3 * line;
-      if (Team::shape::thread_rank() < users) {
+      if (Team::shape::thread_rank() < warp_size) {
         const unsigned first = number_at(numbers);
         const unsigned own = number_at(own_number_);
         number_ = (own - first <= largest_lead ? own : first) + 1;
@@ -65,7 +64,15 @@ class mailboxes<T, Team, reach::grid> {
         count, number_, [&](unsigned i, unsigned w) { return arch::load_relaxed(word_of(block_of(i), w)); });
   }
 
-  // For a value that the whole block sends and reads, a word a thread. It syncs between being made and sending.
+  // Lets the whole block send and read, a word a thread. It syncs, and takes a word of shared memory until the next
+  // sync.
+  COHORT_DEVICE void open_to_block(unsigned* shared) {
+    if (block_team<Team>{}.is_root()) *shared = number_;
+    arch::sync_block_aligned();
+    slots_ += (static_cast<int>(*shared % 2) - static_cast<int>(number_ % 2)) * static_cast<int>(line);
+    number_ = *shared;
+  }
+
   COHORT_DEVICE void send_word(unsigned w, unsigned word) const {
     arch::store_relaxed(word_of(own_block(), w), uint64_t{number_} << 32 | word);
   }
@@ -78,6 +85,7 @@ class mailboxes<T, Team, reach::grid> {
     });
   }
 
+  // The block's number tells a late block which exchange is next, so it changes only when all have been heard from.
   COHORT_DEVICE void finish(mail_read read) const {
     if (read == mail_read::some) detail::await_all<Team>(*this, static_cast<unsigned>(Team::shape::grid_size()));
     if (block_team<Team>{}.is_root()) arch::store_relaxed(own_number_, sealed(number_));

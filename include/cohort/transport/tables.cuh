@@ -1,13 +1,15 @@
 // Showing every block of a cluster or grid a table of words that each has in shared memory.
 #pragma once
 
-#include <cohort/transport/grid_mailboxes.cuh>
+#include <cohort/transport/blocks.cuh>
 
 namespace cohort::detail {
 
 // What a grid's blocks send at once.
 template <unsigned Words>
 using table_page = cuda::std::array<unsigned, Words>;
+
+using tables_layout = answer_layout<unsigned>;
 
 // Calls `visit(block, w, word)` in some thread of this block for each word but the zeros in the first `count` of each
 // block's table. The team syncs before and the block after, and then the tables are free.
@@ -33,8 +35,8 @@ COHORT_DEVICE void share_tables(const Team& team, const unsigned* table, unsigne
     COHORT_NO_UNROLL
     for (unsigned page = 0; page < count; page += PageWords) {
       const unsigned sent = min_of(count - page, PageWords);
-      const mailboxes<table_page<PageWords>, Team> boxes(memory, largest_block);
-      block.sync_aligned();
+      mailboxes<table_page<PageWords>, Team> boxes(memory);
+      boxes.open_to_block(reinterpret_cast<unsigned*>(tables_layout::in(block, memory)));
       for (unsigned w = block.thread_rank(); w < sent; w += block.size()) boxes.send_word(w, table[page + w]);
       require_cooperative(arch::grid_may_be_resident());
       COHORT_NO_UNROLL
@@ -49,6 +51,7 @@ COHORT_DEVICE void share_tables(const Team& team, const unsigned* table, unsigne
           if (words[i] != 0) visit(at(i) / PageWords, page + at(i) % PageWords, words[i]);
         }
       }
+      block.sync_aligned();  // each warp has heard from only some blocks
       boxes.finish(mail_read::all);
     }
   }
