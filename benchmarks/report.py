@@ -26,6 +26,7 @@ HEADLINES = [
     ("sort/2048 uniform", "Tile sort of 2,048 keys with positions"),
     ("sort/2048 clustered", "The same, clustered"),
     ("top-k/2048 of 131072, 128 rows random", "Top 2,048 of 131,072 floats, 128 rows"),
+    ("top-k/32 of 4096, 8192 rows random", "Top 32 of 4,096 floats, 8,192 rows"),
     ("registers/block sum latency", "Block sum of floats, latency"),
     ("registers/scattered sum latency", "Sum over scattered lanes, latency"),
 ]

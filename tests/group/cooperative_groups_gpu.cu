@@ -41,20 +41,22 @@ TEST_CASE("groups made from cooperative_groups handles agree with them") {
   CHECK(right.to_host() == std::vector<int>(threads, 1));
 }
 
-// As a user's function would take it.
+// As a user's function would take it. The answer is a plain loop's, as racecheck faults cg::reduce on several warps.
 template <unsigned N>
-__device__ bool sums_alike(const cg::thread_block_tile<N>& handle, unsigned x) {
+__device__ bool sums_alike(const cg::thread_block_tile<N>& handle, const unsigned* numbers, unsigned rank) {
   const auto tile = cohort::tile(handle, cohort::max_block_size<128>());
-  return agree(tile, handle) && cohort::reduce(tile, x) == cg::reduce(handle, x, cg::plus<unsigned>{});
+  unsigned sum = 0;
+  for (unsigned i = 0; i < N; ++i) sum += numbers[rank / N * N + i];
+  return agree(tile, handle) && cohort::reduce(tile, numbers[rank]) == sum;
 }
 
 __global__ void convert_parts(const unsigned* numbers, int* right) {
   const auto block = cg::this_thread_block();
   const unsigned x = numbers[block.thread_rank()];
   const auto warp = cg::tiled_partition<32>(block);
-  bool ok = sums_alike<1>(cg::tiled_partition<1>(block), x);
-  ok &= sums_alike<8>(cg::tiled_partition<8>(warp), x);
-  ok &= sums_alike<64>(cg::tiled_partition<64>(block), x);
+  bool ok = sums_alike<1>(cg::tiled_partition<1>(block), numbers, block.thread_rank());
+  ok &= sums_alike<8>(cg::tiled_partition<8>(warp), numbers, block.thread_rank());
+  ok &= sums_alike<64>(cg::tiled_partition<64>(block), numbers, block.thread_rank());
   ok &= agree(cohort::tile<32>(warp), warp);
   // These are not the active lanes: all three parts of a warp go on together.
   const cg::coalesced_group handle = cg::labeled_partition(warp, x % 3);
