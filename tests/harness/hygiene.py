@@ -28,7 +28,8 @@ if result.returncode:
     failures.append(f"another library's macros break the headers\n{result.stdout}")
 
 objects = {*re.findall(r"^COHORT_CONSTANT .* (\w+)\{\};", "".join(map(Path.read_text, headers)), re.MULTILINE)}
-plain_objects = [name for name in sorted(objects) if name not in ("ballot", "channels") and not name.endswith("_by")]
+templates = {"channels", "max_k", *(name for name in objects if name.endswith("_by") and name != "partition_by")}
+plain_objects = sorted(objects - templates - {"ballot"})
 uses = "".join(f"static_assert(sizeof({name}) > 0);\n" for name in plain_objects)
 result = check_syntax(f"#include <cohort/cohort.cuh>\nusing namespace cohort;\n{uses}", gpu_only=True)
 if result.returncode:
