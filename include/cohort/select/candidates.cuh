@@ -113,7 +113,9 @@ COHORT_DEVICE bool precedes(const Ranking& order, const Candidate& a, const Cand
   } else if constexpr (sizeof(a.value) <= sizeof(unsigned) && sizeof(a.index) == sizeof(unsigned)) {
     return (uint64_t{order.bits(a.value)} << 32 | a.index) < (uint64_t{order.bits(b.value)} << 32 | b.index);
   } else {
-    return order.beats(a.value, b.value) | (!order.beats(b.value, a.value) & (a.index < b.index));
+    const bool is_better = order.beats(a.value, b.value);
+    const bool is_no_worse = !order.beats(b.value, a.value);
+    return is_better | (is_no_worse & (a.index < b.index));
   }
 }
 
