@@ -27,9 +27,9 @@ result = check_syntax(code + "#include <cohort/barrier.cuh>\n#include <cohort/gp
 if result.returncode:
     failures.append(f"another library's macros break the headers\n{result.stdout}")
 
-objects = {*re.findall(r"^COHORT_CONSTANT .* (\w+)\{\};", "".join(map(Path.read_text, headers)), re.MULTILINE)}
-templates = {"channels", "max_k", *(name for name in objects if name.endswith("_by") and name != "partition_by")}
-plain_objects = sorted(objects - templates - {"ballot"})
+constant = r"^(template <.*\n(?:  requires.*\n)?)?COHORT_CONSTANT .* (\w+)\{\};"
+objects = re.findall(constant, "".join(map(Path.read_text, headers)), re.MULTILINE)
+plain_objects = sorted({name for template, name in objects if not template} - {"ballot"})
 uses = "".join(f"static_assert(sizeof({name}) > 0);\n" for name in plain_objects)
 result = check_syntax(f"#include <cohort/cohort.cuh>\nusing namespace cohort;\n{uses}", gpu_only=True)
 if result.returncode:

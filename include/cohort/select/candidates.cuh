@@ -111,7 +111,8 @@ COHORT_DEVICE bool precedes(const Ranking& order, const Candidate& a, const Cand
   if constexpr (!is_same_v<Ranking, ranking<absent>>) {
     return a.index < b.index ? !order.beats(b.value, a.value) : order.beats(a.value, b.value);
   } else if constexpr (sizeof(a.value) <= sizeof(unsigned) && sizeof(a.index) == sizeof(unsigned)) {
-    return (uint64_t{order.bits(a.value)} << 32 | a.index) < (uint64_t{order.bits(b.value)} << 32 | b.index);
+    using records = bits_order<decltype(Candidate::value), 32>;
+    return records::before(records::make(order.bits(a.value), a.index), records::make(order.bits(b.value), b.index));
   } else {
     const bool is_better = order.beats(a.value, b.value);
     const bool is_no_worse = !order.beats(b.value, a.value);
