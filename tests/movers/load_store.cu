@@ -231,7 +231,8 @@ TEMPLATE_TEST_CASE("every kind of group loads and stores, at any alignment and w
 }
 
 TEMPLATE_TEST_CASE("load and store convert, rounding to nearest", "", (transfer<makers::warp, __half, float, 8>),
-                   (transfer<makers::warp, __nv_bfloat16, double, 4, with::striped_by<2>>),
+                   (transfer<makers::warp, __nv_bfloat16, float, 4, with::striped_by<2>>),
+                   (transfer<makers::warp, __nv_bfloat16, double, 1>),
                    (transfer<makers::warp, __half, __nv_bfloat16, 2, with::striped>),
                    (transfer<makers::warp, std::int8_t, std::int64_t, 4>), (transfer<makers::warp, float, short, 8>)) {
   TestType::check();

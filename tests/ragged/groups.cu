@@ -123,6 +123,44 @@ TEMPLATE_LIST_TEST_CASE("each run of equal keys is reduced in order", "", walker
   }
 }
 
+// In place.
+struct encoding_body {
+  const slice* parts;
+  short* keys;
+  unsigned short* lengths;
+
+  __device__ void operator()(const auto& g, const test::seat& at) const {
+    const slice part = parts[at.group];
+    static_cast<void>(
+        cohort::unique(g, part.of(keys), part.of(keys), cohort::run_lengths{part.of(lengths)}, at.workspace()));
+  }
+};
+
+TEMPLATE_TEST_CASE("each run of equal keys gets its length", "", makers::scattered_lanes, makers::block) {
+  unsigned turn = 0;
+  for (const auto& groups : test::rosters<TestType>()) {
+    CAPTURE(groups, turn);
+    const slices parts(groups, turn + 3, 20);
+    std::vector<short> keys(parts.total);
+    auto firsts = keys;
+    std::vector<unsigned short> lengths(parts.total);
+    for (const slice part : parts.list) {
+      const runs own(turn++, part.count);
+      std::ranges::copy(own.keys, part.in(keys).begin());
+      std::ranges::copy(own.keys, part.in(firsts).begin());
+      std::ranges::copy(own.firsts, part.in(firsts).begin());
+      for (std::size_t s = 0; s < own.firsts.size(); ++s)
+        part.in(lengths)[s] = static_cast<unsigned short>(own.offsets[s + 1] - own.offsets[s]);
+    }
+    const test::buffer on_parts{parts.list};
+    const test::buffer on_keys{keys};
+    const test::buffer<unsigned short> found(lengths.size(), 0);
+    groups.run(encoding_body{on_parts.data(), on_keys.data(), found.data()});
+    CHECK(test::first_mismatch(on_keys.to_host(), firsts) == test::same);
+    CHECK(test::first_mismatch(found.to_host(), lengths) == test::same);
+  }
+}
+
 constexpr unsigned items = 3;
 
 // Each group has `items` times its slots of every array, and all but the last two hold data.

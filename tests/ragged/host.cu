@@ -76,7 +76,7 @@ TEST_CASE("an empty segment gets the identity or the index -1, and indices count
 
 TEST_CASE("rows skip their padding, and bytes are summed in the type of the output") {
   cohort::whole_gpu gpu;
-  for (const unsigned length : {1, 4, 33, 2881}) {
+  for (const unsigned length : {1, 4, 33, 256, 257, 2881}) {
     const unsigned stride = length + 3;
     const std::size_t count = length_for(length) / stride + 1;
     const auto bytes = test::random_vector<unsigned char>(count * stride - 2);
@@ -94,6 +94,43 @@ TEST_CASE("rows skip their padding, and bytes are summed in the type of the outp
     }
     CHECK(test::first_mismatch(sums.to_host(), expected_sums) == test::same);
     CHECK(test::first_mismatch(scanned.to_host(), expected) == test::same);
+  }
+}
+
+TEST_CASE("rows that a warp holds at once are reduced in order") {
+  cohort::whole_gpu gpu;
+  const test::buffer<unsigned> saw_padding(1, 0);
+  for (const unsigned length : {1, 3, 5, 12, 33, 127, 128, 129}) {
+    const unsigned stride = length + 1;
+    const auto maps = ranges::random_maps((length_for(length) / 4 / stride + 1) * stride);
+    std::vector<affine> expected;
+    for (std::size_t at = 0; at < maps.size(); at += stride)
+      expected.push_back(std::accumulate(&maps[at], &maps[at + length], first_map, folds::composing::reference));
+    CAPTURE(length, expected.size());
+    const test::buffer data{maps};
+    const test::buffer<affine> out(expected.size());
+    cohort::reduce(gpu, cohort::rows{all_of(data), length, stride}, all_of(out), folds::compose{saw_padding.data()},
+                   cohort::init{first_map});
+    CHECK(test::first_mismatch(out.to_host(), expected) == test::same);
+  }
+  CHECK(saw_padding.to_host()[0] == 0);
+}
+
+TEST_CASE("the whole GPU sums the runs of every mix of lengths") {
+  cohort::whole_gpu gpu;
+  for (unsigned turn = 0; turn < mixes; ++turn) {
+    const auto values = test::random_vector<unsigned>(length_for(turn));
+    const runs given(turn, values.size());
+    std::vector<unsigned> expected(values.size());
+    for (std::size_t s = 0; s < given.firsts.size(); ++s)
+      expected[s] = std::reduce(values.data() + given.offsets[s], values.data() + given.offsets[s + 1]);
+    CAPTURE(turn, values.size());
+    const test::buffer keys{given.keys};
+    const test::buffer data{values};
+    const test::buffer<unsigned> sums(values.size(), 0);
+    REQUIRE(cohort::reduce_by_key(gpu, all_of(keys), data.data(), keys.data(), sums.data()) == given.firsts.size());
+    CHECK(std::ranges::equal(std::span<const short>{keys.to_host()}.first(given.firsts.size()), given.firsts));
+    CHECK(test::first_mismatch(sums.to_host(), expected) == test::same);
   }
 }
 

@@ -33,6 +33,12 @@ COHORT_DEVICE cuda::std::array<To, N> convert_each(const cuda::std::array<From, 
       return pair{
           float2{detail::convert<float>(from[2 * k]), detail::convert<float>(from[min_of<size_t>(2 * k + 1, N - 1)])}};
     }));
+  } else if constexpr (is_same_v<native_t<From>, __nv_bfloat16> && is_same_v<To, float> && N % 2 == 0) {
+    // The upper half of a word needs only a mask.
+    const auto words = detail::from_bytes<cuda::std::array<unsigned, N / 2>>(from);
+    return detail::generate<N>([&](unsigned k) {
+      return detail::from_bytes<float>(k % 2 == 0 ? words[k / 2] << 16 : words[k / 2] & 0xffff0000U);
+    });
   } else {
     return detail::generate<N>([&](unsigned k) { return detail::convert<To>(from[k]); });
   }

@@ -156,6 +156,22 @@ struct partial {
   bool any;
 };
 
+// Whether an operator is short, and safe on any bits. It is then quicker to run it for nothing than to branch.
+template <class Op, class T>
+inline constexpr bool is_harmless = false;
+
+template <class Op, class T>
+inline constexpr bool is_harmless<flipped<Op>, T> = is_harmless<Op, T>;
+
+template <class T, class Op>
+COHORT_DEVICE void fold_if(bool is_wanted, T& result, const T& a, const T& b, const Op& op) {
+  if constexpr (is_harmless<Op, T>) {
+    detail::overwrite(result, detail::choose<T>(is_wanted, op(a, b), result));
+  } else if (is_wanted) {
+    detail::overwrite(result, op(a, b));
+  }
+}
+
 template <class T, class Op>
 COHORT_DEVICE partial<T> join(const partial<T>& first, const partial<T>& second, const Op& op) {
   if (first.any && second.any) return {op(first.value, second.value), true};

@@ -18,9 +18,9 @@ COHORT_DEVICE T scan_lanes(const Team& team, T value, const Op& op, Active activ
   COHORT_UNROLL
   for (unsigned distance = 1; distance < farthest; distance *= 2) {
     const T earlier = ladder.read(value, distance);
-    if (Order == direction::backward ? rank + distance < count : rank >= distance && detail::is_among(rank, active)) {
-      detail::overwrite(value, op(earlier, value));
-    }
+    const bool has_earlier =
+        Order == direction::backward ? rank + distance < count : rank >= distance && detail::is_among(rank, active);
+    detail::fold_if(has_earlier, value, earlier, value, op);
   }
   return value;
 }

@@ -125,9 +125,10 @@ struct plan<reduce_by_key_verb, range<Iterator>, Values, Keys, Folds, Args...>
 };
 
 template <class Iterator, any_data Output, class... Args>
-struct plan<unique_verb, range<Iterator>, Output, Args...>
-    : runs_plan<unique_verb, sizeof(element_t<seen_t<range<Iterator>, Args...>>),
-                given<kinds::run_lengths, Args...> ? sizeof(unsigned) : 0, range<Iterator>, Output, Args...> {
+struct plan<unique_verb, range<Iterator>, Output, Args...> : plan_base<unique_verb, range<Iterator>, Output, Args...> {
+  using work = sweep_work<sizeof(element_t<seen_t<range<Iterator>, Args...>>)>;
+  using first = one_cluster<work, 512>;
+  using second = resident_grid<work, 512>;
   using result = uint64_t;
 
   static void check(const device& target, const range<Iterator>& data, const Output& out,
@@ -148,7 +149,7 @@ struct plan<unique_verb, range<Iterator>, Output, Args...>
 // The host cannot tell how many positions there are, so it fills the device.
 struct expanding_blocks : launch_base<this_grid, min_of(256U, device::most_threads), launch_kind::plain> {
   using group = this_grid<hierarchy<block_dims<threads>>>;
-  static constexpr unsigned resident = 4;
+  static constexpr unsigned resident = 8;
 
   template <class... Args>
   static launch_config config(const device& target, const Args&... /*args*/) {

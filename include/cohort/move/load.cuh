@@ -16,16 +16,38 @@ struct load_verb : verb_base {
     detail::check_reachable(team, from);
     const auto found =
         detail::read_items<item_count<Items>>(detail::start_of(detail::as_seen(from, options...)), where);
-    constexpr unsigned run = decltype(where)::run;
-    COHORT_UNROLL
-    for (unsigned k = 0; k < item_count<Items>; ++k) {
-      if constexpr (number<element_t<decltype(found)>> && number<element_t<Items>>) {
-        // With no branch round it, the conversion can move past a later load instead of waiting for this one.
-        const auto converted = detail::convert<element_t<Items>>(found[k]);
-        if (k % run < where.held_from(k / run * run)) detail::set_item(data, k, converted);
-      } else if (where.holds(k)) {
-        detail::set_item(data, k, detail::convert<element_t<Items>>(found[k]));
+    using element = element_t<decltype(found)>;
+    if constexpr (number<element> && number<element_t<Items>>) {
+      // With no branch round them, the conversions can move past a later load instead of waiting for this one.
+      const auto converted = detail::convert_each<element_t<Items>>(found);
+      const auto blank = detail::convert<element_t<Items>>(detail::blank<element>());
+      constexpr unsigned run = decltype(where)::run;
+      COHORT_UNROLL
+      for (unsigned k = 0; k < item_count<Items>; ++k)
+        set_if(k % run < where.held_from(k / run * run), data, k, converted[k], blank);
+    } else {
+      COHORT_UNROLL
+      for (unsigned k = 0; k < item_count<Items>; ++k) {
+        if (where.holds(k)) detail::set_item(data, k, detail::convert<element_t<Items>>(found[k]));
       }
+    }
+  }
+
+ private:
+  // A value that is not wanted is `blank`. If the item is known to be that too, as zeros are, the first way takes no
+  // instruction. It reads items that may have no value yet, of which a host compiler would warn.
+  template <class Items, class T>
+  COHORT_DEVICE static void set_if(bool is_wanted, Items& data, unsigned k, const T& value,
+                                   [[maybe_unused]] const T& blank) {
+#ifndef COHORT_SIMULATOR
+    if constexpr (cuda::std::is_arithmetic_v<T> && sizeof(T) == sizeof(unsigned)) {
+      const auto bits = [](T number) { return detail::from_bytes<unsigned>(number); };
+      const unsigned change = bits(detail::copy_of(detail::item(data, k))) ^ bits(blank);
+      detail::set_item(data, k, detail::from_bytes<T>(bits(value) ^ (is_wanted ? 0 : change)));
+    } else
+#endif
+    {
+      if (is_wanted) detail::set_item(data, k, value);
     }
   }
 };

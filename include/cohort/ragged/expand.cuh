@@ -38,16 +38,22 @@ struct expand_verb : verb_base {
       // A lane's segment is the first that ends after its position.
       uint64_t segment = cursor.next();
       COHORT_NO_UNROLL
-      while (cursor.has_end_in(row)) segment += ends_up_to(lanes, cursor.take(row).end, rank);
+      while (cursor.has_end_in(row)) segment += ends_up_to(lanes, cursor.take(row).end, rank, row.count);
       if (rank < row.count && segment < offsets.count)
         function(segment, uint64_t{row.begin + rank - offsets[segment]}, uint64_t{row.begin + rank});
     }
   }
 
  private:
-  // How many lanes have an `end` of at most `position`. Theirs ascend.
+  // How many lanes have an `end` of at most `position`, which is below `bound`. Theirs ascend. A bit for each tells,
+  // unless an empty segment shares one.
   template <class Lanes>
-  COHORT_DEVICE static unsigned ends_up_to(const Lanes& lanes, unsigned end, unsigned position) {
+  COHORT_DEVICE static unsigned ends_up_to(const Lanes& lanes, unsigned end, unsigned position, unsigned bound) {
+    const unsigned marks =
+        detail::reduce_lanes(lanes, end < bound ? 1U << end : 0, builtin<operation::bit_or>{}, everyone{});
+    if (detail::lanes_agree(lanes, arch::popcount(marks) == detail::count_lanes(lanes, end < bound)))
+      return arch::popcount(marks & low_bits(position + 1));
+
     unsigned count = 0;
     const auto try_step = [&](unsigned step) {
       const unsigned other = detail::read_lane(lanes, end, min_of(count + step, lanes.size()) - 1);

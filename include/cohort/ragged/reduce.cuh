@@ -4,7 +4,7 @@
 // a warp sync.
 #pragma once
 
-#include <cohort/ragged/walks.cuh>
+#include <cohort/ragged/short_rows.cuh>
 #include <cohort/reduce/arg_extreme.cuh>
 #include <cohort/reduce/reduce.cuh>
 #include <cohort/scan/scan.cuh>
@@ -32,10 +32,17 @@ COHORT_DEVICE void run_on_segments(const Group& g, const Form& form, Output& out
   const auto out = detail::as_output(team, output);
   COHORT_REQUIRE(detail::has_room(out, offsets.count), COHORT_ROOM_RULE);
   COHORT_CHECK(!detail::meets_form(form, out, offsets.count), COHORT_APART_RULE);
-  detail::reduce_segments<T>(
-      team, detail::without_padding(form, detail::start_of(detail::as_seen(form.data, options...))), offsets, job.lift,
-      job.op, [&](uint64_t s, const partial<T>& folded) { job.write(detail::start_of(out), s, folded, offsets); },
-      detail::memory_for<segments_layout<team_t<Group>, T>>(team, options...));
+  const auto in = detail::without_padding(form, detail::start_of(detail::as_seen(form.data, options...)));
+  const auto report = [&](uint64_t s, const partial<T>& folded) {
+    job.write(detail::start_of(out), s, folded, offsets);
+  };
+  if constexpr (may_have_short_rows<team_t<Group>, remove_cvref_t<decltype(offsets)>>) {
+    if (arch::warp_agrees(offsets.length <=
+                          warp_size * items_in_reduced_rows<team_t<Group>, remove_cvref_t<decltype(in)>, T>))
+      return detail::reduce_short_rows<T>(team, in, offsets, job.lift, job.op, report);
+  }
+  detail::reduce_segments<T>(team, in, offsets, job.lift, job.op, report,
+                             detail::memory_for<segments_layout<team_t<Group>, T>>(team, options...));
 }
 
 template <class Traits>

@@ -52,35 +52,44 @@ COHORT_DEVICE unsigned empty_items(const Arrangement& where, unsigned first = 0)
 template <class Lanes, class T, size_t N, class Op>
 COHORT_DEVICE cuda::std::array<T, N> scan_row([[maybe_unused]] const Lanes& lanes, cuda::std::array<T, N> values,
                                               unsigned heads, const partial<T>& carry, const Op& op) {
-  const unsigned rank = lanes.thread_rank();
-  if (rank == 0 && carry.any && (heads & 1U) == 0) detail::overwrite(values[0], op(carry.value, values[0]));
   COHORT_UNROLL
   for (unsigned k = 1; k < N; ++k) {
     if ((heads >> k & 1U) == 0) detail::overwrite(values[k], op(values[k - 1], values[k]));
   }
+  const unsigned rank = lanes.thread_rank();
+  T running = values[N - 1];
+  bool is_cut = heads != 0;
   if constexpr (Lanes::kind != reach::self) {
     // A lane takes in the others as far back as the nearest that has a head.
     const unsigned up_to_here = all_lanes >> (warp_size - 1 - lanes.lane());
-    const unsigned nearest = arch::highest_bit(detail::flagged_lanes(lanes, heads != 0) & up_to_here);
+    const unsigned cuts = detail::flagged_lanes(lanes, is_cut) & up_to_here;
+    const unsigned nearest = arch::highest_bit(cuts);
     const unsigned farthest =
         min_of(rank, Lanes::contiguous ? lanes.lane() - nearest
                                        : arch::popcount(lanes.lanes() & up_to_here & ~low_bits(nearest + 1)));
-    T running = values[N - 1];
     lane_ladder<direction::forward, Lanes> ladder(lanes);
     COHORT_UNROLL
     for (unsigned distance = 1; distance < Lanes::max_size; distance *= 2) {
       const T earlier = ladder.read(running, distance);
       if (distance <= farthest) detail::overwrite(running, op(earlier, running));
     }
-    if constexpr (N > 1) {
-      const T before = lane_ladder<direction::forward, Lanes>(lanes).read(running, 1);
-      COHORT_UNROLL
-      for (unsigned k = 0; k + 1 < N; ++k) {
-        if (rank > 0 && (heads & low_bits(k + 1)) == 0) detail::overwrite(values[k], op(before, values[k]));
-      }
-    }
-    detail::overwrite(values[N - 1], running);
+    is_cut = cuts != 0;
   }
+
+  // The carry comes last, so that the steps above need not wait for the row before.
+  if (carry.any && !is_cut) detail::overwrite(running, op(carry.value, running));
+  if constexpr (N > 1) {
+    T before = carry.value;
+    if constexpr (Lanes::kind != reach::self)
+      detail::overwrite(
+          before, detail::choose(rank > 0, lane_ladder<direction::forward, Lanes>(lanes).read(running, 1), before));
+    COHORT_UNROLL
+    for (unsigned k = 0; k + 1 < N; ++k) {
+      if ((rank > 0 || carry.any) && (heads & low_bits(k + 1)) == 0)
+        detail::overwrite(values[k], op(before, values[k]));
+    }
+  }
+  detail::overwrite(values[N - 1], running);
   return values;
 }
 

@@ -4,7 +4,7 @@
 
 #include <cohort/ragged/heads.cuh>
 #include <cohort/ragged/walks.cuh>
-#include <cohort/scan/sweep.cuh>
+#include <cohort/select/sieve.cuh>
 
 namespace cohort::detail {
 
@@ -25,24 +25,27 @@ struct joining_runs {
   }
 };
 
+template <class Op, class T>
+inline constexpr bool is_harmless<joining_runs<Op>, run_summary<T>> = plain_fold<Op, T>;
+
 template <class Team, class T>
 using runs_layout = relay_layout<Team, run_summary<T>>;
 
 // In fours if it can.
 template <class Team>
 COHORT_CONSTEXPR size_t run_items(size_t mark_bytes, size_t value_bytes) {
-  return detail::sweep_items<Team>(mark_bytes + value_bytes, 4);
+  const size_t in_registers = max_of(mark_bytes, sizeof(unsigned)) + max_of(value_bytes, sizeof(unsigned));
+  return detail::sweep_items<Team>(Team::whole_grid ? in_registers * 7 / 8 : mark_bytes + value_bytes, 4);
 }
 
-// The base of a job for `sweep`. `Input` is `absent` if the runs are only counted.
+// The base of a job for `sweep`.
 template <class Team, class Finder, class Input, class Traits>
 struct run_job {
   using T = typename Traits::value;
   using value = run_summary<T>;
-  static constexpr bool folds = !is_same_v<Input, absent>;
   static constexpr direction order = direction::forward;
   static constexpr auto items =
-      static_cast<unsigned>(detail::run_items<Team>(sizeof(typename Finder::mark), folds ? sizeof(T) : 0));
+      static_cast<unsigned>(detail::run_items<Team>(sizeof(typename Finder::mark), sizeof(T)));
   static constexpr auto run = static_cast<unsigned>(gcd(items, 4));
   using marks = typename Finder::template loaded<items>;
 
@@ -64,40 +67,36 @@ struct run_job {
   COHORT_DEVICE digested fetch(const Piece& piece) const {
     auto started = detail::blank<digested>();
     detail::overwrite(started.found, finder.template fetch<items>(piece));
-    if constexpr (folds) {
-      const auto elements = detail::read_items<items>(detail::advanced(in, piece.begin), piece.where);
-      detail::overwrite(started.scanned, detail::lift_items<T>(elements, piece.where, 0, lift_element<Traits>{}));
-    }
+    const auto elements = detail::read_items<items>(detail::advanced(in, piece.begin), piece.where);
+    detail::overwrite(started.scanned, detail::lift_items<T>(elements, piece.where, 0, lift_element<Traits>{}));
     return started;
   }
 
   COHORT_DEVICE void prefetch(unsigned lane, stretch part) const {
     detail::prefetch_elements(lane, finder.first, part.begin, part.count);
-    if constexpr (folds) detail::prefetch_elements(lane, in, part.begin, part.count);
+    detail::prefetch_elements(lane, in, part.begin, part.count);
   }
 
   template <class Piece>
   COHORT_DEVICE digested digest(const Piece& piece, digested kept) const {
     kept.heads = Finder::template heads_in<items>(piece, kept.found);
     kept.total.runs = detail::reduce_lanes(piece.lanes, arch::popcount(kept.heads), plus_op{}, everyone{});
-    if constexpr (folds) {
-      const unsigned own_first = kept.heads == 0 ? ~0U : piece.where.position(arch::lowest_bit(kept.heads));
-      kept.first_head = detail::reduce_lanes(piece.lanes, own_first, minimum_op{}, everyone{});
-      const unsigned width = piece.where.size * run;
+    const unsigned own_first = kept.heads == 0 ? ~0U : piece.where.position(arch::lowest_bit(kept.heads));
+    kept.first_head = detail::reduce_lanes(piece.lanes, own_first, minimum_op{}, everyone{});
+    const unsigned width = piece.where.size * run;
+    COHORT_UNROLL
+    for (unsigned first = 0; first < items; first += run) {
+      const unsigned heads = (kept.heads >> first & low_bits(run)) | detail::empty_items<run>(piece.where, first);
+      const auto row = detail::scan_row(piece.lanes, detail::copy_items<run>(kept.scanned, first), heads,
+                                        {kept.total.value, first > 0}, op.op);
       COHORT_UNROLL
-      for (unsigned first = 0; first < items; first += run) {
-        const unsigned heads = (kept.heads >> first & low_bits(run)) | detail::empty_items<run>(piece.where, first);
-        const auto row = detail::scan_row(piece.lanes, detail::copy_items<run>(kept.scanned, first), heads,
-                                          {kept.total.value, first > 0}, op.op);
-        COHORT_UNROLL
-        for (unsigned k = 0; k < run; ++k) detail::overwrite(kept.scanned[first + k], row[k]);
-        if constexpr (decltype(piece.where)::full) {
-          detail::overwrite(kept.total.value, detail::read_lane(piece.lanes, row[run - 1], piece.where.size - 1));
-        } else {
-          const unsigned held = detail::active_within(piece.where.count, first / run * width, width);
-          const T last = detail::value_at(piece.lanes, row, max_of(held, 1) - 1);
-          if (held > 0) detail::overwrite(kept.total.value, last);
-        }
+      for (unsigned k = 0; k < run; ++k) detail::overwrite(kept.scanned[first + k], row[k]);
+      if constexpr (decltype(piece.where)::full) {
+        detail::overwrite(kept.total.value, detail::read_lane(piece.lanes, row[run - 1], piece.where.size - 1));
+      } else {
+        const unsigned held = detail::active_within(piece.where.count, first / run * width, width);
+        const T last = detail::value_at(piece.lanes, row, max_of(held, 1) - 1);
+        if (held > 0) detail::overwrite(kept.total.value, last);
       }
     }
     return kept;
@@ -130,64 +129,6 @@ struct run_job {
   }
 };
 
-// Writes the first key of each run and, if it folds, each run's fold when the next starts.
-template <class Team, class Finder, class Input, class Traits, class Keys, class Folds>
-struct run_writer : run_job<Team, Finder, Input, Traits> {
-  using T = typename Traits::value;
-
-  Keys keys_out;
-  Folds folds_out;
-  partial<T> start;
-  bool keys_stay;  // whether they are written over themselves
-
-  template <class Piece>
-  COHORT_DEVICE void deliver(const Piece& piece, const typename run_writer::digested& kept,
-                             const partial<run_summary<T>>& in_tile) const {
-    if (detail::lanes_agree(piece.lanes, kept.total.runs == 0)) return;
-    const uint64_t before = this->runs + (in_tile.any ? in_tile.value.runs : 0);
-    COHORT_REQUIRE(
-        detail::has_room(keys_out, before + kept.total.runs) && detail::has_room(folds_out, before + kept.total.runs),
-        "an output is too short for the runs");
-    // The next piece reads this one's last key, which must not be written meanwhile even with itself.
-    const bool writes_keys = !keys_stay || before + kept.total.runs < piece.begin + piece.where.count;
-    const auto keys_to = detail::advanced(detail::start_of(keys_out), before);
-    auto ended = kept.scanned;
-    if constexpr (run_writer::folds) {
-      const partial<T> open = this->open_at(in_tile);
-      detail::overwrite(ended,
-                        detail::predecessors(piece.lanes, this->completed(piece, kept, open), piece.where, open.value));
-    }
-
-    const unsigned lower_lanes = low_bits(piece.lanes.lane());
-    unsigned in_rows = 0;
-    COHORT_UNROLL
-    for (unsigned first = 0; first < run_writer::items; first += run_writer::run) {
-      unsigned at = in_rows;
-      COHORT_UNROLL
-      for (unsigned k = first; k < first + run_writer::run; ++k) {
-        const unsigned flagged = detail::flagged_lanes(piece.lanes, (kept.heads >> k & 1U) != 0);
-        at += arch::popcount(flagged & lower_lanes);
-        in_rows += arch::popcount(flagged);
-      }
-      COHORT_UNROLL
-      for (unsigned k = first; k < first + run_writer::run; ++k) {
-        if ((kept.heads >> k & 1U) == 0) continue;
-        if (writes_keys) detail::write_element(keys_to, at, kept.found.marks[k]);
-        if (k > 0 || before + at > 0) write_fold(before + at - 1, ended[k]);
-        ++at;
-      }
-    }
-  }
-
-  COHORT_DEVICE void write_fold([[maybe_unused]] uint64_t at, [[maybe_unused]] const T& folded) const {
-    if constexpr (run_writer::folds) {
-      detail::write_element(
-          detail::start_of(folds_out), at,
-          detail::convert<typename Traits::result>(detail::join(start, {folded, true}, this->op.op).value));
-    }
-  }
-};
-
 #define COHORT_RUNS_RULE \
   "an output for runs may be exactly its own input, or else must lie apart from the keys and values"
 
@@ -209,27 +150,71 @@ COHORT_DEVICE bool may_be_input(const Output& out, const Input& in, uint64_t cou
          (is_same_v<decltype(detail::start_of(out)), from> && !cuda::std::is_pointer_v<from>);
 }
 
-// Returns how many runs there are. `values` is what `in` reads, for the checks.
-template <class Traits, class Team, class Iterator, class Values, class Input, class Keys, class Folds, class... Args>
-COHORT_DEVICE uint64_t write_runs(const Team& team, const range<Iterator>& keys, [[maybe_unused]] const Values& values,
-                                  const Input& in, const Keys& keys_out, const Folds& folds_out,
-                                  const typename Traits::op& op, const partial<typename Traits::value>& start,
-                                  const Args&... args) {
-  using finder = head_finder<marked_by::keys, unwrapped_t<Iterator>>;
-  COHORT_CHECK(!detail::clashes_with_runs(keys_out, keys, values, keys.count), COHORT_RUNS_RULE);
-  bool lands = detail::may_be_input(keys_out, keys, keys.count);
-  if constexpr (!is_same_v<Folds, absent>) {
-    COHORT_CHECK(!detail::clashes_with_runs(folds_out, values, keys, keys.count), COHORT_RUNS_RULE);
-    lands = lands || detail::may_be_input(folds_out, values, keys.count);
+// Where the first key and the result of each run go. `Results` may be `absent`.
+template <class Keys, class Results>
+class run_outputs {
+ public:
+  // `values` is what the results may replace.
+  template <class Iterator, class Values>
+  COHORT_DEVICE run_outputs(const range<Iterator>& keys, [[maybe_unused]] const Values& values, const Keys& keys_out,
+                            const Results& results_out)
+      : keys_(keys_out),
+        results_(results_out),
+        keys_stay_(
+            detail::extent_of(detail::start_of(keys_out), 1).meets(detail::extent_of(detail::start_of(keys), 1))),
+        lands_(detail::may_be_input(keys_out, keys, keys.count)) {
+    COHORT_CHECK(!detail::clashes_with_runs(keys_out, keys, values, keys.count), COHORT_RUNS_RULE);
+    if constexpr (!is_same_v<Results, absent>) {
+      COHORT_CHECK(!detail::clashes_with_runs(results_out, values, keys, keys.count), COHORT_RUNS_RULE);
+      lands_ = lands_ || detail::may_be_input(results_out, values, keys.count);
+    }
   }
-  const bool keys_stay =
-      detail::extent_of(detail::start_of(keys_out), 1).meets(detail::extent_of(detail::start_of(keys), 1));
-  run_writer<Team, finder, Input, Traits, Keys, Folds> job{
-      {finder{detail::unwrap(keys.first)}, in, {op}}, keys_out, folds_out, start, keys_stay};
-  detail::sweep(team, keys.count, 0, lands ? writes::over_reads : writes::apart, job,
-                detail::memory_for<runs_layout<Team, typename Traits::value>>(team, args...));
-  if (job.runs > 0 && team.is_root()) job.write_fold(job.runs - 1, job.carry.value);
-  return job.runs;
-}
+
+  COHORT_DEVICE writes landing() const { return lands_ ? writes::over_reads : writes::apart; }
+
+  // For a piece that starts `runs` runs after `before` others. Its `write(i, key)` is for the i-th of them, and
+  // `write_last(i, result)` for the run before that.
+  template <class Piece>
+  COHORT_DEVICE auto from(const Piece& piece, uint64_t before, unsigned runs) const {
+    COHORT_REQUIRE(detail::has_room(keys_, before + runs) && detail::has_room(results_, before + runs),
+                   "an output is too short for the runs");
+    // The next piece reads this one's last key, which must not be written meanwhile even with itself.
+    const bool writes_keys = !keys_stay_ || before + runs < piece.begin + piece.where.count;
+    return writer<decltype(detail::write_position(keys_, 0)), decltype(detail::write_position(results_, 0))>{
+        detail::write_position(keys_, before), detail::write_position(results_, max_of(before, 1) - 1),
+        before == 0 ? 1U : 0U, writes_keys};
+  }
+
+  template <class Result>
+  COHORT_DEVICE void write_last([[maybe_unused]] uint64_t runs, [[maybe_unused]] const Result& result) const {
+    if constexpr (!is_same_v<Results, absent>) detail::write_element(detail::start_of(results_), runs - 1, result);
+  }
+
+ private:
+  template <class KeysAt, class ResultsAt>
+  struct writer {
+    KeysAt keys;
+    ResultsAt results;
+    unsigned skipped;  // nothing comes before the range's first run
+    bool writes_keys;
+
+    template <class Key>
+    COHORT_DEVICE void write(unsigned i, const Key& key) const {
+      if (writes_keys) detail::write_element(keys, i, key);
+    }
+
+    COHORT_DEVICE bool has_last(unsigned i) const { return i >= skipped; }
+
+    template <class Result>
+    COHORT_DEVICE void write_last(unsigned i, const Result& result) const {
+      detail::write_element(results, i - skipped, result);
+    }
+  };
+
+  Keys keys_;
+  Results results_;
+  bool keys_stay_;
+  bool lands_;
+};
 
 }  // namespace cohort::detail

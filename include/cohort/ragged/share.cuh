@@ -192,7 +192,7 @@ COHORT_DEVICE cuda::std::array<iterated_t<Iterator>, N> read_aligned(const Itera
 // always being loaded, and a later one brought into the cache.
 template <unsigned N, class Lanes, class Input, class Position, class Visit>
 COHORT_DEVICE void for_each_row(const Lanes& lanes, const Input& in, Position begin, Position end, Visit& visit) {
-  constexpr unsigned prefetched = 4;
+  constexpr unsigned prefetched = 2;
   constexpr bool full = true;
   const auto source = detail::source_in(in);
   const unsigned rank = lanes.thread_rank();

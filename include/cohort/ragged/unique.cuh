@@ -25,12 +25,84 @@ run_lengths(Given&&) -> run_lengths<detail::memory_t<Given>>;
 
 namespace detail {
 
-template <class T>
-struct ones {
-  using value_type = T;
+// A job for `sweep` that holds only keys, striped as for compaction. A run's length is the distance between two heads.
+// `Length` is an unsigned integer, or `absent`.
+template <class Team, class Iterator, class Length, class Outputs>
+struct run_encoder {
+  using finder = head_finder<marked_by::keys, Iterator>;
+  using value = run_summary<unsigned>;  // of ones
+  static constexpr direction order = direction::forward;
+  static constexpr auto items = static_cast<unsigned>(detail::sweep_items<Team>(sizeof(iterated_t<Iterator>)));
+  static constexpr size_t run = 1;
+  using marks = typename finder::template loaded<items>;
 
-  COHORT_DEVICE T operator[](cuda::std::ptrdiff_t /*at*/) const { return 1; }
-  COHORT_DEVICE ones operator+(cuda::std::ptrdiff_t /*count*/) const { return {}; }
+  struct digested {
+    cuda::std::array<iterated_t<Iterator>, items> keys;
+    unsigned heads;
+    value total;
+  };
+
+  finder keys;
+  Outputs out;
+  joining_runs<plus_op> op{};
+  uint64_t open = 0;  // the length of the last run so far
+  uint64_t runs = 0;
+
+  template <class Piece>
+  COHORT_DEVICE marks fetch(const Piece& piece) const {
+    return keys.template fetch<items>(piece);
+  }
+
+  COHORT_DEVICE void prefetch(unsigned lane, stretch part) const {
+    detail::prefetch_elements(lane, keys.first, part.begin, part.count);
+  }
+
+  template <class Piece>
+  COHORT_DEVICE static digested digest(const Piece& piece, const marks& found) {
+    const unsigned heads = finder::template heads_in<items>(piece, found);
+    const unsigned own_last = heads == 0 ? 0 : piece.where.position(arch::highest_bit(heads));
+    return {found.marks,
+            heads,
+            {piece.where.count - detail::reduce_lanes(piece.lanes, own_last, maximum_op{}, everyone{}),
+             detail::reduce_lanes(piece.lanes, arch::popcount(heads), plus_op{}, everyone{})}};
+  }
+
+  template <class Piece>
+  COHORT_DEVICE void deliver(const Piece& piece, const digested& kept, const partial<value>& in_tile) const {
+    if (detail::lanes_agree(piece.lanes, kept.total.runs == 0)) return;
+    const value earlier = in_tile.any ? in_tile.value : value{};
+    const auto to = out.from(piece, runs + earlier.runs, kept.total.runs);
+    const unsigned lower_lanes = low_bits(piece.lanes.lane());
+    [[maybe_unused]] const auto position_of = [&](unsigned k, unsigned lanes) {
+      return k * piece.where.size + detail::rank_of_lane(piece.lanes, arch::highest_bit(lanes));
+    };
+
+    // Positions count from the piece's start, and wrap.
+    using position = conditional_t<sizeof(Length) <= sizeof(unsigned), unsigned, uint64_t>;
+    [[maybe_unused]] auto last_head = static_cast<position>(0 - open_after(earlier));
+    unsigned in_rows = 0;
+    COHORT_UNROLL
+    for (unsigned k = 0; k < items; ++k) {
+      const bool is_head = (kept.heads & 1U << k) != 0;
+      const unsigned flagged = detail::flagged_lanes(piece.lanes, is_head);
+      const unsigned lower = flagged & lower_lanes;
+      const unsigned at = arch::opaque(in_rows + arch::popcount(lower));
+      if (is_head) to.write(at, kept.keys[k]);
+      if constexpr (!is_same_v<Length, absent>) {
+        const position length = piece.where.position(k) - (lower != 0 ? position_of(k, lower) : last_head);
+        if (is_head && (k > 0 || to.has_last(at))) to.write_last(at, static_cast<Length>(length));
+        if (flagged != 0) last_head = position_of(k, flagged);
+      }
+      in_rows += arch::popcount(flagged);
+    }
+  }
+
+  COHORT_DEVICE void advance(const value& total) {
+    open = open_after(total);
+    runs += total.runs;
+  }
+
+  COHORT_DEVICE uint64_t open_after(const value& later) const { return (later.runs == 0 ? open : 0) + later.value; }
 };
 
 #define COHORT_LENGTHS_RULE "the integers of run_lengths are too narrow for the range's count; use wider ones"
@@ -46,10 +118,10 @@ struct unique_verb : counting_verb {
   COHORT_USAGE("unique(group, range, out, options...)")
 
   template <class... Data>
-  using grid_value = run_summary<uint64_t>;
+  using grid_value = run_summary<unsigned>;
 
   template <class Group, class... Data>
-  using scratch_layout = runs_layout<team_t<Group>, uint64_t>;
+  using scratch_layout = runs_layout<team_t<Group>, unsigned>;
 
   template <group Group, class Iterator, any_data Output, class... Options>
   COHORT_NODISCARD COHORT_DEVICE uint64_t operator()(const Group& g, const range<Iterator>& data, Output&& output,
@@ -68,13 +140,24 @@ struct unique_verb : counting_verb {
       const auto given_lengths = detail::pick<kinds::run_lengths>(options...).out;
       const auto lengths = detail::as_output(team, given_lengths);
       COHORT_REQUIRE(detail::holds_lengths<decltype(lengths)>(data.count), COHORT_LENGTHS_RULE);
-      using count = ordered_t<iterated_t<start_t<decltype(lengths)>>>;
-      return detail::write_runs<fold_traits<count>>(team, keys, ones<count>{}, ones<count>{}, out, lengths, {},
-                                                    {0, false}, options...);
+      return count_runs<ordered_t<iterated_t<start_t<decltype(lengths)>>>>(team, keys, out, lengths, options...);
     } else {
-      return detail::write_runs<fold_traits<unsigned>>(team, keys, absent{}, absent{}, out, absent{}, {}, {0, false},
-                                                       options...);
+      return count_runs<absent>(team, keys, out, absent{}, options...);
     }
+  }
+
+ private:
+  template <class Length, class Team, class Iterator, class Keys, class Lengths, class... Options>
+  COHORT_DEVICE static uint64_t count_runs(const Team& team, const range<Iterator>& keys, const Keys& keys_out,
+                                           const Lengths& lengths, const Options&... options) {
+    const run_outputs out(keys, absent{}, keys_out, lengths);
+    run_encoder<Team, unwrapped_t<Iterator>, Length, decltype(out)> job{{detail::unwrap(keys.first)}, out};
+    detail::sweep(team, keys.count, 0, out.landing(), job,
+                  detail::memory_for<runs_layout<Team, unsigned>>(team, options...));
+    if constexpr (!is_same_v<Length, absent>) {
+      if (job.runs > 0 && team.is_root()) out.write_last(job.runs, static_cast<Length>(job.open));
+    }
+    return job.runs;
   }
 };
 

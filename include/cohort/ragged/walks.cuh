@@ -13,6 +13,12 @@ using segments_layout = fold_layout<Team, open_fold<T>>;
 template <class Input, class T>
 inline constexpr unsigned items_in_rows = row_items(max_of(sizeof(T), sizeof(iterated_t<source_t<Input>>)));
 
+// A grid has the registers to reduce longer rows, which pays unless the segments are very short.
+template <class Team, class Input, class T>
+inline constexpr unsigned items_in_reduced_rows =
+    items_in_rows<Input, T> *
+    (Team::whole_grid && max_of(sizeof(T), sizeof(iterated_t<source_t<Input>>)) <= sizeof(unsigned) ? 2 : 1);
+
 // `lift(element, position)` of the items that hold data.
 template <class T, class Elements, class Arrangement, class Lift>
 COHORT_DEVICE auto lift_items(const Elements& elements, const Arrangement& where, uint64_t begin, const Lift& lift) {
@@ -97,7 +103,8 @@ COHORT_DEVICE void reduce_segments(const Team& team, const Input& in, const Offs
   const auto lanes = detail::lanes_of(team);
   const auto share = detail::share_of(team, offsets);
   row_reducer<T, lanes_t<Team>, Lift, Op, Offsets, Report> walker{{lanes, lift, op}, {lanes, offsets, share}, report};
-  detail::for_each_row<items_in_rows<Input, T>>(lanes, in, share.begin.position, share.end.position, walker);
+  detail::for_each_row<items_in_reduced_rows<Team, Input, T>>(lanes, in, share.begin.position, share.end.position,
+                                                              walker);
   const bool has_ends = share.begin.segment < share.end.segment;
   const partial<T> before =
       detail::fold_before(team, lanes, open_fold<T>{walker.carry.value, walker.carry.any, has_ends}, op, memory);

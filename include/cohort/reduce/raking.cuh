@@ -82,9 +82,7 @@ class raking {
           for (unsigned at = one_pass; at < size; at += one_pass) raked = Op{}(raked, rake(posted, size, at, rank));
         } else {
           COHORT_NO_UNROLL
-          for (unsigned at = one_pass + 4 * rank; at + 4 <= size; at += 4 * rakers) {
-            raked = Op{}(raked, fold(detail::read_cell<quad>(posted.address(at))));
-          }
+          for (unsigned at = one_pass; at < size; at += one_pass) raked = Op{}(raked, rake(posted, size, at, rank));
         }
         publish(rank < size % 4 ? Op{}(raked, posted.get(size - 1 - rank)) : raked);
       } else if (rank < warp_size) {

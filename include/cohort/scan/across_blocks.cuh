@@ -23,30 +23,33 @@ COHORT_DEVICE cuda::std::array<T, 2> fold_blocks(const mailboxes<T, Team>& boxes
   const warp_team<block_team<Team>> warp{};
   if constexpr (is_cluster) arch::assume(blocks.heard <= arch::largest_cluster);
   const unsigned lanes = min_of(Team::shape::block_size(), warp_size);  // visibly the same in all of them
-  const unsigned share = blocks.heard <= lanes ? 1 : ceil_div(blocks.heard, lanes);
+  const unsigned share = blocks.heard <= lanes ? 1
+                         : lanes == warp_size  ? ceil_div(blocks.heard, warp_size)
+                                               : ceil_div(blocks.heard, lanes);
   const unsigned begin = warp.thread_rank() * share;
   const unsigned end = min_of(begin + share, blocks.heard);
-  partial<T> earlier{detail::blank<T>(), false};
-  partial<T> all = earlier;
+  T earlier = detail::blank<T>();
+  T all = earlier;
   COHORT_NO_UNROLL
   for (unsigned done = 0; done < share; done += batch) {
     const unsigned step = begin + done;
     const auto found = boxes.template read<batch>(end - min_of(step, end), [&](unsigned i) {
       return Mode.is_backward() ? blocks.active - 1 - step - i : step + i;
     });
+    if (done == 0) detail::overwrite(all, found[0]);
     COHORT_UNROLL
     for (unsigned i = 0; i < batch; ++i) {
-      detail::overwrite(all, detail::join(all, {found[i], step + i < min_of(end, blocks.active)}, op));
-      if (Mode.prefix && step + i < blocks.before) detail::overwrite(earlier, all);
+      detail::fold_if(done + i > 0 && step + i < min_of(end, blocks.active), all, all, found[i], op);
+      if constexpr (Mode.prefix) detail::overwrite(earlier, detail::choose(step + i < blocks.before, all, earlier));
     }
   }
-  const auto fold_lanes = [&](const partial<T>& own) {
+  const auto fold_lanes = [&](const T& own, unsigned count) {
     return detail::reduce_lanes<result_in::root, (is_cluster ? arch::largest_cluster : warp_size)>(
-        warp, own.value, op, arch::popcount(arch::ballot(all_lanes, own.any)));
+        warp, own, op, arch::popcount(arch::ballot(all_lanes, begin < min_of(end, count))));
   };
-  cuda::std::array<T, 2> folds{all.value, all.value};
-  if constexpr (Mode.prefix) detail::overwrite(folds[0], fold_lanes(earlier));
-  if constexpr (Mode.total) detail::overwrite(folds[1], fold_lanes(all));
+  cuda::std::array<T, 2> folds{all, all};
+  if constexpr (Mode.prefix) detail::overwrite(folds[0], fold_lanes(earlier, blocks.before));
+  if constexpr (Mode.total) detail::overwrite(folds[1], fold_lanes(all, blocks.active));
   return folds;
 }
 

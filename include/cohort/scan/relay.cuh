@@ -4,6 +4,8 @@
 //   collect(threads)       completes the scan of the last tile, while the loads of this one are in flight
 //   post(total, threads)   starts the scan of this tile, given the total of the caller's piece
 //   answer()               the fold of the pieces before the caller's in the last tile, and of all of them
+//
+// `carriers()` members can hold data. The caller is number `carrier_rank()`, which is past them if it holds none.
 #pragma once
 
 #include <cohort/scan/values.cuh>
@@ -14,14 +16,19 @@ namespace cohort::detail {
 // Whether a piece's results may land on what other pieces of its tile have read. Its answer then orders memory too.
 enum class writes : unsigned char { apart, over_reads };
 
+enum class tiles : unsigned char { one, several };
+
 // For a team of one piece, or whose pieces are single threads: it scans at once, and keeps the answer for a round.
 template <class Team, class T, class Op, class Memory>
 class relay {
  public:
   using layout = fold_layout<Team, T>;
 
-  COHORT_DEVICE relay(const Team& team, const Op& op, writes landing, const Memory& memory)
+  COHORT_DEVICE relay(const Team& team, const Op& op, tiles /*count*/, writes landing, const Memory& memory)
       : team_(team), op_(op), landing_(landing), memory_(memory) {}
+
+  COHORT_DEVICE unsigned carriers() const { return team_.size(); }
+  COHORT_DEVICE unsigned carrier_rank() const { return team_.thread_rank(); }
 
   COHORT_DEVICE void collect(unsigned /*threads*/) { detail::overwrite(last_, next_); }
 
@@ -48,7 +55,8 @@ class relay {
 
 // For whole warps, with one barrier a round. Each warp has two pairs of slots, for odd and even rounds. It leaves its
 // total in one, which the block's first warp replaces with the answer before the next barrier. A grid's blocks send
-// their totals in one round and read them in the next, so they seldom wait for each other.
+// their totals in one round and read them in the next, so they seldom wait for each other. That takes the first warp as
+// long as a piece would, so if there are several tiles it holds no data, and has the last slots.
 template <class Team, class T, class Op, class Memory>
   requires(!Team::within_warp && Team::kind != reach::threads)
 class relay<Team, T, Op, Memory> {
@@ -64,8 +72,27 @@ class relay<Team, T, Op, Memory> {
  public:
   using layout = after<pairs, conditional_t<is_cluster, fold_layout<Team, T>, no_scratch>>;
 
-  COHORT_DEVICE relay(const Team& team, const Op& op, writes landing, const Memory& memory)
-      : team_(team), op_(op), landing_(landing), memory_(memory), boxes_(memory) {}
+  COHORT_DEVICE relay(const Team& team, const Op& op, tiles count, writes landing, const Memory& memory)
+      : team_(team), op_(op), landing_(landing), memory_(memory), boxes_(memory) {
+    const unsigned size = local().size();
+    const bool spares_a_warp = is_grid && count == tiles::several && size % warp_size == 0 && size > 2 * warp_size;
+    in_block_carriers_ = spares_a_warp ? size - warp_size : size;
+    const unsigned turned = local().thread_rank() + in_block_carriers_;
+    slot_ = (!is_grid ? local().thread_rank() : turned >= size ? turned - size : turned) / warp_size * 4;
+  }
+
+  COHORT_DEVICE unsigned carriers() const {
+    return static_cast<unsigned>(detail::blocks_in(team_)) * in_block_carriers_;
+  }
+
+  COHORT_DEVICE unsigned carrier_rank() const {
+    const unsigned rank = slot_ / 4 * warp_size + Team::lane();
+    if constexpr (Team::within_block) {
+      return rank;
+    } else {
+      return (!is_grid || rank < in_block_carriers_ ? own_block() * in_block_carriers_ : carriers()) + rank;
+    }
+  }
 
   COHORT_DEVICE void collect(unsigned threads) {
     if (threads == 0) return;
@@ -83,11 +110,11 @@ class relay<Team, T, Op, Memory> {
     const lanes_t<Team> warp{};
     pair_ ^= 2;
     warp.sync();  // all have read the answer that was here
-    if (Team::lane() == 0) posted().set(local().thread_rank() / warp_size * 4 + pair_, total);
+    if (Team::lane() == 0) posted().set(slot_ + pair_, total);
     local().sync_aligned();
     if (threads == 0 || !is_first_warp()) return;
     if constexpr (!Team::within_block)
-      threads = detail::active_within(threads, own_block() * local().size(), local().size());
+      threads = detail::active_within(threads, own_block() * in_block_carriers_, in_block_carriers_);
     const unsigned warps = ceil_div(threads, warp_size);
     const T of_warp = Team::lane() < warps ? posted().get(Team::lane() * 4 + pair_) : total;
     detail::overwrite(in_block_, detail::scan_values<with_total>(warp, of_warp, op_, warps, absent{}));
@@ -98,8 +125,8 @@ class relay<Team, T, Op, Memory> {
   }
 
   COHORT_DEVICE scanned<T> answer() const {
-    const unsigned slot = local().thread_rank() / warp_size * 4 + (pair_ ^ 2);
-    return {{posted().get(slot), static_cast<unsigned>(team_.thread_rank()) != Team::lane()}, posted().get(slot + 1)};
+    const unsigned slot = slot_ + (pair_ ^ 2);
+    return {{posted().get(slot), carrier_rank() != Team::lane()}, posted().get(slot + 1)};
   }
 
   COHORT_DEVICE void finish() const { local().sync_aligned(); }
@@ -119,10 +146,12 @@ class relay<Team, T, Op, Memory> {
 
   COHORT_DEVICE scanned<T> read_grid(unsigned threads) {
     constexpr size_t batch_bytes = min_of(5 * max_of(sizeof(T), 4), 80);  // one batch for up to 160 blocks
-    const unsigned active = ceil_div(threads, local().size());
+    const auto blocks = static_cast<unsigned>(Team::shape::grid_size());
+    unsigned active = blocks;
+    if (threads < carriers()) [[unlikely]]
+      active = ceil_div(threads, in_block_carriers_);
     const unsigned before = min_of(own_block(), active);
-    const auto folds = detail::fold_blocks<with_total, batch_bytes>(
-        boxes_, {static_cast<unsigned>(Team::shape::grid_size()), active, before}, op_);
+    const auto folds = detail::fold_blocks<with_total, batch_bytes>(boxes_, {blocks, active, before}, op_);
     if (landing_ == writes::over_reads) arch::fence_device();
     boxes_.next();
     const auto shared = detail::read_lane(lanes_t<Team>{}, folds, 0);
@@ -135,6 +164,8 @@ class relay<Team, T, Op, Memory> {
   Memory memory_;
   conditional_t<is_grid, mailboxes<T, Team, reach::grid>, no_mailboxes> boxes_;
   scanned<T> in_block_ = detail::blank<scanned<T>>();  // in the first warp, lane w has the prefix of warp w
+  unsigned in_block_carriers_;
+  unsigned slot_;  // the first of this warp's
   unsigned pair_ = 0;
 };
 

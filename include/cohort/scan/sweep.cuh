@@ -17,10 +17,11 @@
 namespace cohort::detail {
 
 // How many items of `bytes` each a thread holds of a tile, in whole runs if it can. Two tiles are in registers at once.
-// A grid is fastest with about 48 KB a block; smaller teams leave room for their siblings.
+// A grid's round takes some microseconds however small, so it fills its registers; smaller teams leave room for their
+// siblings.
 template <class Team>
 COHORT_CONSTEXPR size_t sweep_items(size_t bytes, size_t run = 1) {
-  constexpr size_t budget = Team::whole_grid                             ? min_of(48 * 1024 / Team::max_size, 96)
+  constexpr size_t budget = Team::whole_grid ? (Team::max_size <= 512 ? 112 : 48 * 1024 / Team::max_size)
                             : Team::whole_block && Team::max_size <= 512 ? 64
                                                                          : 32;
   const size_t items = max_of(budget / max_of(bytes, sizeof(unsigned)), 1);
@@ -32,8 +33,10 @@ template <class Team, class Job, class Memory>
 COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned head, writes landing, Job& job,
                          const Memory& memory) {
   const piece_maker<Team, Job::items, Job::run> pieces(team);
-  const auto full_tile = static_cast<unsigned>(team.size() * Job::items);
-  const auto offset = static_cast<unsigned>(pieces.offset(team));
+  relay<Team, typename Job::value, decltype(job.op), Memory> totals(
+      team, job.op, count > team.size() * Job::items ? tiles::several : tiles::one, landing, memory);
+  const unsigned full_tile = totals.carriers() * Job::items;
+  const auto offset = static_cast<unsigned>(pieces.offset(totals.carrier_rank()));
   const auto piece_of = [&](stretch tile) {
     stretch part{tile.begin + offset, detail::active_within(tile.count, offset, pieces.capacity())};
     if (Job::order == direction::backward) part.begin = count - part.begin - part.count;
@@ -43,7 +46,6 @@ COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned head, writes
   using loaded_piece = decltype(job.fetch(pieces.whole({})));
   using kept_piece = decltype(job.digest(pieces.whole({}), detail::blank<loaded_piece>()));
 
-  relay<Team, typename Job::value, decltype(job.op), Memory> totals(team, job.op, landing, memory);
   stretch last{0, 0};
   stretch tile{0, static_cast<unsigned>(min_of(count, head > 0 ? head : full_tile))};
   auto kept = detail::blank<kept_piece>();

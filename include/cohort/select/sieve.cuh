@@ -77,7 +77,7 @@ struct sieve {
 // larger tiles. Appending takes one atomic addition for each piece, and those of a whole GPU queue up.
 template <class Team, class T>
 inline constexpr size_t sifted_items =
-    detail::sweep_items<Team>(sizeof(T)) * (Team::whole_grid && Team::max_size <= 512 ? 4 : 3) / 3;
+    detail::sweep_items<Team>(sizeof(T)) * (Team::whole_grid && Team::max_size <= 512 ? 8 : 7) / 7;
 
 template <class T>
 inline constexpr size_t appended_items = max_of(128 / max_of(sizeof(T), sizeof(unsigned)), 1);
@@ -163,7 +163,7 @@ COHORT_DEVICE void append_kept(const Team& team, const Sieve& chooser, uint64_t 
   const piece_maker<Team, Sieve::items, Sieve::run> pieces(team);
   const uint64_t tile = uint64_t{team.size()} * Sieve::items;
   COHORT_NO_UNROLL
-  for (uint64_t begin = pieces.offset(team); detail::lanes_agree(detail::lanes_of(team), begin < count);
+  for (uint64_t begin = pieces.offset(team.thread_rank()); detail::lanes_agree(detail::lanes_of(team), begin < count);
        begin += tile) {
     const stretch part{begin, static_cast<unsigned>(min_of(count - begin, pieces.capacity()))};
     if (pieces.is_whole(part)) [[likely]] {

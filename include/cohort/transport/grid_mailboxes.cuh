@@ -55,7 +55,7 @@ class mailboxes<T, Team, reach::grid> {
       for (unsigned w = 0; w < words; ++w)
         arch::store_relaxed(word_of(own_block(), w), uint64_t{number_} << 32 | pieces[w]);
     }
-    require_cooperative(arch::grid_may_be_resident());  // slow, so done while the values travel
+    if (is_first_) require_cooperative(arch::grid_may_be_resident());  // slow, so done while the values travel
   }
 
   template <unsigned Batch, class BlockOf>
@@ -96,6 +96,7 @@ class mailboxes<T, Team, reach::grid> {
   COHORT_DEVICE void next() {
     if (block_team<Team>{}.is_root()) arch::store_relaxed(own_number_, sealed(number_));
     slots_ = number_++ % 2 == 0 ? slots_ + line : slots_ - line;
+    is_first_ = false;
   }
 
  private:
@@ -118,6 +119,7 @@ class mailboxes<T, Team, reach::grid> {
   uint64_t* own_number_ = nullptr;
   uint64_t* slots_ = nullptr;
   unsigned number_ = 0;
+  bool is_first_ = true;
 };
 
 }  // namespace cohort::detail

@@ -38,6 +38,16 @@ COHORT_DEVICE T read_lane(const Team& team, const T& value, [[maybe_unused]] uns
   }
 }
 
+// The thread rank of the member in a lane.
+template <class Team>
+COHORT_DEVICE unsigned rank_of_lane([[maybe_unused]] const Team& team, unsigned lane) {
+  if constexpr (Team::whole_warps) {
+    return lane;
+  } else {
+    return arch::popcount(team.lanes() & low_bits(lane));
+  }
+}
+
 // Within each `Width` lanes of a full warp and each `Width` values, value j of lane i becomes value i of lane j.
 template <unsigned Width, class T, size_t N>
 COHORT_DEVICE void transpose_lanes(unsigned lane, cuda::std::array<T, N>& values) {

@@ -48,8 +48,8 @@ class piece_maker {
  public:
   COHORT_DEVICE explicit piece_maker(const Team& team) : lanes_(detail::lanes_of(team)) {}
 
-  // How many positions of a tile lie before this thread's piece, and how many that can hold.
-  COHORT_DEVICE auto offset(const Team& team) const { return (team.thread_rank() - lanes_.thread_rank()) * N; }
+  // How many positions of a tile lie before the piece of the thread at `rank`, and how many that can hold.
+  COHORT_DEVICE auto offset(typename Team::index_type rank) const { return (rank - lanes_.thread_rank()) * N; }
   COHORT_DEVICE unsigned capacity() const { return lanes_.size() * N; }
 
   COHORT_DEVICE bool is_whole(stretch part) const {

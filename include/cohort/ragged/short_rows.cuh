@@ -1,0 +1,53 @@
+// Reducing rows that a warp holds at once. Their ends are known, so each takes a few lanes and nothing is searched.
+#pragma once
+
+#include <cohort/ragged/walks.cuh>
+
+namespace cohort::detail {
+
+template <class Team, class Offsets>
+inline constexpr bool may_have_short_rows =
+    is_same_v<Offsets, even_offsets> && local_team<Team>::full_warps && Team::max_size >= warp_size;
+
+// As `reduce_segments`, for a length of at most `items_in_reduced_rows` a lane.
+template <class T, class Team, class Input, class Lift, class Op, class Report>
+COHORT_DEVICE void reduce_short_rows(const Team& team, const Input& in, const even_offsets& rows, const Lift& lift,
+                                     const Op& op, Report report) {
+  constexpr unsigned n = items_in_reduced_rows<Team, Input, T>;
+  constexpr unsigned in_flight = 2;
+  constexpr bool full = false;
+  const auto length = static_cast<unsigned>(rows.length);
+  const unsigned shift = bit_width((length - 1) / n);
+  const unsigned width = 1U << shift;
+  const unsigned rank = team.lane() & (width - 1);
+  const uint64_t step = team.size() >> shift;
+  const auto where_in = [&](uint64_t s) {
+    return arrangement<unsigned, n, n, full>{rank, width, s < rows.count ? length : 0};
+  };
+  const auto begin_of = [&](uint64_t s) { return s < rows.count ? s * length : 0; };
+
+  COHORT_NO_UNROLL
+  for (uint64_t first = team.thread_rank() >> shift; arch::warp_agrees(first < rows.count); first += in_flight * step) {
+    const auto loaded = detail::generate<in_flight>([&](unsigned b) {
+      const uint64_t s = first + b * step;
+      const uint64_t later = s + in_flight * step;
+      if (later < rows.count) detail::prefetch_elements(0, in, later * length + rank * n, rank * n < length ? 1 : 0);
+      return detail::read_items<n>(detail::advanced(in, begin_of(s)), where_in(s));
+    });
+    COHORT_UNROLL
+    for (unsigned b = 0; b < in_flight; ++b) {
+      const uint64_t s = first + b * step;
+      const auto where = where_in(s);
+      T own = detail::fold_own<lifted_traits<T, Op>>(detail::lift_items<T>(loaded[b], where, begin_of(s), lift), where,
+                                                     0, n, op);
+      COHORT_NO_UNROLL
+      for (unsigned distance = 1; arch::warp_agrees(distance < width); distance *= 2) {
+        const T later = detail::move_lanes<lane_move::down>(all_lanes, own, distance);
+        if ((rank + distance) * n < where.count) detail::overwrite(own, op(own, later));
+      }
+      if (rank == 0 && s < rows.count) report(s, partial<T>{own, true});
+    }
+  }
+}
+
+}  // namespace cohort::detail
