@@ -44,7 +44,7 @@ endif()
 add_custom_target(gpu)
 add_custom_target(sim)
 
-# Puts all GPU code through nvcc, but only through its front end, which takes a fraction of the time.
+# Puts the examples, the benchmarks and the tests named *_gpu.cu through nvcc's front end.
 add_custom_target(ptx)
 
 # cohort_add_gpu_program(NAME SOURCE...)
@@ -53,13 +53,11 @@ function(cohort_add_gpu_program name)
   target_link_libraries(${name} PRIVATE gpu_flags)
 endfunction()
 
-# cohort_add_ptx(PROGRAM): compiles the program's device code alone, with its flags. A benchmark's peers hold none of
-# cohort's, and are left to the lint.
+# cohort_add_ptx(PROGRAM SOURCE...): compiles the device code of some of the program's sources, with its flags.
 function(cohort_add_ptx program)
-  add_library(ptx_${program} OBJECT EXCLUDE_FROM_ALL)
-  foreach(property SOURCES LINK_LIBRARIES INCLUDE_DIRECTORIES COMPILE_OPTIONS COMPILE_DEFINITIONS)
+  add_library(ptx_${program} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  foreach(property LINK_LIBRARIES INCLUDE_DIRECTORIES COMPILE_OPTIONS COMPILE_DEFINITIONS)
     get_property(value TARGET ${program} PROPERTY ${property})
-    list(FILTER value EXCLUDE REGEX "_peers\\.cu$")
     set_property(TARGET ptx_${program} PROPERTY ${property} "${value}")
   endforeach()
   set_target_properties(ptx_${program} PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES 90-virtual)

@@ -41,7 +41,7 @@ def check_syntax(code, gpu_only=False):
     if "#include <cohort/sim" in code:
         command = [*cxx, "-x", "c++", "-fsyntax-only"]
     elif prefer_nvcc or gpu_only or needs_nvcc(code):
-        command = [*nvcc, "-arch=sm_90", "--extended-lambda", "-ptx", "-o", os.devnull]
+        command = [*nvcc, "-arch=sm_90", "--extended-lambda", "--fdevice-syntax-only", "-ptx", "-o", os.devnull]
     else:
         command = [*cxx, "-x", "c++", "-fsyntax-only", "-Winvalid-pch", "-include", *tools["prelude"]]
     with tempfile.TemporaryDirectory() as folder:
