@@ -26,28 +26,28 @@ add_custom_command(OUTPUT "${prelude}.gch" DEPENDS "${toolchain}" toolchain.py D
   COMMAND ${run} "${CMAKE_CURRENT_SOURCE_DIR}/precompile.py" "${toolchain}" VERBATIM)
 add_custom_target(harness ALL DEPENDS "${prelude}.gch")
 
-# add_checks(SCRIPT FILE...): for each file, a test with the cheapest compiler that takes it and one with nvcc. nvcc
-# sees an inner header through the public ones.
+# add_checks(SCRIPT FILE...): for each file, a test with the cheapest compiler that takes it and one with nvcc.
 function(add_checks script)
   foreach(file IN LISTS ARGN)
     string(REGEX REPLACE "^(include/cohort|tests/[a-z]+|docs)/" "" name ${file})
     set(command ${run} "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" "${toolchain}" "${PROJECT_SOURCE_DIR}/${file}")
     cohort_add_test(${script}/${name} compile ${command})
-    if(NOT script STREQUAL codegen AND NOT file MATCHES "^include/cohort/(sim\\.|.*/)")
+    if(NOT script STREQUAL codegen AND NOT name STREQUAL sim.hpp)
       cohort_add_test(nvcc/${script}/${name} nvcc ${command} --nvcc)
     endif()
   endforeach()
 endfunction()
 
 set(root "${PROJECT_SOURCE_DIR}")
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/include/*.cuh" "${root}/include/*.hpp")
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/include/cohort/*.*")
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/README*.md" "${root}/docs/*.md" "${root}/docs/*/*.md")
 file(GLOB refusals CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/tests/refusals/*.cu")
 file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/tests/codegen/*.cu")
-add_checks(header ${headers})
-add_checks(snippets ${pages})
-add_checks(refusals ${refusals})
+# The slowest first, so that the cores finish together.
 add_checks(codegen ${kernels})
+add_checks(refusals ${refusals})
+add_checks(snippets ${pages})
+add_checks(header ${headers})
 foreach(script hygiene layers)
   cohort_add_test(${script} compile ${run} "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" "${toolchain}")
 endforeach()
