@@ -72,18 +72,19 @@ struct run_work {
   static constexpr size_t each = detail::run_items<Team>(MarkBytes, ValueBytes);
 };
 
-// Keys and values together take the registers of a smaller block.
-template <class Verb, size_t MarkBytes, size_t ValueBytes, class Data, class... Args>
+// A sweep that finds runs takes the registers of a smaller block.
+template <class Verb, class Work, class Data, class... Args>
 struct runs_plan : plan_base<Verb, Data, Args...> {
-  using first = one_cluster<run_work<MarkBytes, ValueBytes>, 512>;
-  using second = resident_grid<run_work<MarkBytes, ValueBytes>, 512>;
+  using first = one_cluster<Work, 512>;
+  using second = resident_grid<Work, 512>;
 };
 
 template <scan_kind Kind, class Iterator, any_data Output, class... Args>
 struct plan<in_segments<scan_verb<Kind>>, range<Iterator>, Output, Args...>
     : runs_plan<in_segments<scan_verb<Kind>>,
-                sizeof(iterated_t<start_t<decltype(picked_t<kinds::heads, Args...>::marks)>>),
-                sizeof(widest_folded_t<range<Iterator>, Args...>), range<Iterator>, Output, Args...> {
+                run_work<sizeof(iterated_t<start_t<decltype(picked_t<kinds::heads, Args...>::marks)>>),
+                         sizeof(widest_folded_t<range<Iterator>, Args...>)>,
+                range<Iterator>, Output, Args...> {
   static void check(const device& target, const range<Iterator>& data, const Output& out, const Args&... args) {
     detail::check_mapped(target, data, out);
     const auto option = detail::pick<kinds::heads>(args...);
@@ -107,8 +108,10 @@ void check_run_output(const device& target, const Output& output, const Own& own
 
 template <class Iterator, any_data Values, any_data Keys, any_data Folds, class... Args>
 struct plan<reduce_by_key_verb, range<Iterator>, Values, Keys, Folds, Args...>
-    : runs_plan<reduce_by_key_verb, sizeof(iterated_t<Iterator>),
-                sizeof(widest_folded_t<reduce_by_key_verb::values_range<Values>, Args...>), range<Iterator>> {
+    : runs_plan<reduce_by_key_verb,
+                run_work<sizeof(iterated_t<Iterator>),
+                         sizeof(widest_folded_t<reduce_by_key_verb::values_range<Values>, Args...>)>,
+                range<Iterator>> {
   using result = uint64_t;
 
   static void check(const device& target, const range<Iterator>& keys, const Values& given, const Keys& keys_out,
@@ -125,10 +128,9 @@ struct plan<reduce_by_key_verb, range<Iterator>, Values, Keys, Folds, Args...>
 };
 
 template <class Iterator, any_data Output, class... Args>
-struct plan<unique_verb, range<Iterator>, Output, Args...> : plan_base<unique_verb, range<Iterator>, Output, Args...> {
-  using work = sweep_work<sizeof(element_t<seen_t<range<Iterator>, Args...>>)>;
-  using first = one_cluster<work, 512>;
-  using second = resident_grid<work, 512>;
+struct plan<unique_verb, range<Iterator>, Output, Args...>
+    : runs_plan<unique_verb, sweep_work<sizeof(element_t<seen_t<range<Iterator>, Args...>>)>, range<Iterator>, Output,
+                Args...> {
   using result = uint64_t;
 
   static void check(const device& target, const range<Iterator>& data, const Output& out,

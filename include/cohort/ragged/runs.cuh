@@ -4,7 +4,7 @@
 
 #include <cohort/ragged/heads.cuh>
 #include <cohort/ragged/walks.cuh>
-#include <cohort/select/sieve.cuh>
+#include <cohort/scan/sweep.cuh>
 
 namespace cohort::detail {
 

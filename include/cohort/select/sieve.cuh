@@ -93,18 +93,6 @@ COHORT_DEVICE auto make_sieve(const range<Iterator>& data, const Keep& keep) {
   }
 }
 
-// An output from position `at` on. A pointer is added up once, and not again for each element.
-template <class Memory>
-COHORT_DEVICE auto write_position(const Memory& out, [[maybe_unused]] uint64_t at) {
-  if constexpr (is_same_v<Memory, absent>) {
-    return out;
-  } else if constexpr (cuda::std::is_pointer_v<decltype(detail::start_of(out))>) {
-    return arch::opaque(detail::start_of(out) + at);
-  } else {
-    return detail::advanced(detail::start_of(out), at);
-  }
-}
-
 // The stable compaction. `Rejects` is memory, or `absent`.
 template <class Sieve, class Output, class Rejects>
 struct compact_job : Sieve {

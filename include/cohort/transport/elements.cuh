@@ -1,7 +1,7 @@
-// Reading the elements behind a pointer or an iterator, as they are or through the option `transform`.
+// The elements behind a pointer or an iterator, as they are or through the option `transform`.
 #pragma once
 
-#include <cohort/call/data.cuh>
+#include <cohort/call/memory_argument.cuh>
 
 namespace cohort::detail {
 
@@ -20,6 +20,18 @@ COHORT_DEVICE iterated_t<Iterator> read_element(const Iterator& first, uint64_t 
 template <class Iterator>
 COHORT_DEVICE Iterator advanced(const Iterator& first, uint64_t count) {
   return first + static_cast<cuda::std::ptrdiff_t>(count);
+}
+
+// An output from position `at` on. A pointer is added up once, and not again for each element.
+template <class Memory>
+COHORT_DEVICE auto write_position(const Memory& out, [[maybe_unused]] uint64_t at) {
+  if constexpr (is_same_v<Memory, absent>) {
+    return out;
+  } else if constexpr (cuda::std::is_pointer_v<decltype(detail::start_of(out))>) {
+    return arch::opaque(detail::start_of(out) + at);
+  } else {
+    return detail::advanced(detail::start_of(out), at);
+  }
 }
 
 // 0, 1, 2, ...
