@@ -21,6 +21,9 @@ option(COHORT_INSTALL "Install cohort's headers and CMake package" ${PROJECT_IS_
 if(COHORT_INSTALL)
   include(cmake/install.cmake)
 endif()
+# As find_package(cohort REQUIRED) would set them.
+set(CMAKE_FIND_PACKAGE_NAME cohort)
+set(cohort_FIND_REQUIRED ON)
 set(cohort_INCLUDE_DIR "${PROJECT_SOURCE_DIR}/include")
 if(COHORT_BUILD_TESTS OR COHORT_BUILD_EXAMPLES OR COHORT_BUILD_BENCHMARKS)
   include(cmake/cohort-targets.cmake)

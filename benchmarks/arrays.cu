@@ -139,8 +139,7 @@ struct variant {
 
 template <task What, class T>
 void compare(const std::string& title, std::size_t size, floors goal, const variant& how = {}) {
-  constexpr const char* suffixes[] = {"", " stream", " graph"};
-  const std::string name = "array/" + title + " " + std::to_string(size) + suffixes[static_cast<int>(how.method)];
+  const std::string name = "array/" + title + " " + std::to_string(size) + suffix_for(how.method);
   if (!wanted(name)) return;
   const buffer<T> in(size + how.in_offset);
   const buffer<T> out(size + how.out_offset);
@@ -159,9 +158,10 @@ void compare(const std::string& title, std::size_t size, floors goal, const vari
     single.spoil();
   };
   r.check = [&](side /*who*/) { return expected.is_met(); };
-  cohort::whole_gpu gpu{how.method == timing::queued ? nullptr : stream()};
+  cohort::whole_gpu gpu{stream_for(how.method)};
   r.ours(What == task::scan_rows ? "this_block" : "whole_gpu", [&] { call<What>(gpu, work); });
   run_peers(r, work);
+  if (how.method == timing::beside_busy) r.limit("alone", [&] { call<What>(gpu, work); });
   if (how.method == timing::queued &&
       (What == task::scan || What == task::scan_rows || What == task::differences || What == task::copy)) {
     const std::size_t vectors = size * sizeof(T) / sizeof(uint4);
@@ -175,21 +175,22 @@ void compare(const std::string& title, std::size_t size, floors goal, const vari
 
 void compare_scans() {
   for (const std::size_t size : small_sizes) {
-    compare<task::scan, unsigned>("scan", size, {1.4}, {timing::on_stream});
-    compare<task::scan, unsigned>("scan", size, {1.0}, {timing::in_graph});
+    compare<task::scan, unsigned>("scan", size, {level_with_peer}, {timing::on_stream});
+    compare<task::scan, unsigned>("scan", size, {level_with_peer}, {timing::in_graph});
   }
   for (const std::size_t size : {medium, large}) {
-    compare<task::scan, unsigned>("scan", size, {1.07});
-    compare<task::scan, float>("scan float", size, {1.07});
+    compare<task::scan, unsigned>("scan", size, {level_with_peer});
+    compare<task::scan, float>("scan float", size, {size == large ? 1.25 : 1.18});
   }
-  compare<task::scan, unsigned>("scan unaligned", large / 4, {}, {.in_offset = 1, .out_offset = 2});
-  compare<task::scan, std::uint8_t>("scan bytes", large / 4, {});
-  compare<task::scan, std::uint64_t>("scan 8-byte", large / 4, {});
-  compare<task::scan, affine<unsigned>>("scan 8-byte struct", large / 4, {});
-  compare<task::scan, affine<std::uint64_t>>("scan 16-byte struct", large / 8, {});
+  compare<task::scan, float>("scan float", medium, {.of_limit = 0.85}, {timing::beside_busy});
+  compare<task::scan, unsigned>("scan unaligned", large / 4, {level_with_peer}, {.in_offset = 1, .out_offset = 2});
+  compare<task::scan, std::uint8_t>("scan bytes", large / 4, {level_with_peer});
+  compare<task::scan, std::uint64_t>("scan 8-byte", large / 4, {level_with_peer});
+  compare<task::scan, affine<unsigned>>("scan 8-byte struct", large / 4, {level_with_peer});
+  compare<task::scan, affine<std::uint64_t>>("scan 16-byte struct", large / 8, {level_with_peer});
   for (const std::size_t rows : {1, 132, 2048}) {
     const std::size_t length = rows == 2048 ? 20'000 : 500'000;
-    compare<task::scan_rows, unsigned>("scan " + std::to_string(rows) + " rows of", rows * length, {},
+    compare<task::scan_rows, unsigned>("scan " + std::to_string(rows) + " rows of", rows * length, {level_with_peer},
                                        {.row_length = length});
   }
 }
@@ -198,29 +199,60 @@ void compare_compactions() {
   for (const unsigned share : {51U, 512U}) {
     const std::string kept = share == 512 ? " 50%" : " 5%";
     for (const std::size_t size : small_sizes) {
-      compare<task::compact, unsigned>("compact" + kept, size, {1.4}, {timing::on_stream, {share}});
-      compare<task::compact, unsigned>("compact" + kept, size, {1.0}, {timing::in_graph, {share}});
+      compare<task::compact, unsigned>("compact" + kept, size, {level_with_peer}, {timing::on_stream, {share}});
+      compare<task::compact, unsigned>("compact" + kept, size, {level_with_peer}, {timing::in_graph, {share}});
     }
-    compare<task::compact, unsigned>("compact" + kept, large, {1.0}, {.keep = {share}});
-    compare<task::append, unsigned>("append" + kept, large / 4, {}, {.keep = {share}});
+    compare<task::compact, unsigned>("compact" + kept, large, {level_with_peer}, {.keep = {share}});
+    compare<task::append, unsigned>("append" + kept, large / 4, {level_with_peer}, {.keep = {share}});
   }
-  compare<task::compact, unsigned>("compact all", large / 4, {}, {.keep = {1024}});
-  compare<task::compact, std::uint64_t>("compact 8-byte 50%", large / 4, {}, {.keep = {512}});
+  compare<task::compact, unsigned>("compact 50%", 1 << 22, {beside_busy}, {timing::beside_busy, {512}});
+  compare<task::compact, unsigned>("compact all", large / 4, {level_with_peer}, {.keep = {1024}});
+  compare<task::compact, std::uint64_t>("compact 8-byte 50%", large / 4, {level_with_peer}, {.keep = {512}});
+}
+
+// The table has the multiples of 10, and the keys ascend, as those of a table's rows often do.
+void compare_search() {
+  const std::string name = "array/compact by a search 33554432";
+  if (!wanted(name)) return;
+  const buffer<unsigned> in(1U << 25);
+  const buffer<unsigned> table(1U << 20);
+  const buffer<unsigned> out(in.size());
+  const buffer<unsigned> count(1);
+  for_each_index(in.size(), [to = in.data()] __device__(std::size_t i) { to[i] = static_cast<unsigned>(i / 4); });
+  for_each_index(table.size(),
+                 [to = table.data()] __device__(std::size_t i) { to[i] = static_cast<unsigned>(10 * i); });
+  const search_job work{in.data(), 1U << 25, {table.data(), 1U << 20}, out.data(), count.data()};
+  row r(name, microseconds, {level_with_peer});
+  r.reset = [&] { out.spoil(); };
+  r.check = [&](side /*who*/) {
+    const unsigned kept = (work.size / 4 + 9) / 10 * 4;
+    return count.to_host()[0] == kept &&
+           holds_for_all(kept, [work] __device__(std::size_t i) { return work.out[i] == i / 4 * 10; });
+  };
+  const cohort::whole_gpu gpu;
+  r.ours("whole_gpu", [&] {
+    cohort::compact(gpu, cohort::range{work.in, work.size}, work.keep, work.out, cohort::into{work.count});
+  });
+  run_peers(r, work);
+  r.report();
 }
 
 void run() {
   compare_scans();
   compare_compactions();
-  compare<task::sum, float>("sum", 1 << 16, {1.1}, {timing::in_graph});
-  compare<task::sum, float>("sum", 1 << 20, {1.05}, {timing::in_graph});
-  compare<task::sum, float>("sum", 1 << 26, {0.98}, {timing::in_graph});
-  compare<task::sum, float>("sum", 1 << 20, {}, {timing::on_stream});
-  compare<task::sum, affine<unsigned>>("compose in order", 1 << 25, {});
-  compare<task::arg_max, unsigned>("arg_max", 1 << 26, {});
-  compare<task::count, unsigned>("count_if", 1 << 26, {}, {.keep = {512}});
-  compare<task::differences, unsigned>("differences", 1 << 26, {});
-  compare<task::copy, std::uint8_t>("copy bytes", 1 << 28, {});
-  compare<task::copy, std::uint8_t>("copy bytes unaligned", 1 << 28, {}, {.in_offset = 3, .out_offset = 9});
+  compare_search();
+  compare<task::sum, float>("sum", 1 << 16, {level_with_peer}, {timing::in_graph});
+  compare<task::sum, float>("sum", 1 << 20, {level_with_peer}, {timing::in_graph});
+  compare<task::sum, float>("sum", 1 << 26, {level_with_peer}, {timing::in_graph});
+  compare<task::sum, float>("sum", 1 << 20, {level_with_peer}, {timing::on_stream});
+  compare<task::sum, float>("sum", 1 << 22, {beside_busy}, {timing::beside_busy});
+  compare<task::sum, affine<unsigned>>("compose in order", 1 << 25, {level_with_peer});
+  compare<task::arg_max, unsigned>("arg_max", 1 << 26, {level_with_peer});
+  compare<task::count, unsigned>("count_if", 1 << 26, {level_with_peer}, {.keep = {512}});
+  compare<task::differences, unsigned>("differences", 1 << 26, {level_with_peer});
+  compare<task::copy, std::uint8_t>("copy bytes", 1 << 28, {level_with_peer});
+  compare<task::copy, std::uint8_t>("copy bytes unaligned", 1 << 28, {level_with_peer},
+                                    {.in_offset = 3, .out_offset = 9});
 }
 
 const topic registered{"8 arrays", run};

@@ -29,6 +29,33 @@ struct below {
   }
 };
 
+// Keeps a number if a sorted table has it: a predicate that waits on memory, as that of a join does.
+struct is_listed {
+  const unsigned* table;
+  unsigned size;
+
+  __device__ bool operator()(unsigned x) const {
+    unsigned low = 0;
+    for (unsigned high = size; low < high;) {
+      const unsigned middle = (low + high) / 2;
+      if (table[middle] < x) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low < size && table[low] == x;
+  }
+};
+
+struct search_job {
+  const unsigned* in;
+  unsigned size;
+  is_listed keep;
+  unsigned* out;
+  unsigned* count;
+};
+
 enum class task : unsigned char { scan, compact, append, sum, arg_max, count, differences, copy, scan_rows };
 
 // Numbers are added, and maps composed. A task's one result, or its count, goes to `single`.

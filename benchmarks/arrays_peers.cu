@@ -107,7 +107,7 @@ void enter_unsigned(row& r, const job<unsigned>& work, cudaStream_t queue) {
 
 template <class T>
 void enter(row& r, const job<T>& work) {
-  cudaStream_t queue = r.method == timing::queued ? nullptr : stream();
+  cudaStream_t queue = stream_for(r.method);
   using op = std::conditional_t<std::is_arithmetic_v<T>, cuda::std::plus<>, compose>;
   const auto size = static_cast<int>(work.size);
   if (work.what == task::scan) {
@@ -134,6 +134,13 @@ void enter(row& r, const job<T>& work) {
   if constexpr (std::is_same_v<T, unsigned>) enter_unsigned(r, work, queue);
 }
 
+void enter_search(row& r, const search_job& work) {
+  enter_cub(r, "DeviceSelect", [&](void* storage, std::size_t& bytes) {
+    return cub::DeviceSelect::If(storage, bytes, work.in, work.out, work.count, static_cast<int>(work.size), work.keep);
+  });
+}
+
+const peers<search_job> of_search{enter_search};
 const peers<job<std::uint8_t>> of_bytes{enter};
 const peers<job<unsigned>> of_integers{enter};
 const peers<job<float>> of_floats{enter};

@@ -47,15 +47,30 @@ struct floors {
   double of_limit = 0;
 };
 
+// Floors over the peer: for a row that should be level with it, and for one beside another stream's kernel.
+inline constexpr double level_with_peer = 0.97;
+inline constexpr double beside_busy = 1 / 1.5;
+
 // A limit is a kernel that does less than the job, such as a copy, so its result is not checked.
 enum class side : unsigned char { ours, peer, limit };
 
 // Launches queue up behind a kernel that waits, which hides the host's time; or many follow each other on `stream()`,
-// host included; or as many are captured from it in one graph.
-enum class timing : unsigned char { queued, on_stream, in_graph };
+// host included; or as many are captured from it in one graph; or they queue up while another stream's kernel holds
+// two SMs, and only a limit runs alone.
+enum class timing : unsigned char { queued, on_stream, in_graph, beside_busy };
 
 // It waits for the default stream, and that for it.
 cudaStream_t stream();
+
+inline cudaStream_t stream_for(timing method) {
+  return method == timing::on_stream || method == timing::in_graph ? stream() : nullptr;
+}
+
+// It ends a row's name.
+inline std::string suffix_for(timing method) {
+  constexpr const char* suffixes[] = {"", " stream", " graph", " busy"};
+  return suffixes[static_cast<int>(method)];
+}
 
 struct trial {
   side who;

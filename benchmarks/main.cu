@@ -99,6 +99,33 @@ double time_in_series(const action& launch, timing method) {
   return each;
 }
 
+// A block that has all of an SM's shared memory has the SM to itself. It gives up after about a second.
+__global__ void hold_an_sm(const volatile int* released) {
+  const long long start = clock64();
+  while (*released == 0 && clock64() - start < 2'000'000'000) __nanosleep(1000);
+}
+
+double time_beside_busy(const action& launch) {
+  const buffer<int> released(1);
+  released.clear();
+  launch();
+  require(cudaDeviceSynchronize());
+  cudaStream_t other = nullptr;
+  require(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+  bench::launch({.blocks = 2, .threads = 1024, .shared_bytes = card().sharedMemPerBlockOptin, .queue = other},
+                hold_an_sm, released.data());
+  const double milliseconds = time_launch(launch);
+  released.spoil();
+  require(cudaStreamSynchronize(other));
+  require(cudaStreamDestroy(other));
+  return milliseconds;
+}
+
+double time_trial(const action& launch, timing method, side who) {
+  if (method == timing::on_stream || method == timing::in_graph) return time_in_series(launch, method);
+  return method == timing::beside_busy && who != side::limit ? time_beside_busy(launch) : time_launch(launch);
+}
+
 std::string figure(const trial* t) {
   if (t == nullptr) return "-";
   return text(t->value < 10 ? "%.2f" : t->value < 1000 ? "%.1f" : "%.0f", t->value);
@@ -266,7 +293,7 @@ void row::run(side who, const std::string& label, const action& launch) {
   state().running = name_ + " (" + label + ")";
   if (reset) reset();
   try {
-    const double value = to_value(method == timing::queued ? time_launch(launch) : time_in_series(launch, method));
+    const double value = to_value(time_trial(launch, method, who));
     const bool right = who == side::limit || check(who);
     if (!right) std::printf("wrong result: %s\n", state().running.c_str());
     record({who, label, value, right});

@@ -36,11 +36,13 @@ bool is_right(const sum_job& work) {
   });
 }
 
-void compare_sum(const std::string& name, const layout& shape, const float* values, bool as_rows) {
+// `more_peers` may enter those that leave their results in another form.
+void compare_sum(const std::string& name, const layout& shape, const float* values, bool as_rows, floors goal,
+                 const std::function<void(row&)>& more_peers = {}) {
   if (!wanted(name)) return;
   const buffer<float> sums(shape.segments);
   const sum_job work{shape, values, sums.data()};
-  row r(name, microseconds, {.of_limit = as_rows ? 0.9 : 0.7});
+  row r(name, microseconds, goal);
   r.reset = [&] { sums.spoil(); };
   r.check = [&](side /*who*/) { return is_right(work); };
   enter(r, [&](cohort::whole_gpu& gpu) {
@@ -51,6 +53,7 @@ void compare_sum(const std::string& name, const layout& shape, const float* valu
     }
   });
   run_peers(r, work);
+  if (more_peers) more_peers(r);
   enter_limit(r, (std::size_t{shape.size} + (as_rows ? 1 : 2) * std::size_t{shape.segments}) * 4);
   r.report();
 }
@@ -71,7 +74,8 @@ bool is_right(const runs_job& work, const layout& shape, unsigned runs) {
   });
 }
 
-void compare_runs(const char* lengths, const offset_array& offsets, const float* values) {
+void compare_runs(const mix& lengths, const float* values) {
+  const offset_array offsets(lengths);
   using task = runs_job::task;
   const layout shape = offsets.shape();
   unsigned runs = 0;
@@ -83,9 +87,7 @@ void compare_runs(const char* lengths, const offset_array& offsets, const float*
   for_each_index(shape.size, [shape, to = keys.data()] __device__(std::size_t at) { to[at] = segment_of(shape, at); });
   const cohort::range<const unsigned*> all_keys{keys.data(), shape.size};
 
-  const auto compare = [&](const std::string& title, task what, floors goal, auto call) {
-    const std::string name = "ragged/" + title + " " + lengths;
-    if (!wanted(name)) return;
+  const auto prepare = [&](row& r, task what) {
     const runs_job work{what,
                         shape.size,
                         keys.data(),
@@ -94,30 +96,109 @@ void compare_runs(const char* lengths, const offset_array& offsets, const float*
                         out.data(),
                         reinterpret_cast<unsigned*>(out.data()),
                         count.data()};
-    row r(name, microseconds, goal);
     r.reset = [&] {
       out.spoil();
       keys_out.spoil();
       count.spoil();
     };
-    r.check = [&](side /*who*/) { return is_right(work, shape, runs); };
+    r.check = [=](side /*who*/) { return is_right(work, shape, runs); };
+    return work;
+  };
+  // ReduceByKey is CUB's one load-balanced sum.
+  const double of_peer = lengths.mean == 4      ? 0.85
+                         : lengths.mean == 32   ? 0.95
+                         : lengths.mean == 1000 ? 0.9
+                                                : level_with_peer;
+  compare_sum(std::string("ragged/sum ") + lengths.name, shape, values, false, {of_peer},
+              [&](row& r) { run_peers(r, prepare(r, task::reduce)); });
+
+  const auto compare = [&](const std::string& title, task what, floors goal, auto call) {
+    const std::string name = "ragged/" + title + " " + lengths.name;
+    if (!wanted(name)) return;
+    row r(name, microseconds, goal);
+    const runs_job work = prepare(r, what);
     enter(r, [&](cohort::whole_gpu& gpu) { call(gpu, work); });
     run_peers(r, work);
-    if (goal.of_limit > 0) enter_limit(r, (2 * std::size_t{shape.size} + shape.segments) * 4);
     r.report();
   };
-  compare("scan", task::scan, {.of_limit = 0.7}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
+  compare("scan", task::scan, {level_with_peer}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
     cohort::inclusive_scan(gpu, segments_of(shape, values), work.out);
   });
-  compare("scan by key", task::scan, {}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
+  compare("scan by key", task::scan, {level_with_peer}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
     cohort::inclusive_scan(gpu, cohort::range{values, shape.size}, work.out, cohort::by_key{work.keys});
   });
-  compare("reduce by key", task::reduce, {.of_peer = 1}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
+  compare("reduce by key", task::reduce, {level_with_peer}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
     cohort::reduce_by_key(gpu, all_keys, values, work.keys_out, work.out, cohort::into{work.runs});
   });
-  compare("run-length encode", task::encode, {.of_peer = 1.2}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
+  compare("run-length encode", task::encode, {level_with_peer}, [&](cohort::whole_gpu& gpu, const runs_job& work) {
     cohort::unique(gpu, all_keys, work.keys_out, cohort::run_lengths{work.lengths}, cohort::into{work.runs});
   });
+}
+
+// Totals in 64 bits of groups of about four rows, as in a GROUP BY.
+void compare_wide_sums() {
+  const std::string name = "ragged/reduce by key, 64-bit sums";
+  if (!wanted(name)) return;
+  const offset_array offsets(mixes[0]);
+  const layout shape = offsets.shape();
+  const buffer<unsigned> keys(elements);
+  const buffer<std::int64_t> values(elements);
+  const buffer<unsigned> keys_out(elements);
+  const buffer<std::int64_t> sums(elements);
+  const buffer<unsigned> count(1);
+  for_each_index(elements, [shape, key = keys.data(), value = values.data()] __device__(std::size_t at) {
+    key[at] = segment_of(shape, at);
+    value[at] = std::int64_t{random_bits(at + 1)} - random_bits(at);
+  });
+  const wide_sums_job work{elements, keys.data(), values.data(), keys_out.data(), sums.data(), count.data()};
+  row r(name, microseconds, {level_with_peer});
+  r.reset = [&] { sums.spoil(); };
+  r.check = [&](side /*who*/) {
+    return holds_for_all(count.to_host()[0], [shape, work] __device__(std::size_t run) {
+      const unsigned* ends = shape.offsets + work.keys_out[run];
+      return work.sums[run] == std::int64_t{random_bits(ends[1])} - random_bits(ends[0]);
+    });
+  };
+  enter(r, [&](cohort::whole_gpu& gpu) {
+    cohort::reduce_by_key(gpu, cohort::range{work.keys, elements}, work.values, work.keys_out, work.sums,
+                          cohort::into{work.runs});
+  });
+  run_peers(r, work);
+  r.report();
+}
+
+void compare_long_rows(const float* values) {
+  const auto compare = [&](const std::string& name, const rows_job& shape) {
+    if (!wanted(name)) return;
+    const buffer<unsigned> results(shape.rows);
+    rows_job work = shape;
+    work.results = results.data();
+    row r(name, microseconds, {level_with_peer});
+    r.reset = [&] { results.spoil(); };
+    r.check = [&](side /*who*/) {
+      return holds_for_all(work.rows, [work] __device__(std::size_t s) {
+        const float* own = work.values + s * work.pitch;
+        if (!work.finds_best)
+          return __uint_as_float(work.results[s]) == height(s * work.pitch + work.length) - height(s * work.pitch);
+        unsigned best = 0;
+        for (unsigned at = 1; at < work.length; ++at) best = own[at] > own[best] ? at : best;
+        return work.results[s] == best;
+      });
+    };
+    enter(r, [&](cohort::whole_gpu& gpu) {
+      const cohort::rows table{cohort::range{values, std::size_t{work.rows} * work.pitch}, work.length, work.pitch};
+      if (work.finds_best) {
+        cohort::arg_max(gpu, table, work.results);
+      } else {
+        cohort::reduce(gpu, table, reinterpret_cast<float*>(work.results));
+      }
+    });
+    run_peers(r, work);
+    r.report();
+  };
+  compare("ragged/arg_max of 256 rows of 128256", {true, values, 256, 128'256, 128'256});
+  compare("ragged/arg_max of 16384 rows of 4096", {true, values, 16'384, 4096, 4096});
+  compare("ragged/sum of padded rows 4096", {false, values, 16'000, 4096, 4160});
 }
 
 // The vector has only powers of two, which each entry is divided by.
@@ -204,16 +285,16 @@ void run() {
             std::array{"sum", "scan", "scan by key", "reduce by key", "run-length encode"},
             [&](const char* title) { return wanted(std::string("ragged/") + title + " " + lengths.name); }))
       continue;
-    const offset_array offsets(lengths);
-    compare_sum(std::string("ragged/sum ") + lengths.name, offsets.shape(), values.data(), false);
-    compare_runs(lengths.name, offsets, values.data());
+    compare_runs(lengths, values.data());
   }
   for (const unsigned length : {4, 32, 1000, 100'000}) {
     const std::string name = "ragged/sum of rows " + std::to_string(length);
     if (!wanted(name)) continue;
     const offset_array offsets(elements / length * length, [length](std::size_t /*s*/) { return length; });
-    compare_sum(name, offsets.shape(), values.data(), true);
+    compare_sum(name, offsets.shape(), values.data(), true, {level_with_peer});
   }
+  compare_wide_sums();
+  compare_long_rows(values.data());
   compare_product();
   compare_frontier();
 }

@@ -32,6 +32,25 @@ struct runs_job {
   unsigned* runs;
 };
 
+struct wide_sums_job {
+  unsigned size;
+  const unsigned* keys;
+  const std::int64_t* values;
+  unsigned* keys_out;
+  std::int64_t* sums;
+  unsigned* runs;
+};
+
+// Each row's result is the position of its greatest element, or the bits of its sum.
+struct rows_job {
+  bool finds_best;
+  const float* values;
+  unsigned rows;
+  unsigned length;
+  unsigned pitch;
+  unsigned* results = nullptr;
+};
+
 template <class Key>
 struct sort_job {
   layout shape;

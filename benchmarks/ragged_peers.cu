@@ -1,6 +1,7 @@
 // CUB's segmented and keyed algorithms, and the kernels that people write by hand.
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
+#include <thrust/iterator/transform_output_iterator.h>
 
 #include <cub/device/device_copy.cuh>
 #include <cub/device/device_radix_sort.cuh>
@@ -73,6 +74,39 @@ void enter_runs(row& r, const runs_job& work) {
   }
 }
 
+void enter_wide_sums(row& r, const wide_sums_job& work) {
+  enter_cub(r, "ReduceByKey", [&](void* storage, std::size_t& bytes) {
+    return cub::DeviceReduce::ReduceByKey(storage, bytes, work.keys, work.keys_out, work.values, work.sums, work.runs,
+                                          cuda::std::plus<>{}, static_cast<int>(work.size));
+  });
+}
+
+struct row_bound {
+  unsigned pitch;
+  unsigned skipped;
+
+  __host__ __device__ unsigned operator()(unsigned s) const { return s * pitch + skipped; }
+};
+
+struct position_only {
+  __host__ __device__ unsigned operator()(cub::KeyValuePair<int, float> best) const { return best.key; }
+};
+
+void enter_rows(row& r, const rows_job& work) {
+  const auto bounds = [&](unsigned skipped) {
+    return thrust::make_transform_iterator(thrust::counting_iterator<unsigned>(0), row_bound{work.pitch, skipped});
+  };
+  enter_cub(r, "DeviceSegmentedReduce", [&](void* storage, std::size_t& bytes) {
+    if (work.finds_best) {
+      return cub::DeviceSegmentedReduce::ArgMax(storage, bytes, work.values,
+                                                thrust::make_transform_output_iterator(work.results, position_only{}),
+                                                work.rows, bounds(0), bounds(work.length));
+    }
+    return cub::DeviceSegmentedReduce::Sum(storage, bytes, work.values, reinterpret_cast<float*>(work.results),
+                                           work.rows, bounds(0), bounds(work.length));
+  });
+}
+
 template <class Key>
 void enter_sorts(row& r, const sort_job<Key>& work) {
   const auto size = static_cast<int>(work.shape.size);
@@ -132,6 +166,8 @@ void enter_frontier(row& r, const frontier_job& work) {
 
 const peers<sum_job> of_sums{enter_sums};
 const peers<product_job> of_product{enter_product};
+const peers<wide_sums_job> of_wide_sums{enter_wide_sums};
+const peers<rows_job> of_rows{enter_rows};
 const peers<runs_job> of_runs{enter_runs};
 const peers<sort_job<unsigned>> of_pairs{enter_sorts<unsigned>};
 const peers<sort_job<float>> of_floats{enter_sorts<float>};

@@ -3,8 +3,9 @@
 if(NOT CMAKE_CXX_COMPILER_LOADED)
   enable_language(CXX) # CMake 3.25 cannot find the toolkit with CUDA alone
 endif()
-find_package(CUDAToolkit 12.9 REQUIRED)
-find_package(CCCL REQUIRED CONFIG COMPONENTS libcudacxx HINTS "${CUDAToolkit_LIBRARY_DIR}/cmake")
+include(CMakeFindDependencyMacro)
+find_dependency(CUDAToolkit 12.9)
+find_dependency(CCCL CONFIG COMPONENTS libcudacxx HINTS "${CUDAToolkit_LIBRARY_DIR}/cmake")
 
 add_library(cohort::cohort INTERFACE IMPORTED GLOBAL)
 target_include_directories(cohort::cohort INTERFACE "${cohort_INCLUDE_DIR}")

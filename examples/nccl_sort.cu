@@ -82,8 +82,9 @@ std::vector<sample> draw_splitters(const std::vector<rank>& ranks, std::size_t c
     use_device(r.device);
     std::vector<std::size_t> positions;
     for (std::size_t at = 0; at < r.keys.count; at += stride) positions.push_back(at);
+    const array<std::size_t> wanted(positions);
     const array<unsigned> drawn(positions.size());
-    cohort::gather(cohort::whole_gpu{}, array{positions}.all(), cohort::column{r.keys.all(), drawn.all()});
+    cohort::gather(cohort::whole_gpu{}, wanted.all(), cohort::column{r.keys.all(), drawn.all()});
     for (std::size_t i = 0; const unsigned key : drawn.to_host())
       samples.push_back({key, first_place + positions[i++]});
     first_place += r.keys.count;

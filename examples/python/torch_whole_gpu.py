@@ -15,20 +15,27 @@ SOURCE = r"""
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/CUDAStream.h>
 #include <torch/library.h>
 
 #include <cohort/gpu.cuh>
 
-// Runs a verb on PyTorch's current stream, in memory from its allocator. An error arrives in Python as a RuntimeError.
-template <class Verb, class... Args>
-void call(const at::Tensor& like, const Verb& verb, const Args&... args) {
-  const c10::cuda::CUDAGuard guard{like.device()};
-  cohort::whole_gpu gpu{c10::cuda::getCurrentCUDAStream()};
-  const std::size_t bytes = gpu.workspace_bytes(verb, args...);
-  const at::Tensor memory = at::empty({static_cast<std::int64_t>(bytes)}, like.options().dtype(at::kByte));
-  verb(gpu, args..., cohort::workspace{cuda::std::span{memory.data_ptr<std::uint8_t>(), bytes}});
+// PyTorch's allocator, as a memory resource.
+struct torch_memory {
+  static void* allocate(cudaStream_t stream, std::size_t bytes, std::size_t /*alignment*/) {
+    return c10::cuda::CUDACachingAllocator::raw_alloc_with_stream(bytes, stream);
+  }
+  static void deallocate(cudaStream_t, void* memory, std::size_t, std::size_t) {
+    c10::cuda::CUDACachingAllocator::raw_delete(memory);
+  }
+} memory;
+
+// Calls run on PyTorch's current stream. An error arrives in Python as a RuntimeError.
+cohort::whole_gpu gpu_of(const at::Tensor& tensor) {
+  const c10::cuda::CUDAGuard guard{tensor.device()};
+  return {c10::cuda::getCurrentCUDAStream(), memory};
 }
 
 template <class T>
@@ -39,16 +46,16 @@ cohort::range<T*> all_of(const at::Tensor& vector) {
 
 at::Tensor segment_sums(const at::Tensor& values, const at::Tensor& offsets) {
   const at::Tensor sums = at::empty({offsets.numel() - 1}, values.options());
-  call(values, cohort::reduce, cohort::segments{all_of<float>(values), all_of<std::int64_t>(offsets)},
-       all_of<float>(sums));
+  cohort::reduce(gpu_of(values), cohort::segments{all_of<float>(values), all_of<std::int64_t>(offsets)},
+                 all_of<float>(sums));
   return sums;
 }
 
 std::vector<at::Tensor> sort_table(const at::Tensor& keys, const at::Tensor& prices, const at::Tensor& times) {
   const std::vector sorted{at::empty_like(keys), at::empty_like(prices), at::empty_like(times)};
-  call(keys, cohort::sort_by_key, all_of<int>(keys), cohort::into{sorted[0].data_ptr<int>()},
-       cohort::column{all_of<float>(prices), all_of<float>(sorted[1])},
-       cohort::column{all_of<std::int64_t>(times), all_of<std::int64_t>(sorted[2])});
+  cohort::sort_by_key(gpu_of(keys), all_of<int>(keys), cohort::into{sorted[0].data_ptr<int>()},
+                      cohort::column{all_of<float>(prices), all_of<float>(sorted[1])},
+                      cohort::column{all_of<std::int64_t>(times), all_of<std::int64_t>(sorted[2])});
   return sorted;
 }
 

@@ -4,7 +4,7 @@
 #include <cohort/group/groups.cuh>
 #include <cuda/barrier>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // For any set of threads: one cuda::barrier for each sibling, from an array or span that no other live group uses.
 // Parts of a block take block-scope barriers in shared memory; parts of a cluster or grid take device-scope barriers in
@@ -95,4 +95,4 @@ struct barrier_maker<barrier_synchronizer<Scope, Count>> : plain_maker {
 };
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

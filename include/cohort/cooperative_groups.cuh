@@ -44,7 +44,7 @@ struct foreign_lanes<cooperative_groups::coalesced_group> {
 
 }  // namespace cohort::detail
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // The same threads as the handle. A tile of over 32 takes a named barrier, and may need a description of its block,
 // such as `max_block_size<256>()`, for its id.
@@ -55,5 +55,5 @@ COHORT_NODISCARD COHORT_DEVICE auto tile(const cooperative_groups::thread_block_
   return cohort::tile<N>(this_block{block...});
 }
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI
 #endif

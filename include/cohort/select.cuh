@@ -2,11 +2,11 @@
 // the votes too.
 #pragma once
 
+#include <cohort/partition/compact.cuh>
+#include <cohort/partition/partition_by.cuh>
 #include <cohort/select/accumulator.cuh>
-#include <cohort/select/compact.cuh>
 #include <cohort/select/find_sum.cuh>
 #include <cohort/select/nth.cuh>
-#include <cohort/select/partition_by.cuh>
 #include <cohort/select/top_k.cuh>
 #include <cohort/shuffle/invoke_one.cuh>
 #include <cohort/shuffle/shuffle.cuh>

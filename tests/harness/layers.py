@@ -16,6 +16,11 @@ STYLE = {
     r"[<,] ?(true|false)[,>][^;]*>[({]|<(true|false)>": "name this choice, with an enum or a tag",
 }
 
+
+def is_for_host(header):
+    return re.search(r"^gpu[./]|/host[./]", str(header)) is not None
+
+
 failures = []
 headers = sorted(path.relative_to(root) for path in root.rglob("*.*"))
 for header in headers:
@@ -28,9 +33,11 @@ for header in headers:
         if "/" not in included:
             if str(header) not in UMBRELLAS:
                 failures.append(f"{header}: only an umbrella includes a public header, such as {included}")
+        elif is_for_host(included) and not is_for_host(header):
+            failures.append(f"{header}: only gpu.cuh brings host code, such as {included}")
         elif folder and included.split("/")[0] not in folders[folders.index(folder) :]:
             failures.append(f"{header}: {included} is in a higher layer")
-    if header.suffix == ".cuh" and folder != "gpu":
+    if header.suffix == ".cuh" and not is_for_host(header):
         failures += [
             f"{header}: {found[0]}: {rule}" for pattern, rule in STYLE.items() if (found := re.search(pattern, text))
         ]

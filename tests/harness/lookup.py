@@ -9,8 +9,8 @@ from toolchain import CLANG_CUDA, CLANG_FLAGS, CLANG_SIMULATOR, run, tools
 INCLUDE = Path(tools["includes"][0])
 [MATH] = INCLUDE.glob("cohort/*/math.cuh")
 INTEGER_HELPERS = set(re.findall(r"^COHORT_\w+ \w+ (\w+)\(", MATH.read_text(), re.MULTILINE))
-# Operators belong to the user's types, reserved names to CUDA, and cuda::barrier's `init` can be found no other way.
-MEANT = re.compile(r"operator\W+|__\w+|init")
+# Operators belong to the user's types, reserved names to CUDA, and the last two can be found no other way.
+MEANT = re.compile(r"operator\W+|__\w+|init|make_normal_iterator")
 # The dump leaves out the file and the line of a place wherever they are those of the place before.
 PLACE = re.compile(r"(?:(/[^:<>, ]+|<[a-z -]+>|line):(\d+)|col):(\d+)")
 

@@ -118,11 +118,12 @@ TEST_CASE("the whole GPU fills, copies, gathers and scatters") {
   }
 }
 
-TEST_CASE("a lent workspace may hold anything, and its size depends on no length") {
+TEST_CASE("a lent workspace may hold anything, and serves any shorter range") {
   cohort::whole_gpu gpu;
   const test::buffer<int> in(several_rounds, 1);
   const std::size_t bytes = gpu.workspace_bytes(cohort::count_if, all_of(in), is_below{2});
-  CHECK(bytes == gpu.workspace_bytes(cohort::count_if, cohort::range{in.data(), 1}, is_below{2}));
+  for (const std::size_t n : lengths())
+    CHECK(bytes >= gpu.workspace_bytes(cohort::count_if, cohort::range{in.data(), n}, is_below{2}));
   CHECK(gpu.workspace_bytes(cohort::copy, all_of(in), in.data()) == 0);
   const test::buffer garbage{test::random_vector<unsigned char>(bytes)};
   const auto count = [&](std::size_t lent) {
@@ -156,8 +157,7 @@ TEST_CASE("a wrong call throws its cause, writes nothing and leaves the object u
   CHECK_THROWS_WITH(cohort::copy(gpu, data, null), ContainsSubstring("cannot reach the output"));
   CHECK_THROWS_WITH(cohort::copy(gpu, data, few), ContainsSubstring("the output is shorter than the range"));
   CHECK_THROWS_WITH(cohort::copy(gpu, few, out.data()), ContainsSubstring("the output overlaps the range"));
-  CHECK_THROWS_WITH(cohort::reduce(gpu, none, first_of{}),
-                    ContainsSubstring("no data with this operator has no answer"));
+  CHECK_THROWS_WITH(cohort::reduce(gpu, none, first_of{}), ContainsSubstring("a reduction of no data has no answer"));
   CHECK_THROWS_WITH(cohort::inclusive_scan(gpu, none, null, first_of{}, cohort::total{out.data()}),
                     ContainsSubstring("has no total"));
   CHECK_THROWS_WITH(cohort::inclusive_scan(gpu, data, out.data(), first_of{}, cohort::total{+null}),
@@ -166,8 +166,7 @@ TEST_CASE("a wrong call throws its cause, writes nothing and leaves the object u
                     ContainsSubstring("the pointer of into"));
   CHECK_THROWS_WITH(cohort::find_first(gpu, data, is_below{2}, cohort::into{narrow.data()}),
                     ContainsSubstring("too narrow"));
-  CHECK_THROWS_WITH(cohort::compact(gpu, data, is_below{2}, few),
-                    ContainsSubstring("an output of compact is too short"));
+  CHECK_THROWS_WITH(cohort::compact(gpu, data, is_below{2}, few), ContainsSubstring("an output is too short"));
   CHECK_THROWS_WITH(cohort::compact(gpu, all_of(out), is_below{2}, few), ContainsSubstring("starts inside the range"));
   CHECK_THROWS_WITH(cohort::compact(gpu, data, all_of(in, 1), few, cohort::into{out.data()}),
                     ContainsSubstring("one flag for each"));

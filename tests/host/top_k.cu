@@ -165,7 +165,7 @@ TEST_CASE("a wrong selection throws, and writes nothing") {
   CHECK_THROWS_WITH(cohort::nth(gpu, s.data(), std::size_t{300}), ContainsSubstring("one less than its count"));
   CHECK_THROWS_WITH(
       cohort::nth(gpu, s.data(), 0.5, cohort::weights{cohort::range{s.values_out(), 4}}, cohort::descending),
-      ContainsSubstring("as long as the range of keys"));
+      ContainsSubstring("as long as the range of samples or keys"));
   CHECK(s.indices.to_host() == std::vector<int>(5, -7));
 }
 

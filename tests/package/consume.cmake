@@ -48,6 +48,18 @@ if(LANGUAGE STREQUAL CXX)
   run("${WORK}/build/lane_permutation")
 endif()
 
+# An optional package that lacks a dependency is not found, which is no error.
+if(WAY STREQUAL find_package AND LANGUAGE STREQUAL CXX)
+  file(WRITE "${WORK}/optional/CMakeLists.txt" "cmake_minimum_required(VERSION 3.25)
+project(optional LANGUAGES CXX)
+find_package(cohort QUIET)
+if(cohort_FOUND OR TARGET cohort::cohort OR NOT cohort_DIR)
+  message(FATAL_ERROR \"cohort was not rejected\")
+endif()")
+  run("${CMAKE_COMMAND}" -S optional -B optional/build -G "${GENERATOR}" "-DCMAKE_CXX_COMPILER=${CXX}"
+    "-DCMAKE_PREFIX_PATH=${found_in}" -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON)
+endif()
+
 # A project that embeds cohort installs it only if it asks to.
 if(WAY MATCHES "add_subdirectory|FetchContent")
   run("${CMAKE_COMMAND}" --install build --prefix "${WORK}/plain")

@@ -190,12 +190,13 @@ TEST_CASE("a wrong call on ragged data throws its cause, and no segments are no 
     cohort::inclusive_scan(gpu, all_of(data), out.data(), cohort::by_key{keys});
   };
   CHECK_THROWS_WITH(scan(all_of(offsets)), ContainsSubstring("a flag or a key for each element"));
-  CHECK_THROWS_WITH(scan(all_of(out)), ContainsSubstring("apart from its offsets, flags or keys"));
+  CHECK_THROWS_WITH(cohort::inclusive_scan(gpu, all_of(data, 1), out.data() + 1, cohort::by_key{out.data()}),
+                    ContainsSubstring("overlaps"));
   const auto total = [&](cohort::range<int*> values, cohort::range<int*> sums) {
     return cohort::reduce_by_key(gpu, all_of(data), values, out.data(), sums);
   };
   CHECK_THROWS_WITH(total(all_of(offsets), all_of(out)), ContainsSubstring("a value for each key"));
-  CHECK_THROWS_WITH(total(all_of(data), all_of(offsets)), ContainsSubstring("needs room for every element"));
+  CHECK_THROWS_WITH(total(all_of(data), all_of(offsets, 3)), ContainsSubstring("an output is too short"));
   CHECK_THROWS_WITH(total(all_of(out), all_of(out)), ContainsSubstring("may be exactly its own input"));
   CHECK_THROWS_WITH(
       cohort::unique(gpu, all_of(data), data.data(), cohort::run_lengths{reinterpret_cast<char*>(out.data())}),

@@ -13,7 +13,7 @@ __global__ void kernel(unsigned* out, [[maybe_unused]] float* sums) {
   const cuda::std::span<unsigned, 8> counts{out, 8};
   [[maybe_unused]] int items[2] = {1, 2};
   cohort::histogram_accumulator{block, counts}.flush();
-#if BARE_COUNTS  // error: counts need a length, and are not a range; pass an array, or cuda::std::span{pointer, bins}
+#if BARE_COUNTS  // error: counts are memory with a length; pass an array, a span or range{pointer, bins}
   cohort::histogram(block, 1, out);
 #elif NARROW_COUNTERS                // error: a counter is a 32- or 64-bit integer, a float or a double
   __shared__ unsigned short narrow[8];
@@ -48,8 +48,8 @@ __global__ void kernel(unsigned* out, [[maybe_unused]] float* sums) {
   cohort::histogram_accumulator{block, counts, cohort::by_sorting}.flush();
 #elif VIRTUAL_GROUP                  // error: use a generic_group with a barrier of its own
   cohort::histogram(cohort::virtual_group{cohort::warp, block, cohort::group_by{2}}, 1, counts);
-#elif RANGE_AS_COUNTS                // error: counts need a length, and are not a range
-  cohort::histogram(block, 1, cohort::range{out, 8});
+#elif FUNCTION_AS_WEIGHTS            // error: weights
+  cohort::histogram(block, cohort::range{out, 8}, counts, cohort::weights{[](unsigned x) { return x; }});
 #elif SIZING_WITHOUT_COUNTS          // error: list the type of each of the verb's data arguments
   __shared__ cohort::scratch_for<cohort::histogram, cohort::this_block<>, int[2]> memory;
 #elif NO_COUNTS                      // error: the call is histogram(group, data, counts

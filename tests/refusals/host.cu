@@ -1,17 +1,27 @@
 #include <cohort/gpu.cuh>
+#include <vector>
 
 __device__ inline bool is_set(int x) { return x != 0; }
 
 void calls(cohort::whole_gpu& gpu, [[maybe_unused]] int* memory) {
   [[maybe_unused]] const cohort::range data{memory, 9};
   (void)gpu.stream();
-#if OTHER_VERB  // error: call any other verb there
+#if OTHER_VERB  // error: whole_gpu does not take this verb; call it in a kernel
   cohort::load(gpu, data, memory);
 #elif POINTER          // error: the data of whole_gpu is a range
   *memory = cohort::reduce(gpu, memory, 9);
-#elif CONST_GPU        // error: so that cannot be const
-  cohort::fill(static_cast<const cohort::whole_gpu&>(gpu), data, 1);
-#elif TO_ROOT          // error: whole_gpu takes neither scratch nor to_root
+#elif SCRATCH          // error: whole_gpu takes no scratch
+  cohort::fill(gpu, data, 1, cohort::scratch{cuda::std::span{memory, 9}});
+#elif CONTAINER        // error: a container is not memory that a call can take
+  std::vector<int> out(9);
+  cohort::copy(gpu, data, out);
+#elif NTH_OF_ROWS      // error: segments or rows do not fit this call; the call is nth(
+  *memory = cohort::nth(gpu, cohort::rows{data, 3}, 1);
+#elif COUNT_IN_ROWS    // error: segments or rows do not fit this call; the call is count_if(
+  *memory = cohort::count_if(gpu, cohort::rows{data, 3});
+#elif SUMS_INTO        // error: into takes the value that a call returns
+  cohort::reduce(gpu, cohort::rows{data, 3}, cohort::into{memory});
+#elif TO_ROOT          // error: whole_gpu takes no to_root
   *memory = cohort::reduce(gpu, data, cohort::to_root);
 #elif TOTAL_ON_HOST    // error: total takes a pointer to device memory
   cohort::inclusive_scan(gpu, data, memory, cohort::total{*memory});

@@ -1,8 +1,13 @@
+#include <thrust/iterator/transform_iterator.h>
+
 #include <cohort/gpu.cuh>
 
 float calls(cohort::whole_gpu& gpu, cohort::range<float*> data) {
 #if NO_RETURN_TYPE  // error: the host cannot tell what a __device__ lambda returns
   return cohort::reduce(gpu, data, cohort::transform{[] __device__(float x) { return x * x; }});
+#elif IN_AN_ITERATOR  // error: the host cannot tell what a __device__ lambda returns
+  const auto squares = thrust::make_transform_iterator(data.first, [] __device__(float x) { return x * x; });
+  return cohort::reduce(gpu, cohort::range{squares, data.count});
 #else
   return cohort::reduce(
       gpu, data, [] __device__(float a, float b) { return a + b; },

@@ -14,7 +14,8 @@ __global__ void kernel(double* out) {
 #elif SIGNED_INIT_FOR_UNSIGNED   // error: would narrow the data
   *out = cohort::reduce(block, threadIdx.x, cohort::init{0});
 #elif SUM_OF_BOOLS               // error: a sum of bools would overflow; use count_if
-  *out = cohort::reduce(block, true);
+  bool flags[2] = {};
+  cohort::reduce_each(block, flags);
 #elif BITS_OF_FLOATS             // error: the bitwise operators do not take float or double
   *out = cohort::reduce(block, *out, cohort::bit_or);
 #elif BARE_INIT                  // error: must be callable on two accumulated values; a first value is spelled init{v}

@@ -11,7 +11,7 @@ __global__ void kernel(float* values, int* indices, float** pointers) {
   const float items[2] = {values[0], values[1]};
   *indices = cohort::top_k(warp, items, 8, values, indices);
   *indices = cohort::compact(warp, values, true, pointers);
-#if DESCENDING  // error: the options of top_k are smallest
+#if DESCENDING  // error: takes no descending; for the least, pass smallest
   *indices = cohort::top_k(warp, items, 8, values, indices, cohort::descending);
 #elif GRID                       // error: pass workspace{span}, sized by workspace_bytes
   *indices = cohort::top_k(cohort::this_grid{}, items, 8, values, indices);
@@ -43,7 +43,7 @@ __global__ void kernel(float* values, int* indices, float** pointers) {
   cohort::compact(warp, cohort::range{values, 9}, indices, values, cohort::unordered, cohort::append_at{values});
 #elif SEGMENTS_IN_A_KERNEL       // error: segments and rows are for whole_gpu
   cohort::top_k(warp, cohort::rows{cohort::range{values, 9}, 3}, 1, values, indices);
-#elif SMALLEST_NTH               // error: the options of nth are descending
+#elif SMALLEST_NTH               // error: takes no smallest; to count from the greatest, pass descending
   *values = cohort::nth(warp, items, 1, cohort::smallest);
 #elif FRACTION_AS_N              // error: the n of nth is a position; pass an integer
   *values = cohort::nth(warp, items, 0.5);
@@ -67,8 +67,10 @@ __global__ void kernel(float* values, int* indices, float** pointers) {
   cohort::partition_by(warp, cohort::range{indices, 9}, cohort::range{indices, 3}, cohort::unordered);
 #elif ACCUMULATING_CLUSTER       // error: top_k_accumulator works inside a block
   cohort::top_k_accumulator<float, 4> best{cohort::this_cluster{}, 4};
-#elif ACCUMULATING_DESCENDING    // error: the options of top_k_accumulator are
+#elif ACCUMULATING_DESCENDING    // error: for the least, pass smallest
   cohort::top_k_accumulator<float, 4> best{warp, 4, cohort::descending};
+#elif ACCUMULATING_STRIPED       // error: the options of top_k_accumulator are
+  cohort::top_k_accumulator<float, 4> best{warp, 4, cohort::striped};
 #elif ACCUMULATING_ANY_LANES     // error: has automatic scratch only for consecutive warps
   cohort::top_k_accumulator<float, 4> best{cohort::coalesced_group{}, 4};
 #elif LARGE_COMPARISON           // error: this one is too large; let it hold a pointer

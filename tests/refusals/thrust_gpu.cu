@@ -17,7 +17,7 @@ __global__ void kernel(int* a, int* b) {
   *a = thrust::get<0>(cohort::reduce(block, cohort::range{both, 9}, add{}));
 #if ZIPPED_REFERENCES  // error: a tuple of references would move addresses between threads
   *a = thrust::get<0>(cohort::reduce(block, both[threadIdx.x], [](auto x, auto /*y*/) { return x; }));
-#elif MDSPAN        // one error: a range takes only cuda::std::span and arrays
+#elif MDSPAN        // one error: a container is not memory that a call can take
   *a = cohort::reduce(block, cohort::range{cuda::std::mdspan{b, 3, 3}});
 #elif CUDAS_BALLOT  // error: is ambiguous || no suitable conversion function
   using namespace cohort;

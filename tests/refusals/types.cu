@@ -7,12 +7,6 @@
 #include <cohort/sort.cuh>
 #include <cuda/std/complex>
 #include <cuda/std/tuple>
-#include <span>
-
-// CUDA 13.0's libcu++ leaves the warnings of deprecation switched off.
-#ifdef __NVCC__
-#pragma nv_diag_default 1444
-#endif
 
 struct stats {
   float max;
@@ -42,36 +36,34 @@ __global__ void kernel(float* out, int x, [[maybe_unused]] int y) {
   *out = cohort::reduce(block, x);
 #if OVERLOAD_FOR_ELEMENTS  // error: giving the accumulator a constructor from an element
   *out = cohort::reduce(block, cohort::range{out, 100}, also_adds{}, first).sum;
-#elif PADDED_SUM           // one error: each element x becomes the accumulator {x, 0, ...}
+#elif PADDED_SUM      // one error: each element x would become the accumulator {x, 0, ...}
   *out = cohort::reduce(block, cohort::range{out, 100}, joins{}, first).sum;
-#elif PADDED_SCAN          // one error: each element x becomes the accumulator {x, 0, ...}
+#elif PADDED_SCAN     // one error: each element x would become the accumulator {x, 0, ...}
   *out = cohort::inclusive_scan(block, *out, joins{}, first).sum;
-#elif SHUFFLED_TIE         // one error: a tuple of references would move addresses between threads
+#elif SHUFFLED_TIE    // one error: a tuple of references would move addresses between threads
   *out = cuda::std::get<0>(cohort::shuffle(cohort::tile<32>(block), cuda::std::tie(x, y), 1));
-#elif SORTED_TIE           // one error: copy it into a tuple of values first
+#elif SORTED_TIE      // one error: copy it into a tuple of values first
   cohort::sort(block, cuda::std::tie(x, y), cohort::by{cuda::std::less<>{}});
-#elif GREATER              // one error: a comparison is not an operator, as it returns a bool; pass cohort::maximum or
+#elif GREATER         // one error: a comparison is not an operator, as it returns a bool; pass cohort::maximum or
   *out = cohort::reduce(block, x, cuda::std::greater<int>{});
-#elif EQUAL                // one error: a comparison is not an operator
+#elif EQUAL           // one error: a comparison is not an operator
   *out = cohort::inclusive_scan(block, x, cuda::std::equal_to<>{});
-#elif OWN_COMPARISON       // one error: a comparison is not an operator
+#elif OWN_COMPARISON  // one error: a comparison is not an operator
   *out = cohort::reduce(block, *out, [](float a, float b) { return a < b; });
-#elif PLUS_ON_BOOLS        // one error: a sum of bools would overflow; use count_if
-  *out = cohort::reduce(block, x % 2 == 0, cuda::std::plus<>{});
-#elif NARROWER_COMPLEX     // one error: this one would narrow the data
+
+#elif NARROWER_COMPLEX       // one error: this one would narrow the data
   *out = cohort::reduce(block, z, cohort::init{cuda::std::complex<float>{}}).real();
-#elif DOUBLE_INTO_COMPLEX  // one error: this one would narrow the data
+#elif DOUBLE_INTO_COMPLEX    // one error: this one would narrow the data
   *out = cohort::reduce(block, z.real(), cohort::init{cuda::std::complex<float>{}}).real();
-#elif NARROWER_PAIR        // one error: this one would narrow the data
+#elif NARROWER_PAIR          // one error: this one would narrow the data
   using pair = cuda::std::pair<float, int>;
   *out = cohort::reduce(block, cuda::std::pair{1.0, 1}, cohort::maximum, cohort::init{pair{}}).first;
 #elif MAXIMUM_WITHOUT_ORDER  // one error: this type has no operator<; give it one, or pass an operator
   *out = cohort::reduce(block, stats{}, cohort::maximum).sum;
 #elif ARG_MAX_WITHOUT_ORDER  // one error: this type has no operator<; give it one, or use top_k
   *out = cohort::arg_max(block, stats{}).value.sum;
-#elif HOST_SPAN              // one error: a range takes only cuda::std::span and arrays; pass range{pointer, count}
-  *out = cohort::reduce(block, cohort::range{*reinterpret_cast<std::span<float>*>(out)});
-#elif WRONG_SIZE             // error: cannot have the same bits as a number of another size
+
+#elif WRONG_SIZE  // error: cannot have the same bits as a number of another size
   *out = cohort::reduce(block, too_large{}).value;
 #endif
 }

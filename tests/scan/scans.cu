@@ -155,5 +155,5 @@ TEST_CASE("a scanned value may be an array, or narrower than init") {
 TEST_CASE("a scan of no data has no total unless it is a sum", "[trap]") {
   const test::buffer<int> result(1);
   CHECK_THAT(test::failure_of({}, total_of_nothing, result.data()),
-             Catch::Matchers::ContainsSubstring("no data has no total; pass init"));
+             Catch::Matchers::ContainsSubstring("no data has no total with this operator; pass init"));
 }

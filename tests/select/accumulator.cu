@@ -85,7 +85,7 @@ __global__ void make(mistake made, signed char* out) {
   if (made == mistake::little_scratch)
     const accumulator lent{block, 1, cohort::scratch{cuda::std::span{cohort::dynamic_shared(), 64}}};
   if (made == mistake::no_worst)
-    *out = static_cast<signed char>(accumulator{block, 1, cohort::by{cuda::std::less<int>{}}}.threshold());
+    *out = static_cast<signed char>(accumulator{block, 1, cohort::by{[](int a, int b) { return a < b; }}}.threshold());
   accumulator best{block, made == mistake::large_k ? 5 : 4};
   if (made == mistake::two_alive) const accumulator second{block, 1};
   best.add(1, made == mistake::wide_index ? -1 : made == mistake::narrow_output ? 128 : 0);

@@ -132,7 +132,7 @@ __global__ void misuse_nth(const float* keys, unsigned count, int n, unsigned we
   const cohort::range data{keys, count};
   const cohort::this_warp warp;
   *out = weight_count == 0 ? cohort::nth(warp, data, n)
-                           : cohort::nth(warp, data, n, cohort::weights{cohort::range{keys, weight_count}});
+                           : cohort::nth(warp, data, n, cohort::weights{cohort::range{keys, min(count, weight_count)}});
 }
 
 // A block's first warp reads only some of the others' sums, so the rest of the grid may be far ahead of the late one.
@@ -191,7 +191,7 @@ TEST_CASE("nth and find_sum report their misuse", "[trap]") {
   CHECK_THAT(failure(8, 8, 0), ContainsSubstring("an n from 0 to one less than its count"));
   CHECK_THAT(failure(8, -1, 0), ContainsSubstring("an n from 0 to one less than its count"));
   CHECK_THAT(failure(0, 0, 1), ContainsSubstring("nth needs some data"));
-  CHECK_THAT(failure(8, 0, 7), ContainsSubstring("as long as the range of keys"));
+  CHECK_THAT(failure(8, 0, 7), ContainsSubstring("as long as the range of samples or keys"));
   CHECK_THAT(test::failure_of({.block = 1}, cross<float, double>, test::buffer<float>(2, -1).data(), 2, 0.0,
                               test::buffer<std::uint64_t>(1).data()),
              ContainsSubstring("weights cannot be negative"));

@@ -4,6 +4,7 @@
 #include <catch2/catch_test_case_info.hpp>
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
+#include <cohort/gpu/seed.cuh>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
@@ -23,6 +24,7 @@ struct listener : Catch::EventListenerBase {
 
   void testCaseStarting(const Catch::TestCaseInfo& info) override {
     test::detail::current_case = {.name = info.name, .seed = Catch::getSeed()};
+    cohort::detail::fixed_seed = Catch::getSeed();
   }
   void testRunEnded(const Catch::TestRunStats& stats) override { test_cases = stats.totals.testCases; }
 };

@@ -41,6 +41,18 @@ add_nvcc_test(13_0 sm_80 -G -ccbin "${COHORT_GCC_13}")
 add_nvcc_test(12_9 sm_75 --use_fast_math -Ofc=max)
 add_nvcc_test(12_9 sm_100 -DCOHORT_CHECKS=1 -Ofc=max)
 add_nvcc_test(13_2 sm_120 ${pytorch_flags})
+
+# Every host verb, for the GPUs whose SMs hold the fewest threads. The assembler warns of launch bounds that do not fit.
+cohort_add_test(toolchains/host_verbs toolchains
+  "${COHORT_CUDA_13_0}/bin/nvcc" -std=c++20 "-I${cohort_INCLUDE_DIR}" "-I${PROJECT_SOURCE_DIR}/tests" ${nvcc_warnings}
+  -Ofc=max -fatbin "${PROJECT_SOURCE_DIR}/tests/process/jobs.cu" -o host_verbs.fatbin
+  -gencode=arch=compute_75,code=sm_75 -gencode=arch=compute_86,code=[sm_86,sm_89] -gencode=arch=compute_120,code=sm_120)
+
+# A kernel with launch bounds must not call a function that may use more registers.
+cohort_add_test(toolchains/debug_link toolchains
+  "${COHORT_CUDA_13_0}/bin/nvcc" -std=c++20 "-I${cohort_INCLUDE_DIR}" "-I${PROJECT_SOURCE_DIR}/tests"
+  -G -rdc=true -arch=sm_90 -dlink "${PROJECT_SOURCE_DIR}/tests/process/jobs.cu" -o debug_link.o)
+
 add_nvrtc_test(12_9 sm_80)
 add_nvrtc_test(13_0 sm_75 -DCOHORT_CHECKS=1)
 add_nvrtc_test(13_2 sm_90 -ftz=true -DCOHORT_CHECKS=1)

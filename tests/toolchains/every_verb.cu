@@ -72,7 +72,11 @@ __global__ void in_parts_of_a_block(int* numbers, double* sums) {
 }
 
 __global__ void in_a_cluster(float* numbers, unsigned* counts) {
+#if defined(__CUDA_ARCH_LIST__) && __CUDA_ARCH_LIST__ < 900
+  const cohort::this_cluster cluster{cohort::hierarchy{cohort::cluster_dims<1>(), cohort::block_dims<64>()}};
+#else
   const cohort::this_cluster cluster{cohort::block_dims<64>()};
+#endif
   float& x = numbers[cluster.thread_rank()];
   x = cohort::inclusive_scan(cluster, cohort::broadcast(cluster, x, 1), cohort::maximum);
   x += cohort::arg_min(cluster, x).value;

@@ -15,6 +15,7 @@ namespace near_miss_tests {
 namespace {
 
 struct compensated {
+  __device__ compensated(float value, float lost = 0) : sum(value), error(lost) {}
   float sum;
   float error;
 };
@@ -39,7 +40,7 @@ __global__ void fold(const float* ones, double* out) {
   cohort::histogram(block, t % 2, counts);
 
   const double found[] = {
-      cohort::reduce(block, hundred, add, cohort::init{compensated{}}).sum,
+      cohort::reduce(block, hundred, add, cohort::init{compensated{0}}).sum,
       cohort::reduce(block, hundred, join, cohort::init{stats{-1e9F, 0}}).sum,
       cohort::reduce(block, cuda::std::complex<float>{1, 2}, cohort::init{cuda::std::complex<double>{}}).imag(),
       static_cast<double>(cohort::reduce(block, t == 9 ? 7 : 0, cuda::std::logical_or<>{})),

@@ -5,17 +5,14 @@
 
 namespace cohort::detail::arch {
 
-// Both addresses are aligned to `Bytes`, which is 4 or 16. It is for data that is not read again, and so leaves L2
-// first. Before sm_80 it copies at once.
+// Both addresses are aligned to `Bytes`, which is 4 or 16. Before sm_80 it copies at once. It takes no cache hint,
+// since ptxas before 13.4 can leave the hint's descriptor unset.
 template <size_t Bytes>
 COHORT_DEVICE void start_copy(void* shared, const void* global) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   const auto to = static_cast<unsigned>(__cvta_generic_to_shared(shared));
   if constexpr (Bytes == vector_bytes) {
-    uint64_t policy = 0;  // NOLINT(misc-const-correctness): the asm writes it
-    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(to), "l"(global), "l"(policy)
-                 : "memory");
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
   } else {
     asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(global) : "memory");
   }

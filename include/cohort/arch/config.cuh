@@ -57,7 +57,12 @@
 #define COHORT_NO_UNROLL _Pragma("unroll 1")
 #endif
 
-namespace cohort::detail {
+// The bounds of one of our kernels: its threads, and the blocks to fit an SM if the target has room for so many.
+#define COHORT_LAUNCH_BOUNDS(threads, blocks) \
+  __launch_bounds__(threads, ::cohort::detail::arch::blocks_that_fit(threads, blocks))
+
+// Other headers reopen this as cohort::detail.
+namespace cohort::inline COHORT_ABI::detail {
 
 using cuda::std::size_t;
 using cuda::std::uint64_t;
@@ -93,6 +98,36 @@ inline constexpr unsigned threads_an_sm = version == 750 ? 1024
                                           : version == 800 || version == 900 || version == 1000 || version == 1030
                                               ? 2048
                                               : 1536;
+
+// Under -G the functions that a kernel calls are not held to its bounds, so it asks for no more than one block.
+COHORT_CONSTEXPR unsigned blocks_that_fit([[maybe_unused]] unsigned threads, [[maybe_unused]] unsigned wanted) {
+#ifdef __CUDACC_DEBUG__
+  return 1;
+#else
+  return wanted * threads <= threads_an_sm ? wanted : threads_an_sm / threads;
+#endif
+}
+
+// Whether any target of this build has clusters, as far as the compiler tells.
+COHORT_CONSTEXPR bool builds_clusters() {
+#ifdef __CUDA_ARCH_LIST__
+  constexpr int targets[] = {__CUDA_ARCH_LIST__};  // in ascending order
+  return targets[sizeof(targets) / sizeof(int) - 1] >= 900;
+#else
+  return true;
+#endif
+}
+
+// Whether a kernel may call the host library's constexpr functions. If not, nvcc silently drops the code around such a
+// call in a COHORT_EITHER_SIDE function, so the caller stops the build with this function, which has no definition.
+#if defined(__NVCC__) && defined(__CUDA_ARCH__) && !defined(__CUDACC_RELAXED_CONSTEXPR__)
+extern "C" __device__ void cohort_in_a_kernel_use_cuda_std_span_or_compile_with_expt_relaxed_constexpr();
+COHORT_HOST_DEVICE void need_host_constexpr() {
+  cohort_in_a_kernel_use_cuda_std_span_or_compile_with_expt_relaxed_constexpr();
+}
+#else
+COHORT_HOST_DEVICE void need_host_constexpr() {}
+#endif
 
 // Lets the optimiser rely on a fact that it cannot see.
 COHORT_DEVICE void assume([[maybe_unused]] bool fact) {
@@ -136,4 +171,4 @@ COHORT_DEVICE T* launder(T* object) {
 }
 
 }  // namespace arch
-}  // namespace cohort::detail
+}  // namespace cohort::inline COHORT_ABI::detail

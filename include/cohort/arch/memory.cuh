@@ -3,7 +3,7 @@
 
 #include <cohort/arch/config.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail::arch {
 
 COHORT_DEVICE bool is_shared(const void* address) { return __isShared(address) != 0; }
@@ -28,6 +28,20 @@ inline constexpr unsigned cache_line = 128;
 COHORT_DEVICE void prefetch([[maybe_unused]] const volatile void* address) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.L2 [%0];" ::"l"(address));
+#endif
+}
+
+// The same for `bytes` of global memory, which a whole warp asks for together.
+COHORT_DEVICE void prefetch_span([[maybe_unused]] unsigned lane, [[maybe_unused]] const volatile void* first,
+                                 [[maybe_unused]] unsigned bytes) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  const size_t begin = (reinterpret_cast<size_t>(first) + vector_bytes - 1) / vector_bytes * vector_bytes;
+  const auto whole = static_cast<unsigned>((bytes - vector_bytes) / vector_bytes * vector_bytes);
+  if (lane == 0 && bytes >= 2 * vector_bytes)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin), "r"(whole));
+#elif defined(__CUDA_ARCH__)
+  for (unsigned at = lane * cache_line; at < bytes; at += warp_size * cache_line)
+    prefetch(static_cast<const volatile unsigned char*>(first) + at);
 #endif
 }
 
@@ -140,4 +154,4 @@ template <class T = cuda::std::byte>
 #endif
 }
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

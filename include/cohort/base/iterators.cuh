@@ -1,4 +1,4 @@
-// Iterators that are pointers in disguise.
+// Iterators that are pointers in disguise. This is the only place that knows the disguises.
 #pragma once
 
 #include <cohort/base/math.cuh>
@@ -13,42 +13,55 @@ concept wraps_pointer = requires(const Iterator& it) {
   requires is_same_v<decltype(it.get()), typename Iterator::raw_pointer>;
 };
 
+// Those of libcu++ and of the standard library.
 template <class Iterator>
 concept contiguous = requires(const Iterator& it) {
   requires is_same_v<typename Iterator::iterator_concept, cuda::std::contiguous_iterator_tag>;
   requires cuda::std::is_pointer_v<decltype(it.operator->())>;
 };
 
+template <class A, class B>
+inline constexpr bool is_same_template = false;
+
+template <template <class> class Template, class A, class B>
+inline constexpr bool is_same_template<Template<A>, Template<B>> = true;
+
+// Those of Thrust's vectors, which are what this function of Thrust's makes. Argument-dependent lookup finds it, so
+// Thrust's headers are not needed here.
 template <class Iterator>
-struct unwrapped {
-  using type = Iterator;
+concept contiguous_in_thrust = cuda::std::is_class_v<Iterator> && requires(const Iterator& it) {
+  requires is_same_template<Iterator, decltype(make_normal_iterator(it))>;
 };
-
-template <wraps_pointer Iterator>
-struct unwrapped<Iterator> {
-  using type = typename Iterator::raw_pointer;
-};
-
-template <contiguous Iterator>
-  requires(!wraps_pointer<Iterator>)
-struct unwrapped<Iterator> {
-  using type = decltype(cuda::std::declval<const Iterator&>().operator->());
-};
-
-template <class Iterator>
-using unwrapped_t = typename unwrapped<Iterator>::type;
 
 // The pointer behind an iterator, if there is one; else the iterator.
 COHORT_EITHER_SIDE
 template <class Iterator>
-COHORT_HOST_DEVICE unwrapped_t<Iterator> unwrap(const Iterator& it) {
+COHORT_HOST_DEVICE auto unwrap(const Iterator& it) {
   if constexpr (wraps_pointer<Iterator>) {
     return it.get();
+  } else if constexpr (contiguous_in_thrust<Iterator>) {
+    return detail::unwrap(it.base());
   } else if constexpr (contiguous<Iterator>) {
     return it.operator->();
   } else {
     return it;
   }
 }
+
+template <class Iterator>
+using unwrapped_t = decltype(detail::unwrap(cuda::std::declval<const Iterator&>()));
+
+template <class T>
+inline constexpr bool is_span = false;
+
+template <class T, size_t Extent>
+inline constexpr bool is_span<cuda::std::span<T, Extent>> = true;
+
+// A span of libcu++ or of the standard library.
+template <class T>
+concept any_span = requires(const T& span) {
+  requires is_same_v<decltype(span.data()), typename T::element_type*>;
+  requires is_same_v<decltype(T::extent), const size_t>;
+};
 
 }  // namespace cohort::detail

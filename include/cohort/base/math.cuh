@@ -6,7 +6,7 @@
 #include <cuda/std/span>
 #include <cuda/std/type_traits>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 using cuda::std::dynamic_extent;
 
@@ -112,4 +112,4 @@ COHORT_DEVICE unsigned nth_set_bit(unsigned mask, unsigned n) {
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

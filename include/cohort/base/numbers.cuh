@@ -16,7 +16,7 @@ struct __nv_fp8x2_e4m3;
 struct __nv_fp8x2_e5m2;
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 template <class T, class... Choices>
@@ -170,4 +170,4 @@ COHORT_CONSTEXPR int value_bits() {
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -3,7 +3,7 @@
 
 #include <cohort/call/data.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 // Which threads have data: all of them, or as an integer the first so many.
@@ -109,4 +109,4 @@ COHORT_NODISCARD COHORT_DEVICE auto arrangement_of(const Group& g, [[maybe_unuse
   return detail::arrangement<index, N, run == 0 ? N : run, full>{g.thread_rank(), g.size(), count};
 }
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -5,18 +5,12 @@
 #include <cohort/base/iterators.cuh>
 #include <cohort/call/options.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
-
-template <class T>
-inline constexpr bool is_span = false;
-
-template <class T, size_t Extent>
-inline constexpr bool is_span<cuda::std::span<T, Extent>> = true;
 
 // Taken only to explain that a range cannot be made of it.
 template <class T>
-concept foreign_container = !is_span<T> && !is_std_array<T> && requires(const T& container) {
+concept foreign_container = !any_span<T> && !is_std_array<T> && requires(const T& container) {
   typename T::value_type;
   container.size();
 };
@@ -24,16 +18,21 @@ concept foreign_container = !is_span<T> && !is_std_array<T> && requires(const T&
 }  // namespace detail
 
 // `count` elements from a pointer or random-access iterator, which a group walks together. Both must be the same in
-// every member.
+// every member. An iterator that stands for a pointer is kept as that pointer.
 template <class Iterator>
 struct range {
+  using iterator = detail::unwrapped_t<Iterator>;
+
   COHORT_EITHER_SIDE
-  template <class Count>
-    requires cuda::std::is_integral_v<Count>
-  COHORT_HOST_DEVICE range(Iterator begin, Count size) : first(begin), count(detail::as_count(size)) {
+  template <detail::integer Count>
+  COHORT_HOST_DEVICE range(Iterator begin, Count size) : first(detail::unwrap(begin)), count(detail::as_count(size)) {
     if (detail::checked && detail::is_negative(size))
       detail::arch::trap_if_in_kernel("cohort: a range cannot have a negative count; clamp it to 0\n");
   }
+
+  template <detail::integer Count>
+    requires(!detail::is_same_v<Iterator, iterator>)
+  COHORT_HOST_DEVICE range(iterator begin, Count size) : first(begin), count(detail::as_count(size)) {}
 
   COHORT_EITHER_SIDE
   COHORT_HOST_DEVICE range(Iterator begin, Iterator end) : range(begin, end - begin) {}
@@ -47,8 +46,11 @@ struct range {
   template <class T, detail::size_t N>
   COHORT_HOST_DEVICE explicit range(cuda::std::array<T, N>& array) : range(array.data(), N) {}
 
-  template <class T, detail::size_t Extent>
-  COHORT_HOST_DEVICE explicit range(cuda::std::span<T, Extent> span) : first(span.data()), count(span.size()) {}
+  COHORT_EITHER_SIDE
+  template <detail::any_span Span>
+  COHORT_HOST_DEVICE explicit range(const Span& span) : first(span.data()), count(span.size()) {
+    if constexpr (!detail::is_span<Span>) detail::arch::need_host_constexpr();
+  }
 
   template <detail::bare_pointer Pointer>
   COHORT_HOST_DEVICE explicit range(const Pointer& begin) : first(begin), count(0) {
@@ -57,17 +59,56 @@ struct range {
 
   template <detail::foreign_container Container>
   COHORT_HOST_DEVICE explicit range(const Container& /*container*/) : first(nullptr), count(0) {
-    static_assert(
-        !detail::foreign_container<Container>,
-        "cohort: of all containers a range takes only cuda::std::span and arrays; pass range{pointer, count}");
+    static_assert(!detail::foreign_container<Container>,
+                  "cohort: a container is not memory that a call can take, unless it is a span or an array; pass "
+                  "range{v.begin(), v.end()} or range{pointer, count}");
   }
 
-  Iterator first;
+  iterator first;
   detail::uint64_t count;
 };
 
-template <class T, detail::size_t Extent>
-range(cuda::std::span<T, Extent>) -> range<T*>;
+// As the count of a range on `whole_gpu`: the integer that `pointer` holds when the call runs, from 0 to `most`.
+template <class Count>
+struct count_at {
+  static_assert(detail::integer<Count>, "cohort: count_at takes a pointer to an integer in device memory");
+
+  COHORT_EITHER_SIDE
+  template <class Pointer, detail::integer Most>
+  COHORT_HOST_DEVICE count_at(const Pointer& pointer, Most bound)
+      : address(detail::unwrap(pointer)), most(detail::as_count(bound)) {}
+
+  const Count* address;
+  detail::uint64_t most;
+};
+
+template <class Pointer, detail::integer Most>
+count_at(Pointer, Most) -> count_at<cuda::std::remove_cv_t<cuda::std::remove_pointer_t<detail::unwrapped_t<Pointer>>>>;
+
+namespace detail {
+template <class Iterator, class Count>
+struct counted {};
+}  // namespace detail
+
+// The host takes it for a range of `most` elements. Each kernel starts by making a plain range of it.
+template <class Iterator, class Count>
+struct range<detail::counted<Iterator, Count>> {
+  using iterator = detail::unwrapped_t<Iterator>;
+
+  COHORT_EITHER_SIDE
+  COHORT_HOST_DEVICE range(Iterator begin, count_at<Count> size)
+      : first(detail::unwrap(begin)), count(size.most), true_count(size.address) {}
+
+  iterator first;
+  detail::uint64_t count;
+  const Count* true_count;
+};
+
+template <class Iterator, class Count>
+range(Iterator, count_at<Count>) -> range<detail::counted<detail::unwrapped_t<Iterator>, Count>>;
+
+template <detail::any_span Span>
+range(const Span&) -> range<typename Span::element_type*>;
 
 template <class T, detail::size_t N>
 range(T (&)[N]) -> range<T*>;
@@ -183,8 +224,8 @@ struct iterated<Iterator> {
 };
 
 template <class Iterator>
-struct data_traits<range<Iterator>> : data_description<form::range, typename iterated<Iterator>::type, dynamic_extent> {
-};
+struct data_traits<range<Iterator>>
+    : data_description<form::range, typename iterated<typename range<Iterator>::iterator>::type, dynamic_extent> {};
 
 template <class Data>
 inline constexpr form form_of = data_traits<remove_cvref_t<Data>>::shape;
@@ -201,9 +242,42 @@ concept items = form_of<Data> == form::items;
 template <class Data>
 concept memory_range = form_of<Data> == form::range;
 
+template <class Iterator>
+using iterated_t = element_t<range<Iterator>>;
+
+template <class Data>
+concept counted_on_device = requires(const Data& data) { data.true_count; };
+
 // Anything but an option, so that an option in the place of the data is not mistaken for a value.
 template <class Data>
 concept any_data = !option<Data> && !ragged_data<Data>;
+
+// The range of a form, or any other data itself.
+template <class Data>
+COHORT_HOST_DEVICE const auto& flat(const Data& data) {
+  if constexpr (ragged_data<Data>) {
+    return data.data;
+  } else {
+    return data;
+  }
+}
+
+template <class Data>
+struct flat_type {
+  using type = Data;
+};
+
+template <ragged_data Data>
+struct flat_type<Data> {
+  using type = decltype(Data::data);
+};
+
+template <class Data>
+using flat_t = typename flat_type<remove_cvref_t<Data>>::type;
+
+// Of a range, or of a form's range or offsets.
+template <class Data>
+concept has_count_at = counted_on_device<flat_t<Data>> || counted_on_device<decltype(Data::offsets)>;
 
 template <class T>
 inline constexpr bool is_as_value = false;
@@ -260,8 +334,10 @@ COHORT_CONSTEXPR auto check_data() {
   static_assert(form_of<Data> != form::dynamic_span,
                 "cohort: items need a fixed size; pass span<T, N> for a thread's items, or range{span} for memory that "
                 "the group walks together");
+  static_assert(!counted_on_device<Data>,
+                "cohort: count_at is for whole_gpu; in a kernel, read the count and pass range{first, count}");
   static_assert(item_count<Data> > 0, "cohort: a thread holds at least one item; say how many hold data with valid{n}");
-  static_assert(!memory_range<Data> || !given<kinds::valid | kinds::arrangement, Options...>,
+  static_assert(!memory_range<Data> || !given<kinds::of<kinds::valid, kinds::arrangement>, Options...>,
                 "cohort: valid and striped describe items; a range has its own count and order");
   static_assert(memory_range<Data> || !given<kinds::transform, Options...>,
                 "cohort: transform is for a range; apply the function to the items yourself");
@@ -293,4 +369,4 @@ COHORT_CONSTEXPR auto check_items() {
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -1,48 +1,81 @@
-// Memory given as a pointer, an iterator or a C array, whose length is not checked, or as a span, array or range.
+// Memory as an argument. Every verb, option and check passes it through `as_memory`, which gives one of two things: an
+// iterator, whose length is not known, or a `range`. In both, whatever stands for a pointer has become that pointer.
 #pragma once
 
+#include <cohort/base/numbers.cuh>
 #include <cohort/call/data.cuh>
+#include <cohort/call/iterators.cuh>
 
-namespace cohort::detail {
+namespace cohort::inline COHORT_ABI {
+namespace detail {
 
-template <class Memory, class Plain = cuda::std::remove_cv_t<Memory>>
-struct memory_type {
-  using type = cuda::std::decay_t<Memory>;
-};
-
-template <class Memory, class T, size_t Extent>
-struct memory_type<Memory, cuda::std::span<T, Extent>> {
-  using type = range<T*>;
-};
-
-template <class Memory, class T, size_t N>
-struct memory_type<Memory, cuda::std::array<T, N>> {
-  using type = range<conditional_t<cuda::std::is_const_v<Memory>, const T, T>*>;
-};
-
-template <class Memory>
-using memory_t = typename memory_type<cuda::std::remove_reference_t<Memory>>::type;
+template <class T>
+concept knows_length = any_span<T> || is_std_array<T> || foreign_container<T>;
 
 COHORT_EITHER_SIDE
 template <class Memory>
-COHORT_HOST_DEVICE memory_t<Memory> as_memory(Memory&& memory) {
-  return static_cast<memory_t<Memory>>(memory);
+COHORT_HOST_DEVICE auto as_memory(Memory&& memory) {
+  using plain = remove_cvref_t<Memory>;
+  if constexpr (memory_range<plain>) {
+    return range{memory.first, memory.count};
+  } else if constexpr (knows_length<plain>) {
+    return range{memory};
+  } else {
+    return detail::unwrap(static_cast<cuda::std::decay_t<Memory>>(memory));
+  }
+}
+
+template <class Memory>
+using memory_t = decltype(detail::as_memory(cuda::std::declval<Memory&>()));
+
+// Where a verb fills memory from its start on, the length of a C array counts too.
+template <class Memory>
+COHORT_HOST_DEVICE auto as_output(Memory&& memory) {
+  if constexpr (cuda::std::is_bounded_array_v<cuda::std::remove_reference_t<Memory>>) {
+    return range{memory};
+  } else {
+    return detail::as_memory(memory);
+  }
 }
 
 COHORT_EITHER_SIDE
 template <class Memory>
 COHORT_HOST_DEVICE auto start_of(const Memory& memory) {
   if constexpr (memory_range<Memory>) {
-    return detail::unwrap(memory.first);
+    return memory.first;
   } else {
-    return detail::unwrap(memory);
+    return memory;
   }
 }
 
 template <class Memory>
 using start_t = decltype(detail::start_of(cuda::std::declval<memory_t<Memory>>()));
 
-// Whether `count` elements are known not to overrun it.
+template <class Memory>
+concept indexable = requires(start_t<Memory> first) { first[0]; };
+
+// The type of an output's elements.
+template <class Memory>
+using destination_t = iterated_t<start_t<Memory>>;
+
+// The first `count` elements.
+COHORT_EITHER_SIDE
+template <class Memory>
+COHORT_HOST_DEVICE auto first_of(const Memory& memory, uint64_t count) {
+  return range{detail::start_of(memory), count};
+}
+
+// All of a range; of an iterator, the `at_least` elements that it must have.
+template <class Memory>
+COHORT_HOST_DEVICE auto known_part(const Memory& memory, [[maybe_unused]] uint64_t at_least) {
+  if constexpr (memory_range<Memory>) {
+    return memory;
+  } else {
+    return detail::first_of(memory, at_least);
+  }
+}
+
+// Whether `count` elements are not known to overrun it.
 template <class Memory>
 COHORT_HOST_DEVICE bool has_room([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t count) {
   if constexpr (memory_range<Memory>) {
@@ -52,68 +85,68 @@ COHORT_HOST_DEVICE bool has_room([[maybe_unused]] const Memory& memory, [[maybe_
   }
 }
 
-// The bytes that memory is known to cover. Iterators cover none.
-struct byte_extent {
-  size_t begin = 0;
-  size_t end = 0;
-
-  COHORT_HOST_DEVICE bool meets(const byte_extent& other) const {
-    return max_of(begin, other.begin) < min_of(end, other.end);
+// The same for an output that may get no elements at all, and so may be a null pointer.
+template <class Memory>
+COHORT_HOST_DEVICE bool can_take(const Memory& memory, uint64_t count) {
+  if constexpr (cuda::std::is_pointer_v<Memory>) {
+    return memory != nullptr || count == 0;
+  } else {
+    return detail::has_room(memory, count);
   }
+}
+
+// Whether a `T` holds every whole number up to `most`. A type that is no number is taken at its word.
+template <class T>
+COHORT_CONSTEXPR bool counts_to([[maybe_unused]] uint64_t most) {
+  if constexpr (number<T>) {
+    return most >> min_of(detail::value_bits<T>(), 63) == 0;
+  } else {
+    return true;
+  }
+}
+
+// Whether it holds every position below `count`.
+template <class T>
+COHORT_CONSTEXPR bool can_number(uint64_t count) {
+  return count == 0 || detail::counts_to<T>(count - 1);
+}
+
+// The base of an option that names an output.
+template <class Kind, class Memory>
+struct output_option {
+  using cohort_option = Kind;
+
+  COHORT_EITHER_SIDE
+  template <any_data Given>
+  COHORT_HOST_DEVICE explicit output_option(Given&& memory) : out(detail::as_memory(memory)) {}
+
+  Memory out;
 };
 
+// The memory of such an option, or `discard` if the call has none.
+template <class Kind, class... Options>
+COHORT_HOST_DEVICE auto output_in([[maybe_unused]] const Options&... options) {
+  if constexpr (given<Kind, Options...>) {
+    return detail::pick<Kind>(options...).out;
+  } else {
+    return discard_iterator{};
+  }
+}
+
+template <class Kind, class... Options>
+using output_in_t = decltype(detail::output_in<Kind>(cuda::std::declval<const Options&>()...));
+
+}  // namespace detail
+
+// Device memory for the value that a call from the host would return, so that it does not wait; or for the keys of a
+// range that is sorted, which is then left alone.
 template <class Memory>
-COHORT_HOST_DEVICE byte_extent extent_of([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t at_least) {
-  if constexpr (cuda::std::is_pointer_v<decltype(detail::start_of(memory))>) {
-    if constexpr (memory_range<Memory>) at_least = memory.count;
-    const auto begin = reinterpret_cast<size_t>(detail::start_of(memory));
-    return {begin, begin + at_least * sizeof(*detail::start_of(memory))};
-  } else {
-    return {};
-  }
-}
+struct into : detail::output_option<detail::kinds::into, Memory> {
+  using destination = detail::destination_t<Memory>;
+  using detail::output_option<detail::kinds::into, Memory>::output_option;
+};
 
-// Whether an output of one result for each element overlaps the data, other than by being exactly the data.
-template <class Iterator, class Output>
-COHORT_HOST_DEVICE bool overlaps_in_part(const range<Iterator>& data, const Output& out) {
-  const byte_extent from = detail::extent_of(data, 0);
-  const byte_extent to = detail::extent_of(detail::start_of(out), data.count);
-  return from.meets(to) && (from.begin != to.begin || from.end != to.end);
-}
+template <detail::any_data Given>
+into(Given&&) -> into<detail::memory_t<Given>>;
 
-// Any member may write any part of an output. Returning `auto` makes this error come before any that follow.
-template <class Team, class Memory>
-COHORT_DEVICE auto check_output([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory) {
-  static_assert(
-      requires { detail::start_of(memory)[0]; },
-      "cohort: an output is memory; pass a pointer, an iterator, an array, a span or a range");
-  if constexpr (cuda::std::is_pointer_v<decltype(detail::start_of(memory))>) {
-    COHORT_CHECK(team.size() == 1 || !arch::is_local(detail::start_of(memory)),
-                 "an output is written by the whole group, so it cannot be a thread's own variable; pass shared or "
-                 "global memory");
-  }
-}
-
-// Where a verb puts its results from the start on, so that the length of a C array counts too.
-template <class Team, class Memory>
-COHORT_DEVICE auto as_output(const Team& team, Memory& memory) {
-  detail::check_output(team, detail::as_memory(memory));
-  if constexpr (cuda::std::is_bounded_array_v<Memory>) {
-    return range{memory};
-  } else {
-    return detail::as_memory(memory);
-  }
-}
-
-// The start of an output that gets one result for each element of `data`.
-template <class Team, class Iterator, class Memory>
-COHORT_DEVICE auto output_for(const Team& team, [[maybe_unused]] const range<Iterator>& data, Memory& memory) {
-  const auto out = detail::as_output(team, memory);
-  COHORT_REQUIRE(detail::has_room(out, data.count),
-                 "the output is shorter than the range; give it room for every element");
-  COHORT_CHECK(!detail::overlaps_in_part(data, out),
-               "the output overlaps the range; it may be exactly the range, or else must lie apart from it");
-  return detail::start_of(out);
-}
-
-}  // namespace cohort::detail
+}  // namespace cohort::inline COHORT_ABI

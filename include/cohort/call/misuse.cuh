@@ -46,17 +46,9 @@ COHORT_DEVICE void check_same([[maybe_unused]] const Team& team, [[maybe_unused]
 template <class Team, class Iterator>
 COHORT_DEVICE void check_same(const Team& team, const range<Iterator>& data) {
   uint64_t digest = data.count;
-  if constexpr (cuda::std::is_pointer_v<Iterator>) digest += reinterpret_cast<uint64_t>(data.first) * golden_ratio;
+  if constexpr (cuda::std::is_pointer_v<decltype(data.first)>)
+    digest += reinterpret_cast<uint64_t>(data.first) * golden_ratio;
   detail::check_same(team, digest);
-}
-
-template <class Team, class Iterator>
-COHORT_DEVICE void check_reachable([[maybe_unused]] const Team& team, [[maybe_unused]] const range<Iterator>& data) {
-  if constexpr (cuda::std::is_pointer_v<Iterator>) {
-    COHORT_CHECK(team.size() == 1 || !arch::is_local(data.first),
-                 "a range is read by the whole group, so it cannot be a thread's own array; pass the array itself as "
-                 "items, or a range of shared or global memory");
-  }
 }
 
 // For scratch that the call will use. A part of a block signs it, waits for siblings to do the same, and then syncs.

@@ -4,87 +4,83 @@
 #include <cohort/base/checks.cuh>
 #include <cohort/base/math.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// Two options of one kind exclude each other.
+// An option names its kind as `cohort_option`, and two options of one kind exclude each other. A kind is only a name,
+// which any header may declare in this namespace.
 namespace kinds {
-enum : unsigned {     // NOLINT(performance-enum-size)
-  none = 0,           // stands where an option was, and every verb takes it
-  operand = 1U << 0,  // not an option: an operator, or more data
-  scratch = 1U << 1,
-  workspace = 1U << 2,
-  valid = 1U << 3,
-  arrangement = 1U << 4,
-  new_arrangement = 1U << 5,
-  init = 1U << 6,
-  total = 1U << 7,
-  commutative = 1U << 8,
-  to_root = 1U << 9,
-  reverse = 1U << 10,
-  bins = 1U << 11,
-  channels = 1U << 12,
-  weights = 1U << 13,
-  ranks = 1U << 14,
-  method = 1U << 15,
-  direction = 1U << 16,
-  comparison = 1U << 17,
-  smallest = 1U << 18,
-  unordered = 1U << 19,
-  transform = 1U << 20,
-  rejected = 1U << 21,
-  append_at = 1U << 22,
-  into = 1U << 23,
-  bit_range = 1U << 24,
-  keep_keys = 1U << 25,
-  heads = 1U << 26,
-  run_lengths = 1U << 27,
-  max_k = 1U << 28,
-  pad_to = 1U << 29,
-  memory = scratch | workspace,
-};
+struct none;     // stands where an option was, and every verb takes it
+struct operand;  // not an option: an operator, or more data
+struct scratch;
+struct workspace;
+struct valid;
+struct arrangement;
+struct new_arrangement;
+struct unordered;
+struct transform;
+struct into;
+struct heads;
+
+// Any of several kinds.
+template <class... Kinds>
+struct of;
+
+using memory = of<scratch, workspace>;
 }  // namespace kinds
 
-template <class T>
-inline constexpr unsigned option_kind = kinds::operand;
+template <class Kind, class Kinds>
+inline constexpr bool is_kind = is_same_v<Kind, Kinds>;
+
+template <class Kind, class... Kinds>
+inline constexpr bool is_kind<Kind, kinds::of<Kinds...>> = (is_kind<Kind, Kinds> || ...);
 
 template <class T>
-  requires requires { T::cohort_option; }
-inline constexpr unsigned option_kind<T> = T::cohort_option;
+struct option_kind {
+  using type = kinds::operand;
+};
 
 template <class T>
-inline constexpr unsigned kind_of = option_kind<remove_cvref_t<T>>;
+  requires requires { typename T::cohort_option; }
+struct option_kind<T> {
+  using type = typename T::cohort_option;
+};
 
 template <class T>
-concept option = kind_of<T> != kinds::operand;
+using kind_of = typename option_kind<remove_cvref_t<T>>::type;
+
+template <class T>
+concept option = !is_same_v<kind_of<T>, kinds::operand>;
 
 // An option that carries no value.
-template <unsigned Kind, class Name = void>
+template <class Kind, class Name = void>
 struct flag_option {
-  static constexpr unsigned cohort_option = Kind;
+  using cohort_option = Kind;
 };
 
 using no_option = flag_option<kinds::none>;
 
-template <unsigned Kinds, class... Args>
-inline constexpr size_t times_given = (0 + ... + ((kind_of<Args> & Kinds) != 0 ? 1 : 0));
+template <class Kinds, class... Args>
+inline constexpr size_t times_given = (0 + ... + (is_kind<kind_of<Args>, Kinds> ? 1 : 0));
 
-template <unsigned Kinds, class... Args>
-inline constexpr bool given = times_given<Kinds, Args...> != 0;
+template <class Kinds, class... Args>
+inline constexpr bool given = (is_kind<kind_of<Args>, Kinds> || ...);
 
 // Each verb asserts this, with a message that lists what it takes.
-template <unsigned Allowed, class... Args>
+template <class Allowed, class... Args>
 COHORT_CONSTEXPR bool only_options() {
-  static_assert(((!option<Args> || times_given<kind_of<Args>, Args...> <= 1) && ...),
-                "cohort: an option is given twice, or with another that it excludes; keep one");
-  return !given<~Allowed, Args...>;
+  static_assert(
+      ((is_kind<kind_of<Args>, kinds::of<kinds::none, kinds::operand>> || times_given<kind_of<Args>, Args...> <= 1) &&
+       ...),
+      "cohort: an option is given twice, or with another that it excludes; keep one");
+  return (is_kind<kind_of<Args>, kinds::of<Allowed, kinds::none>> && ...);
 }
 
 // The first argument of a kind. Callers end the list with a default.
 COHORT_EITHER_SIDE
-template <unsigned Kind, class First, class... Rest>
+template <class Kind, class First, class... Rest>
 COHORT_HOST_DEVICE auto pick([[maybe_unused]] const First& first, [[maybe_unused]] const Rest&... rest) {
-  if constexpr (kind_of<First> == Kind || sizeof...(Rest) == 0) {
+  if constexpr (is_same_v<kind_of<First>, Kind> || sizeof...(Rest) == 0) {
     return first;
   } else {
     return detail::pick<Kind>(rest...);
@@ -101,19 +97,19 @@ COHORT_HOST_DEVICE auto& operand_in([[maybe_unused]] First& first, [[maybe_unuse
   }
 }
 
-template <unsigned Kind, class... Args>
+template <class Kind, class... Args>
 struct picked;
 
-template <unsigned Kind, class Last>
+template <class Kind, class Last>
 struct picked<Kind, Last> {
   using type = remove_cvref_t<Last>;
 };
 
-template <unsigned Kind, class First, class Second, class... Rest>
+template <class Kind, class First, class Second, class... Rest>
 struct picked<Kind, First, Second, Rest...>
-    : conditional_t<kind_of<First> == Kind, picked<Kind, First>, picked<Kind, Second, Rest...>> {};
+    : conditional_t<is_same_v<kind_of<First>, Kind>, picked<Kind, First>, picked<Kind, Second, Rest...>> {};
 
-template <unsigned Kind, class... Args>
+template <class Kind, class... Args>
 using picked_t = typename picked<Kind, Args...>::type;
 
 // Taken only to explain that it has no length.
@@ -164,7 +160,7 @@ COHORT_NODISCARD COHORT_DEVICE auto option_or(const Default& otherwise, const Op
 
 // Only the first `count` positions hold data. It must be the same in every member.
 struct valid {
-  static constexpr unsigned cohort_option = detail::kinds::valid;
+  using cohort_option = detail::kinds::valid;
 
   template <class Count>
     requires cuda::std::is_integral_v<Count>
@@ -173,17 +169,6 @@ struct valid {
   detail::uint64_t count;
 };
 
-// Device memory for the value that a call from the host would return, so that it does not wait; or for the keys of a
-// range that is sorted, which is then left alone.
-template <class T>
-struct into {
-  static constexpr unsigned cohort_option = detail::kinds::into;
-  T* address;
-};
-
-template <class T>
-into(T*) -> into<T>;
-
 // The results may come in any order. Which they are does not change.
 COHORT_CONSTANT detail::flag_option<detail::kinds::unordered> unordered{};
 
@@ -191,7 +176,7 @@ COHORT_CONSTANT detail::flag_option<detail::kinds::unordered> unordered{};
 // pure, as it may be called more than once for an element.
 template <class Function>
 struct transform {
-  static constexpr unsigned cohort_option = detail::kinds::transform;
+  using cohort_option = detail::kinds::transform;
   Function function;
 };
 
@@ -228,4 +213,4 @@ COHORT_CONSTANT detail::new_arrangement<Run> to_striped_by{};
 COHORT_CONSTANT detail::new_arrangement<1> to_striped{};
 COHORT_CONSTANT detail::new_arrangement<0> to_blocked{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -5,14 +5,14 @@
 #include <cohort/call/options.cuh>
 #include <cohort/group/team.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // Shared memory for one group, aligned to 16 bytes: an object such as a `scratch_for`, or a span. The call uses no
 // other. It must be free when the call starts, and is free again when it returns. In a cluster it lies at the same
 // address in every block.
 template <detail::size_t Bytes>
 struct scratch {
-  static constexpr unsigned cohort_option = detail::kinds::scratch;
+  using cohort_option = detail::kinds::scratch;
   static constexpr detail::size_t static_bytes = Bytes;
 
   template <class T>
@@ -47,7 +47,7 @@ scratch(cuda::std::span<T, Extent>) -> scratch<detail::extent_product(Extent, si
 // Global memory through which a grid exchanges values: `workspace_bytes` long, aligned to 16 bytes, zeroed once, and
 // used by one launch at a time. Smaller groups ignore it.
 struct workspace {
-  static constexpr unsigned cohort_option = detail::kinds::workspace;
+  using cohort_option = detail::kinds::workspace;
 
   template <class T, detail::size_t Extent>
   COHORT_HOST_DEVICE explicit workspace(cuda::std::span<T, Extent> span)
@@ -118,4 +118,4 @@ template <auto Verb, class... Data>
   }
 }
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -6,7 +6,7 @@
 
 #include <cohort/call/memory.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 // `PerOwner` values for each thread or warp (`Owner` is 1 or 32), indexed in rank order. They lie end to end, unless
@@ -141,4 +141,4 @@ using per_thread = detail::slot_layout<T, N, 1, detail::slot_rule::own>;
 template <class T, detail::size_t N = 1>
 using per_warp = detail::slot_layout<T, N, detail::warp_size, detail::slot_rule::own>;
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

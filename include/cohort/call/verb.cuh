@@ -19,9 +19,15 @@
   COHORT_ON_HOST(template <host_group Gpu, class... Args> COHORT_NODISCARD auto operator()(Gpu&& gpu, Args&&... args) \
                      const { return host_calls<Gpu>::run(gpu, *this, args...); })                                     \
   template <class... Args>                                                                                            \
-  COHORT_DEVICE auto operator()(last_resort, const Args&...) const {                                                  \
-    static_assert(sizeof...(Args) == ~size_t{0}, "cohort: these arguments do not fit; the call is " call);            \
+  COHORT_CONSTEXPR static auto explain_call() {                                                                       \
+    constexpr bool has_form = (ragged_data<Args> || ...);                                                             \
+    static_assert(!has_form, "cohort: segments or rows do not fit this call; the call is " call);                     \
+    static_assert(has_form, "cohort: these arguments do not fit; the call is " call);                                 \
     return 0;                                                                                                         \
+  }                                                                                                                   \
+  template <class... Args>                                                                                            \
+  COHORT_DEVICE auto operator()(last_resort, const Args&...) const {                                                  \
+    return explain_call<Args...>();                                                                                   \
   }
 
 // Hands a verb's calls that have segments to `in_segments`.
@@ -33,7 +39,7 @@
     return verb_for<verb, Args...>{}(g, args...);                                        \
   }
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 class whole_gpu;
 
@@ -75,4 +81,4 @@ struct verb_base {
 };
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -1,8 +1,8 @@
 // Operators and accumulators that would compile, and give an answer that was not meant.
 #pragma once
 
-#include <cohort/base/libcu_operators.cuh>
 #include <cohort/base/numbers.cuh>
+#include <cohort/base/standard_operators.cuh>
 
 namespace cohort::detail {
 
@@ -42,13 +42,5 @@ template <class Accumulator, class Element>
 concept pads_element =
     cuda::std::is_aggregate_v<Accumulator> && !cuda::std::is_convertible_v<const Element&, Accumulator> &&
     cuda::std::is_constructible_v<Accumulator, const Element&> && requires { Accumulator{any_member{}, any_member{}}; };
-
-// The same beside an operator with an overload for elements. The braces keep a generic one from being tried on them.
-template <class Op, class Accumulator, class Element>
-concept skips_overload =
-    pads_element<Accumulator, Element> && requires(Op& op, const Accumulator& folded, const Element& element) {
-      op(folded, {folded});
-      op(folded, element);
-    };
 
 }  // namespace cohort::detail

@@ -3,10 +3,11 @@
 
 #include <cohort/arch/warp.cuh>
 #include <cohort/base/convert.cuh>
+#include <cohort/base/functions.cuh>
 #include <cohort/base/ordered_bits.cuh>
 #include <cohort/call/data.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 enum class operation : unsigned char { plus, multiplies, minimum, maximum, bit_and, bit_or, bit_xor };
@@ -107,6 +108,7 @@ struct builtin {
 };
 
 using plus_op = builtin<operation::plus>;
+using multiplies_op = builtin<operation::multiplies>;
 using minimum_op = builtin<operation::minimum>;
 using maximum_op = builtin<operation::maximum>;
 
@@ -221,13 +223,13 @@ template <class Op, class T>
 struct user_op {
   mutable Op op;
 
-  COHORT_DEVICE T operator()(const T& a, const T& b) const { return static_cast<T>(op(a, b)); }
+  COHORT_DEVICE T operator()(const T& a, const T& b) const { return static_cast<T>(detail::call(op, a, b)); }
 };
 
 }  // namespace detail
 
 COHORT_CONSTANT detail::plus_op plus{};
-COHORT_CONSTANT detail::builtin<detail::operation::multiplies> multiplies{};
+COHORT_CONSTANT detail::multiplies_op multiplies{};
 // For floats the result is NaN if either operand is, and -0 is below +0.
 COHORT_CONSTANT detail::minimum_op minimum{};
 COHORT_CONSTANT detail::maximum_op maximum{};
@@ -235,4 +237,4 @@ COHORT_CONSTANT detail::builtin<detail::operation::bit_and> bit_and{};
 COHORT_CONSTANT detail::builtin<detail::operation::bit_or> bit_or{};
 COHORT_CONSTANT detail::builtin<detail::operation::bit_xor> bit_xor{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -1,46 +1,46 @@
 // A device as the host sees it: its size, which memory it reaches, and how to launch on it.
 #pragma once
 
+#include <cohort/base/math.cuh>
 #include <cohort/gpu/error.cuh>
+#include <cohort/gpu/seed.cuh>
 
 namespace cohort::detail {
 
+// No launch is cooperative or has clusters, so one free SM is enough for any.
 struct launch_config {
   unsigned blocks;
   unsigned threads;
   size_t shared_bytes = 0;
-  unsigned clusters = 1;  // each of so many blocks
 };
-
-// Blocks that wait for each other need a cooperative launch, or else to be one cluster.
-enum class launch_kind : unsigned char { plain, cooperative, cluster };
 
 #ifdef COHORT_SIMULATOR
 
 // Small, so that a short range already takes several blocks and rounds. Its memory is the host's.
 struct device {
-  struct made_current {
-    explicit made_current(const device& /*target*/) {}
-  };
-
-  unsigned sms = 3;
+  static constexpr bool is_simulated = true;
   static constexpr unsigned most_threads = 96;
-  unsigned cluster_blocks = arch::has_clusters ? 2 : 1;
+  unsigned sms = 3;
   size_t shared_bytes_a_block = sim::detail::max_shared_bytes;
   size_t shared_bytes_an_sm = sim::detail::max_shared_bytes;
-  bool is_capturing = false;
 
-  static bool reaches(const void* address) { return address != nullptr; }
-  static void look_at(cudaStream_t /*stream*/) {}
+  static bool reaches(const void* address, bool /*is_capturing*/) { return address != nullptr; }
 
   template <class... Args>
-  static void launch(void (*kernel)(Args...), launch_kind kind, launch_config config, cudaStream_t /*stream*/,
-                     const Args&... args) {
-    sim::launch({.grid = config.blocks * config.clusters,
+  static size_t static_shared_bytes(void (* /*kernel*/)(Args...)) {
+    return 0;
+  }
+
+  // Launches take turns at holding one block at a time or several, forward, in reverse and shuffled.
+  template <class... Args>
+  static void launch(void (*kernel)(Args...), launch_config config, cudaStream_t /*stream*/, const Args&... args) {
+    if (!fixed_seed) fixed_seed = 0;
+    const uint64_t turn = next_seed();
+    sim::launch({.grid = config.blocks,
                  .block = config.threads,
-                 .cluster = kind == launch_kind::cluster ? config.blocks : 1,
                  .shared_bytes = config.shared_bytes,
-                 .cooperative = kind == launch_kind::cooperative},
+                 .seed = turn % 3 < 2 ? turn % 3 : turn,
+                 .resident = turn % 5 < 2 ? 1U : static_cast<unsigned>(turn % 5)},
                 kernel, args...);
   }
 };
@@ -53,43 +53,13 @@ inline int current_device() {
   return id;
 }
 
-// An empty kernel tells which of the program's targets the device runs.
-template <class = void>
-__global__ void probe_target() {}
-
-inline bool is_built_for_clusters() {
-  cudaFuncAttributes attributes{};
-  require_success(cudaFuncGetAttributes(&attributes, probe_target<>), "the program has no code for this device");
-  return attributes.ptxVersion >= 90;
-}
-
 struct device {
-  // Makes a device the current one for as long as this lives.
-  class made_current {
-   public:
-    explicit made_current(const device& target) : before_(current_device()), switches_(target.id != before_) {
-      if (switches_) require_success(cudaSetDevice(target.id), "cannot switch to the device");
-    }
-
-    made_current(const made_current&) = delete;
-    made_current& operator=(const made_current&) = delete;
-
-    ~made_current() {
-      if (switches_) static_cast<void>(cudaSetDevice(before_));
-    }
-
-   private:
-    int before_;
-    bool switches_;
-  };
-
+  static constexpr bool is_simulated = false;
+  static constexpr unsigned most_threads = largest_block;
   int id = current_device();
   unsigned sms = attribute(cudaDevAttrMultiProcessorCount);
-  static constexpr unsigned most_threads = largest_block;
-  unsigned cluster_blocks = is_built_for_clusters() ? 8 : 1;
   size_t shared_bytes_a_block = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   size_t shared_bytes_an_sm = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
-  bool is_capturing = false;  // whether the stream of the present call is
 
   [[nodiscard]] unsigned attribute(cudaDeviceAttr which) const {
     int value = 0;
@@ -97,56 +67,56 @@ struct device {
     return static_cast<unsigned>(value);
   }
 
-  // What a graph allocates does not exist yet, and so looks like the host's memory.
-  [[nodiscard]] bool reaches(const void* address) const {
+  // What a graph allocates does not exist yet, and so looks like the host's memory. Registered memory may have another
+  // address on the device.
+  [[nodiscard]] bool reaches(const void* address, bool is_capturing) const {
     if (address == nullptr) return false;
     cudaPointerAttributes found{};
     require_success(cudaPointerGetAttributes(&found, address), "cannot query a pointer");
     return found.type == cudaMemoryTypeUnregistered ? is_capturing || attribute(cudaDevAttrPageableMemoryAccess) != 0
-                                                    : found.devicePointer != nullptr;
+                                                    : found.devicePointer == address;
   }
 
-  void look_at(cudaStream_t stream) {
-    cudaStreamCaptureStatus status{};
-    require_success(cudaStreamIsCapturing(stream, &status), "cannot query the stream");
-    is_capturing = status != cudaStreamCaptureStatusNone;
-  }
-
-  // Every kernel here takes any number of blocks. A context that has only a part of the SMs does not say how many, but
-  // refuses a launch that is too large.
+  // It includes that of a user's functions.
   template <class... Args>
-  void launch(void (*kernel)(Args...), launch_kind kind, launch_config config, cudaStream_t stream,
-              const Args&... args) const {
+  static size_t static_shared_bytes(void (*kernel)(Args...)) {
+    return attributes_of(kernel).sharedSizeBytes;
+  }
+
+  template <class... Args>
+  void launch(void (*kernel)(Args...), launch_config config, cudaStream_t stream, const Args&... args) const {
     if (config.shared_bytes > 0) {
       // Always the most, or one host thread could lower it under another's launch.
-      detail::require_success(::cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                                     static_cast<int>(shared_bytes_a_block)),
-                              "cannot give the kernel its shared memory");
-    }
-    const auto try_with = [&](unsigned blocks) {
-      cudaLaunchAttribute attribute{};
-      if (kind == launch_kind::cooperative) {
-        attribute.id = cudaLaunchAttributeCooperative;
-        attribute.val.cooperative = 1;
-      } else if (kind == launch_kind::cluster && blocks > 1) {
-        attribute.id = cudaLaunchAttributeClusterDimension;
-        attribute.val.clusterDim = {blocks, 1, 1};
+      const cudaFuncAttributes found = attributes_of(kernel);
+      const auto most = static_cast<int>(shared_bytes_a_block - found.sharedSizeBytes);
+      if (found.maxDynamicSharedSizeBytes < most) {
+        detail::require_success(::cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+                                "cannot give the kernel its shared memory");
       }
-      const cudaLaunchConfig_t native{
-          blocks * config.clusters, config.threads, config.shared_bytes, stream, &attribute, 1};
-      return ::cudaLaunchKernelEx(&native, kernel, args...);
-    };
-    cudaError_t status = try_with(config.blocks);
-    while ((status == cudaErrorCooperativeLaunchTooLarge || status == cudaErrorInvalidClusterSize) &&
-           config.blocks > 1) {
-      static_cast<void>(cudaGetLastError());
-      config.blocks = config.blocks * 7 / 8;
-      status = try_with(config.blocks);
     }
-    require_success(status, "the launch failed");
+    const cudaLaunchConfig_t native{config.blocks, config.threads, config.shared_bytes, stream, nullptr, 0};
+    detail::require_success(::cudaLaunchKernelEx(&native, kernel, args...), "the launch failed");
+  }
+
+ private:
+  template <class... Args>
+  static cudaFuncAttributes attributes_of(void (*kernel)(Args...)) {
+    cudaFuncAttributes found{};
+    detail::require_success(::cudaFuncGetAttributes(&found, kernel), "the program has no code for this device");
+    return found;
   }
 };
 
 #endif
+
+// Spreads `count` elements, `each` to a thread, over the SMs before it makes the blocks larger.
+inline launch_config spread(const device& target, uint64_t count, size_t each, unsigned most_threads,
+                            unsigned most_blocks) {
+  constexpr unsigned small_block = 8 * warp_size;
+  const uint64_t wanted = max_of(ceil_div(count, each), 1);
+  const uint64_t even = max_of(round_up(ceil_div(wanted, target.sms), warp_size), small_block);
+  const auto threads = static_cast<unsigned>(min_of(even, min_of(most_threads, device::most_threads)));
+  return {static_cast<unsigned>(min_of(ceil_div(wanted, threads), most_blocks)), threads};
+}
 
 }  // namespace cohort::detail

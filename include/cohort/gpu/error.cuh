@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // A CUDA call that failed, or a mistake in the arguments, whose status is cudaErrorInvalidValue.
 class gpu_error : public std::runtime_error {
@@ -20,10 +20,6 @@ class gpu_error : public std::runtime_error {
 
 namespace detail {
 
-inline void refuse_unless(bool holds, const char* rule) {
-  if (!holds) throw gpu_error(cudaErrorInvalidValue, rule);
-}
-
 // The exception takes the place of the runtime's last error.
 inline void require_success(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
@@ -32,4 +28,4 @@ inline void require_success(cudaError_t status, const char* doing) {
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -3,7 +3,7 @@
 
 #include <cohort/base/math.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 struct thread_level;
 struct warp_level;
@@ -94,4 +94,4 @@ concept within_warp = group<G> && detail::team_t<G>::within_warp;
 template <class G>
 concept whole_warps = group<G> && detail::team_t<G>::whole_warps;
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -3,7 +3,7 @@
 
 #include <cohort/group/part_group.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // The part of `parent` that `mapping` puts the caller in, counted in `Unit`s. Every member of the parent may make it;
 // those that the mapping leaves out are not `is_part_of` it. With no synchronizer, the cheapest safe one is chosen.
@@ -147,4 +147,4 @@ class coalesced_group
 template <detail::describes<warp_level> Source>
 coalesced_group(const Source&) -> coalesced_group<detail::hierarchy_t<warp_level, Source>>;
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

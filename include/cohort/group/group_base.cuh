@@ -3,7 +3,7 @@
 
 #include <cohort/group/team.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 template <class Unit, class Level, class Team>
@@ -90,4 +90,4 @@ class group_base : public group_tag {
 template <group Group>
 inline constexpr unsigned barrier_ids_v = detail::team_t<Group>::barrier_ids;
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -3,7 +3,7 @@
 
 #include <cohort/group/group_base.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // The same threads, level, siblings and barrier as a `Group`, counted in `Unit`s. It owns nothing, and must not outlive
 // a group that owns a barrier.
@@ -48,4 +48,4 @@ template <hierarchy_level Unit, group Group>
   requires unit_same_as_or_below<Unit, detail::unit_t<Group>>
 group_view(Unit, const Group&) -> group_view<detail::level_t<Unit>, typename detail::viewed<Group>::type>;
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -5,7 +5,7 @@
 #include <cohort/base/checks.cuh>
 #include <cohort/group/concepts.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 enum class described : unsigned char { block, cluster, grid, block_bound };
@@ -136,7 +136,8 @@ struct launch_shape<hierarchy<Dims...>> {
     return rank;
   }
 
-  // Code for an older GPU also runs on one with clusters, and would take each block for a cluster.
+  // Code for an older GPU also runs on one with clusters, and would take each block for a cluster. A build with no
+  // target for clusters is refused in `this_cluster`; this is for a build with several targets.
   COHORT_DEVICE static void require_clusters() {
     COHORT_REQUIRE(
         arch::has_clusters || !is_static(cluster::volume) || cluster::volume == 1,
@@ -173,4 +174,4 @@ struct launch_shape<hierarchy<Dims...>> {
 };
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

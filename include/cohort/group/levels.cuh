@@ -3,7 +3,7 @@
 
 #include <cohort/group/level_members.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 // A group whose unit is `Unit` or above, or a level that is.
@@ -89,4 +89,4 @@ COHORT_CONSTANT block_level block{};
 COHORT_CONSTANT cluster_level cluster{};
 COHORT_CONSTANT grid_level grid{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -8,7 +8,7 @@
 #include <cohort/group/concepts.cuh>
 #include <cuda/std/array>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // One group of a mapping, as seen by one unit. For members that are not evenly spaced, derive from it and hide
 // `parent_rank`.
@@ -256,4 +256,4 @@ COHORT_CONSTEXPR auto operator|(const First& first, const Second& second) {
 
 using detail::operator|;
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -4,7 +4,7 @@
 #include <cohort/arch/warp.cuh>
 #include <cohort/group/mapping_facts.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 // A part that is any set of lanes.
@@ -97,4 +97,4 @@ COHORT_DEVICE lane_part split_lanes(const labeled_partition<Label>& mapping, uns
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -4,7 +4,7 @@
 #include <cohort/group/part_members.cuh>
 #include <cohort/group/team.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // For members that lie in one warp.
 struct lane_synchronizer {};
@@ -231,4 +231,4 @@ struct barrier_maker<cheapest_synchronizer> : plain_maker {
 template <class S>
 concept group_synchronizer = requires { detail::barrier_maker<S>::promises; };
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

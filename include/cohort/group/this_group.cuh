@@ -3,14 +3,19 @@
 
 #include <cohort/group/group_base.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 template <class Level, class Hierarchy>
 class this_group : public group_base<Level, Level, level_team<Level, Hierarchy>> {
  public:
   COHORT_DEVICE this_group() : group_base<Level, Level, level_team<Level, Hierarchy>>({}) {
-    if constexpr (is_same_v<Level, cluster_level>) launch_shape<Hierarchy>::require_clusters();
+    if constexpr (is_same_v<Level, cluster_level>) {
+      static_assert(arch::builds_clusters() || launch_shape<Hierarchy>::cluster::volume == 1,
+                    "cohort: no target of this build has clusters, so each block would be taken for one; compile with "
+                    "-arch=sm_90 or -arch=native, or say cluster_dims<1>");
+      launch_shape<Hierarchy>::require_clusters();
+    }
     launch_shape<Hierarchy>::check();
   }
 
@@ -58,4 +63,4 @@ COHORT_NODISCARD COHORT_DEVICE auto make_this_group(Level /*level*/, const Sourc
   }
 }
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

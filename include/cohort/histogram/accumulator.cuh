@@ -4,7 +4,7 @@
 #include <cohort/call/verb.cuh>
 #include <cohort/histogram/atomics.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 // An accumulator keeps its scratch between calls, so it cannot share the collectives' pools, and two that are alive at
@@ -51,7 +51,8 @@ class claimed_area {
 template <group Group, class Counts, class... Options>
 class histogram_accumulator {
   static_assert(
-      detail::only_options<detail::kinds::bins | detail::kinds::memory | detail::kinds::method, Options...>() &&
+      detail::only_options<detail::kinds::of<detail::kinds::bins, detail::kinds::memory, detail::kinds::method>,
+                           Options...>() &&
           !has_option<by_sorting, Options...>,
       "cohort: the options of histogram_accumulator are even_bins, edge_bins, bin_by, by_atomics and "
       "scratch; a weight goes to add");
@@ -62,10 +63,10 @@ class histogram_accumulator {
 
  public:
   template <class Given>
-    requires detail::is_same_v<detail::remove_cvref_t<Given>, Counts>
+    requires detail::is_same_v<detail::counts_t<Given>, Counts>
   COHORT_DEVICE histogram_accumulator(const Group& g, Given&& counts, const Options&... options)
       : team_(detail::team_with_own_barrier(g)),
-        counts_(counts),
+        counts_(detail::as_counts(counts)),
         find_(counts_.bins(), options...),
         area_(take_area(detail::memory_in(options...))),
         copies_(counts_.bins(), area_, team_.lane()),
@@ -165,6 +166,6 @@ class histogram_accumulator {
 
 template <group Group, class Counts, class... Options>
 histogram_accumulator(const Group&, Counts&&, const Options&...)
-    -> histogram_accumulator<Group, detail::remove_cvref_t<Counts>, Options...>;
+    -> histogram_accumulator<Group, detail::counts_t<Counts>, Options...>;
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

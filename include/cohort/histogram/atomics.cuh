@@ -111,7 +111,7 @@ template <class Team, class Private, class Counters, class Iterator, class... Op
 COHORT_DEVICE void weigh_range(const Team& team, const Private& private_counts, const Counters& counts,
                                const range<Iterator>& data, const Options&... options) {
   const counter_finder<Options...> find(counts.bins(), options...);
-  const auto first_weight = detail::pick<kinds::weights>(options...).data.first;
+  const auto first_weight = detail::weights_of_range(data.count, options...).first;
 
   // A floating-point atomic is a loop that lanes of one bin go through in turn, so a run of one bin is added up first.
   unsigned run_bin = no_bin;
@@ -206,7 +206,7 @@ struct atomic_counting {
     } else if constexpr (given<kinds::weights, Options...>) {
       detail::weigh_range(team, private_counts, counts, data, options...);
     } else {
-      detail::count_range(team, private_counts, counts, Data{detail::advanced(data.first, offset), count}, offset,
+      detail::count_range(team, private_counts, counts, range{detail::advanced(data.first, offset), count}, offset,
                           options...);
     }
   }

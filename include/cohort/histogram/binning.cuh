@@ -5,7 +5,11 @@
 #include <cohort/call/memory_argument.cuh>
 #include <cohort/transport/transfer.cuh>
 
-namespace cohort {
+namespace cohort::detail::kinds {
+struct bins;
+}  // namespace cohort::detail::kinds
+
+namespace cohort::inline COHORT_ABI {
 
 // Bin i is [edges[i], edges[i + 1]). The edges are an array, span or range that ascends, one longer than the bins. A
 // temporary array is copied; other edges are read where they lie.
@@ -14,7 +18,7 @@ struct edge_bins {
   static_assert(
       detail::memory_range<Edges> || detail::items<Edges>,
       "cohort: edge_bins takes one argument that knows its length; pass an array, or range{pointer, bins + 1}");
-  static constexpr unsigned cohort_option = detail::kinds::bins;
+  using cohort_option = detail::kinds::bins;
 
   template <class Given>
     requires detail::memory_range<Edges> && (!detail::option<Given>)
@@ -34,8 +38,8 @@ struct edge_bins {
 template <class Iterator>
 edge_bins(range<Iterator>) -> edge_bins<range<Iterator>>;
 
-template <class T, detail::size_t Extent>
-edge_bins(cuda::std::span<T, Extent>) -> edge_bins<range<T*>>;
+template <detail::any_span Span>
+edge_bins(Span) -> edge_bins<range<typename Span::element_type*>>;
 
 template <class T, detail::size_t N>
 edge_bins(const T (&)[N]) -> edge_bins<range<const T*>>;
@@ -57,7 +61,7 @@ edge_bins(const First&, const Rest&...) -> edge_bins<First>;
 // Sample x goes to bin `function(x)`, and is dropped if that is not a bin.
 template <class Function>
 struct bin_by {
-  static constexpr unsigned cohort_option = detail::kinds::bins;
+  using cohort_option = detail::kinds::bins;
   Function function;
 };
 
@@ -65,6 +69,9 @@ template <class Function>
 bin_by(Function) -> bin_by<Function>;
 
 namespace detail {
+
+#define COHORT_EDGES_RULE "edge_bins needs one more edge than there are bins"
+#define COHORT_CHANNELS_RULE "channels<C> needs a number of counters that C divides"
 
 inline constexpr unsigned no_bin = ~0U;
 
@@ -136,7 +143,7 @@ class binner<bin_by<Function>> {
 
   template <class Sample>
   COHORT_DEVICE unsigned operator()(const Sample& sample) const {
-    return own_(function_(sample));
+    return own_(detail::call(function_, sample));
   }
 
  private:
@@ -148,7 +155,7 @@ template <class Edges>
 class binner<edge_bins<Edges>> {
  public:
   COHORT_DEVICE binner(const edge_bins<Edges>& option, unsigned bins) : edges_(option.edges), bins_(bins) {
-    COHORT_CHECK(edges().count == bins + 1, "edge_bins needs one more edge than there are bins");
+    COHORT_REQUIRE(edges().count == bins + 1, COHORT_EDGES_RULE);
   }
 
   // Thread `rank` of `size` checks its share of the edges.
@@ -191,4 +198,4 @@ COHORT_DEVICE cuda::std::array<unsigned, N> bins_of(const Binner& binner, const 
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -4,7 +4,7 @@
 #include <cohort/call/verb.cuh>
 #include <cohort/histogram/counters.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct histogram_clear_verb : verb_base {
@@ -13,7 +13,7 @@ struct histogram_clear_verb : verb_base {
   template <group Group, any_data Counts, class... Options>
   COHORT_DEVICE void operator()(const Group& g, Counts&& counts, const Options&... /*options*/) const {
     static_assert(detail::only_options<kinds::memory, Options...>(), "cohort: histogram_clear takes only the counts");
-    counters<team_t<Group>, remove_cvref_t<Counts>>(counts).clear(detail::team_with_own_barrier(g));
+    counters<team_t<Group>, counts_t<Counts>>(detail::as_counts(counts)).clear(detail::team_with_own_barrier(g));
   }
 };
 
@@ -22,4 +22,4 @@ struct histogram_clear_verb : verb_base {
 // histogram_clear(g, counts): syncs, zeroes the counts, and syncs.
 COHORT_CONSTANT detail::histogram_clear_verb histogram_clear{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

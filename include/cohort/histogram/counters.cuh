@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/base/convert.cuh>
-#include <cohort/call/data.cuh>
+#include <cohort/call/rules.cuh>
 #include <cohort/group/team.cuh>
 
 namespace cohort::detail {
@@ -20,8 +20,24 @@ struct components<cuda::std::array<T, N>> {
   static constexpr size_t count = N;
 };
 
+// An array or a span of fixed size keeps its size in its type. Any other memory of known length becomes a span.
+template <class Counts>
+COHORT_HOST_DEVICE decltype(auto) as_counts(Counts& counts) {
+  if constexpr (!items<Counts> && memory_range<memory_t<Counts>> && cuda::std::is_pointer_v<start_t<Counts>>) {
+    const auto memory = detail::as_memory(counts);
+    return cuda::std::span{memory.first, memory.count};
+  } else {
+    return (counts);
+  }
+}
+
+template <class Counts>
+using counts_t = remove_cvref_t<decltype(detail::as_counts(cuda::std::declval<Counts&>()))>;
+
 template <class Counts>
 concept counter_array = items<Counts> || form_of<Counts> == form::dynamic_span;
+
+#define COHORT_COUNTERS_RULE "a histogram has from 1 to 2^31 - 1 counters"
 
 // Counts that the call has cleared itself are zero, and no other group is adding to them.
 enum class old_counts : unsigned char { cleared, kept };
@@ -32,7 +48,7 @@ struct one {};
 template <class Counts>
 struct counter_traits {
   static_assert(counter_array<Counts>,
-                "cohort: counts need a length, and are not a range; pass an array, or cuda::std::span{pointer, bins}");
+                "cohort: counts are memory with a length; pass an array, a span or range{pointer, bins}");
   using scalar = typename components<element_t<Counts>>::scalar;
   static constexpr size_t width = components<element_t<Counts>>::count;
   static_assert(cuda::std::is_arithmetic_v<scalar> && (sizeof(scalar) == 4 || sizeof(scalar) == 8),
@@ -77,17 +93,17 @@ class counters : public counter_traits<Counts> {
   using typename traits::scalar;
 
   template <class Given>
-  COHORT_DEVICE explicit counters(Given& counts) {
+  COHORT_DEVICE explicit counters(Given&& counts) {
     static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<decltype(counts[0])>>,
                   "cohort: the counts are const; pass counters that can be written");
     size_t length = item_count<Counts>;
-    if constexpr (cuda::std::is_array_v<Given>) {
+    if constexpr (cuda::std::is_array_v<remove_cvref_t<Given>>) {
       data_ = as_scalars(counts);
     } else {
       data_ = as_scalars(counts.data());
       length = counts.size();
     }
-    COHORT_CHECK(length > 0 && length * width < 1U << 31, "a histogram has from 1 to 2^31 - 1 counters");
+    COHORT_CHECK(length > 0 && length * width < 1U << 31, COHORT_COUNTERS_RULE);
     COHORT_CHECK(Team::kind != reach::grid || !(arch::is_shared(data_) || arch::is_remote_shared(data_)),
                  "a grid's counts must be in global memory, where every block can reach them");
     COHORT_REQUIRE(Team::kind != reach::cluster || !arch::is_remote_shared(data_),
@@ -184,8 +200,8 @@ class counters : public counter_traits<Counts> {
 // A counter's value as one of the caller's ranks.
 template <class Rank, class Scalar>
 COHORT_DEVICE Rank as_rank(Scalar counter) {
-  COHORT_CHECK(static_cast<Scalar>(static_cast<Rank>(counter)) == counter,
-               "a counter has outgrown the type of ranks; use a wider integer");
+  COHORT_REQUIRE(static_cast<Scalar>(static_cast<Rank>(counter)) == counter,
+                 "a counter has outgrown the type of ranks; use a wider integer");
   return static_cast<Rank>(counter);
 }
 

@@ -3,13 +3,13 @@
 
 #include <cohort/histogram/binning.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // Equal bins over [low, high). Sample x goes to floor((x - low) * bins / (high - low)): exactly if all three are
 // integers, and otherwise as `double` computes it, clamped to the last bin.
 template <detail::number Low, detail::number High>
 struct even_bins {
-  static constexpr unsigned cohort_option = detail::kinds::bins;
+  using cohort_option = detail::kinds::bins;
   Low low;
   High high;
 };
@@ -252,4 +252,4 @@ class binner<even_bins<GivenLow, GivenHigh>> {
 };
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -14,7 +14,7 @@ class counter_finder {
  public:
   COHORT_DEVICE counter_finder(unsigned counters, const Options&... options)
       : bins_(counters / channels), binner_(detail::pick<kinds::bins>(options..., absent{}), bins_) {
-    COHORT_CHECK(counters % channels == 0, "channels<C> needs a number of counters that C divides");
+    COHORT_REQUIRE(counters % channels == 0, COHORT_CHANNELS_RULE);
   }
 
   // Checks what is too long for one thread to check.

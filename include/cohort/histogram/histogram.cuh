@@ -7,7 +7,7 @@
 
 #include <cohort/histogram/sorting.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 // Private counters: as many as help, up to the size of the automatic pool. Fewer will do.
@@ -36,24 +36,25 @@ struct histogram_verb : verb_base {
   COHORT_USAGE("histogram(group, data, counts, options...), and histogram_add likewise")
 
   template <class Group, class Data, class Counts, class... Extra>
-  using scratch_layout = typename histogram_scratch<Group, Data, Counts, adding_for<Extra...>>::type;
+  using scratch_layout = typename histogram_scratch<Group, Data, counts_t<Counts>, adding_for<Extra...>>::type;
 
   template <group Group, any_data Data, any_data Counts, class... Options>
   COHORT_DEVICE void operator()(const Group& g, const Data& data, Counts&& counts, const Options&... options) const {
     detail::check_length<Data>();
-    static_assert(detail::only_options<kinds::bins | kinds::channels | kinds::weights | kinds::ranks | kinds::method |
-                                           kinds::valid | kinds::arrangement | kinds::transform | kinds::memory,
-                                       Options...>(),
-                  "cohort: the options of a histogram are even_bins, edge_bins, bin_by, channels, weights, ranks, "
-                  "by_atomics, by_sorting, valid, striped, transform and scratch");
+    static_assert(
+        detail::only_options<kinds::of<kinds::bins, kinds::channels, kinds::weights, kinds::ranks, kinds::method,
+                                       kinds::valid, kinds::arrangement, kinds::transform, kinds::memory>,
+                             Options...>(),
+        "cohort: the options of a histogram are even_bins, edge_bins, bin_by, channels, weights, ranks, "
+        "by_atomics, by_sorting, valid, striped, transform and scratch");
     using team_type = team_t<Group>;
-    using sink = counters<team_type, remove_cvref_t<Counts>>;
+    using sink = counters<team_type, counts_t<Counts>>;
     constexpr bool sorts = has_option<by_sorting, Options...>;
     static_assert(!sorts || (!memory_range<Data> && team_type::within_block),
                   "cohort: by_sorting needs items in a group inside a block; load the range, or leave the method out");
     const auto team = detail::team_with_own_barrier(g);
     const auto where = detail::arrange_data(team, data, options...);
-    const sink totals(counts);
+    const sink totals(detail::as_counts(counts));
     check_companions(team, data, totals, options...);
 
     if constexpr (Old == old_counts::cleared) {
@@ -62,8 +63,8 @@ struct histogram_verb : verb_base {
       totals.meet_blocks();
     }
     if constexpr (sorts) {
-      detail::memory_for<scratch_layout<Group, Data, remove_cvref_t<Counts>>>(team, options...);
-      run_counter<remove_cvref_t<Counts>, item_count<Data>, Old>::count(g, data, where, totals, options...);
+      detail::memory_for<scratch_layout<Group, Data, counts_t<Counts>>>(team, options...);
+      run_counter<counts_t<Counts>, item_count<Data>, Old>::count(g, data, where, totals, options...);
     } else {
       detail::count_by_atomics<Old>(team, detail::as_seen(data, options...), where, totals, options...);
     }
@@ -74,6 +75,14 @@ struct histogram_verb : verb_base {
     }
   }
 
+  COHORT_RULES_FOR(class Iterator, class Counter, class... Options)
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& data, const range<Counter*>& counts,
+                                       const Options&... options) {
+    COHORT_CHECKED_RULE(checks, !detail::overlaps<overlap::any>(counts, data),
+                        "a histogram's counts overlap its samples; count into other memory");
+    detail::check_weights(checks, data.count, options...);
+  }
+
  private:
   template <class Team, class Data, class Counters, class... Options>
   COHORT_DEVICE static void check_companions([[maybe_unused]] const Team& team, [[maybe_unused]] const Data& data,
@@ -82,19 +91,12 @@ struct histogram_verb : verb_base {
     if constexpr (checked && given<kinds::bins, Options...>)
       counter_finder<Options...>(counts.bins(), options...).check(team);
     if constexpr (memory_range<Data>) {
-      COHORT_CHECK(!detail::extent_of(data, 0).meets(detail::extent_of(counts.data(), counts.bins() * Counters::width)),
-                   "a histogram's counts overlap its samples; count into other memory");
-    }
-    if constexpr (given<kinds::weights, Options...>) {
-      [[maybe_unused]] const auto& given_weights = detail::pick<kinds::weights>(options...).data;
-      static_assert(item_count<decltype(given_weights)> == item_count<Data> &&
-                        memory_range<decltype(given_weights)> == memory_range<Data>,
+      check(kernel_checks(team), data, range{counts.data(), counts.bins() * Counters::width}, options...);
+    } else if constexpr (given<kinds::weights, Options...>) {
+      using held = decltype(detail::pick<kinds::weights>(options...).data);
+      static_assert(item_count<held> == item_count<Data> && !memory_range<held>,
                     "cohort: weights have the shape of the data: as many items, or a range; one array of weights for "
                     "one sample is spelled as_value{w}");
-      if constexpr (memory_range<Data>) {
-        COHORT_CHECK(given_weights.count == data.count, "a range of weights must be as long as the range of samples");
-        detail::check_reachable(team, given_weights);
-      }
     }
     if constexpr (given<kinds::ranks, Options...>) {
       using results = decltype(detail::pick<kinds::ranks>(options...).items);
@@ -114,4 +116,4 @@ COHORT_CONSTANT detail::histogram_verb<detail::old_counts::cleared> histogram{};
 // or when the kernel ends, so a grid needs no cooperative launch.
 COHORT_CONSTANT detail::histogram_verb<detail::old_counts::kept> histogram_add{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

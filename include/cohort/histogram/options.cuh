@@ -1,16 +1,57 @@
 // The options that say what a histogram adds, and how. binning.cuh has those that say where.
 #pragma once
 
-#include <cohort/call/options.cuh>
+#include <cohort/call/rules.cuh>
 
-namespace cohort {
+namespace cohort::detail::kinds {
+struct channels;
+struct weights;
+struct ranks;
+struct method;
+}  // namespace cohort::detail::kinds
+
+namespace cohort::inline COHORT_ABI {
+
+namespace detail {
+
+template <class Memory>
+struct weights_in_memory {
+  using cohort_option = kinds::weights;
+  Memory data;
+};
+
+// The weights of a range's `count` elements.
+template <class... Options>
+COHORT_HOST_DEVICE auto weights_of_range(uint64_t count, const Options&... options) {
+  using given_type = decltype(picked_t<kinds::weights, Options...>::data);
+  static_assert(indexable<given_type> && !items<given_type>,
+                "cohort: weights have the shape of the data: as many items, or for a range memory; to compute them, "
+                "pass a transform iterator");
+  return detail::known_part(detail::as_memory(detail::pick<kinds::weights>(options...).data), count);
+}
+
+COHORT_RULES_FOR(class... Options)
+COHORT_HOST_DEVICE auto check_weights([[maybe_unused]] const Checks& checks, [[maybe_unused]] uint64_t count,
+                                      [[maybe_unused]] const Options&... options) {
+  if constexpr (given<kinds::weights, Options...>) {
+    const auto all = detail::weights_of_range(count, options...);
+    COHORT_RULE(checks, all.count == count, "a range of weights must be as long as the range of samples or keys");
+    checks.reads(all, "the weights");
+  }
+}
+
+}  // namespace detail
 
 // What each sample adds instead of 1. It has the shape of the data; for counters that are arrays, each weight is an
 // array of the same length.
 template <class Data>
 struct weights {
-  static constexpr unsigned cohort_option = detail::kinds::weights;
+  using cohort_option = detail::kinds::weights;
   const Data& data;
+
+  COHORT_HOST_DEVICE auto from_host() const {
+    return detail::weights_in_memory<detail::memory_t<const Data>>{detail::as_memory(data)};
+  }
 };
 
 template <class Data>
@@ -19,7 +60,7 @@ weights(const Data&) -> weights<Data>;
 // Receives, for each item, its counter as it was before that item, or -1 if it was dropped.
 template <class Items>
 struct ranks {
-  static constexpr unsigned cohort_option = detail::kinds::ranks;
+  using cohort_option = detail::kinds::ranks;
   Items& items;
 };
 
@@ -49,4 +90,4 @@ COHORT_CONSTANT detail::atomic_method by_atomics{};
 // Sort the items, then find the runs. Ranks are then stable, and floating-point sums repeatable.
 COHORT_CONSTANT detail::sorting_method by_sorting{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

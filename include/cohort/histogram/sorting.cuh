@@ -43,7 +43,7 @@ struct run_counter {
   template <class Group, class Data, class Arrangement, class Counters, class... Options>
   COHORT_DEVICE static void count(const Group& g, const Data& data, const Arrangement& where, const Counters& counts,
                                   const Options&... options) {
-    if constexpr (team_t<Group>::whole_warps && !given<kinds::weights | kinds::ranks, Options...>) {
+    if constexpr (team_t<Group>::whole_warps && !given<kinds::of<kinds::weights, kinds::ranks>, Options...>) {
       count_warp_by_warp(detail::team_of(g), data, where, counts, options...);
     } else {
       count_together(g, data, where, counts, options...);

@@ -9,7 +9,7 @@
 #include <cohort/call/verb.cuh>
 #include <cohort/transport/transfer.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // A source and a destination. Each is a pointer or iterator, or a range or span, whose bounds checked builds enforce.
 template <class From, class To>
@@ -34,19 +34,10 @@ inline constexpr bool is_column = false;
 template <class From, class To>
 inline constexpr bool is_column<column<From, To>> = true;
 
-template <class From, class To>
-COHORT_HOST_DEVICE bool is_in_place(const column<From, To>& c) {
-  const byte_extent from = detail::extent_of(detail::start_of(c.from), 1);
-  const byte_extent to = detail::extent_of(detail::start_of(c.to), 1);
-  return from.begin != from.end && from.begin == to.begin && from.end == to.end;
-}
-
-// Whether the destination could be the source. Two iterators may name the same memory and not show it.
+// Whether the destination could be the source.
 template <class From, class To>
 COHORT_DEVICE bool may_share_memory(const column<From, To>& c) {
-  using cuda::std::is_pointer_v;
-  return (!is_pointer_v<decltype(detail::start_of(c.from))> && !is_pointer_v<decltype(detail::start_of(c.to))>) ||
-         detail::is_in_place(c);
+  return detail::overlaps<overlap::possible>(c.to, c.from, 1);
 }
 
 // The side of a column that the map indexes: gather reads there, and scatter writes there.
@@ -59,28 +50,34 @@ COHORT_HOST_DEVICE bool clashes([[maybe_unused]] const Column& c, [[maybe_unused
   if constexpr (is_column<Other>) {
     const uint64_t read = Side == indexed_side::from ? min_of(count, 1) : count;
     const uint64_t written = Side == indexed_side::to ? min_of(count, 1) : count;
-    const bool reads_it = detail::extent_of(c.to, written).meets(detail::extent_of(other.from, read));
-    if (static_cast<const void*>(__builtin_addressof(other)) == __builtin_addressof(c)) {
-      return reads_it && !(may_be_in_place && detail::is_in_place(c));
-    }
-    return reads_it || detail::extent_of(c.to, written).meets(detail::extent_of(other.to, written));
+    const auto to = detail::known_part(c.to, written);
+    const auto from = detail::known_part(other.from, read);
+    if (static_cast<const void*>(__builtin_addressof(other)) == __builtin_addressof(c))
+      return may_be_in_place ? detail::overlaps<overlap::in_part>(to, from) : detail::overlaps<overlap::any>(to, from);
+    return detail::overlaps<overlap::any>(to, from) ||
+           detail::overlaps<overlap::any>(to, detail::known_part(other.to, written));
   } else {
     return false;
   }
 }
 
-template <indexed_side Side, class Team, class Column, class... Args>
-COHORT_DEVICE void check_column([[maybe_unused]] const Team& team, [[maybe_unused]] const Column& c,
-                                [[maybe_unused]] uint64_t count, [[maybe_unused]] bool may_be_in_place,
-                                [[maybe_unused]] const Args&... args) {
+// A map of `count` entries, all of which may be negative.
+COHORT_EITHER_SIDE
+template <indexed_side Side, class Checks, class Column, class... Args>
+COHORT_HOST_DEVICE void check_column([[maybe_unused]] const Checks& checks, [[maybe_unused]] const Column& c,
+                                     [[maybe_unused]] uint64_t count, [[maybe_unused]] bool may_be_in_place,
+                                     [[maybe_unused]] const Args&... args) {
   if constexpr (is_column<Column>) {
-    detail::check_output(team, c.to);
-    if constexpr (memory_range<decltype(c.from)>) detail::check_reachable(team, c.from);
-    COHORT_CHECK(Side == indexed_side::from ? detail::has_room(c.to, count) : detail::has_room(c.from, count),
-                 "a column is shorter than the map; pass valid{n} with a map of items, or shorten the map's range");
-    COHORT_CHECK(!(detail::clashes<Side>(c, args, count, may_be_in_place) || ...),
-                 "columns overlap; a destination may only be its own column's source exactly, inside a block and "
-                 "with a map of items");
+    constexpr bool gathers = Side == indexed_side::from;
+    COHORT_RULE(checks, gathers ? detail::has_room(c.to, count) : detail::has_room(c.from, count),
+                "a column is shorter than the map; pass valid{n} with a map of items, or shorten the map's range");
+    checks.reads(detail::known_part(c.from, gathers ? min_of(count, 1) : count), "the source of a column");
+    detail::check_output(checks, c.to, gathers ? count : min_of(count, 1), "the destination of a column");
+    if (!gathers) detail::check_positions(checks, c.from, c.to, count);
+    COHORT_CHECKED_RULE(
+        checks, !(detail::clashes<Side>(c, args, count, may_be_in_place) || ...),
+        "columns overlap; a destination may only be its own column's source exactly, inside a block and "
+        "with a map of items");
   }
 }
 
@@ -133,20 +130,25 @@ COHORT_DEVICE void move_directly([[maybe_unused]] const Team& team, [[maybe_unus
   }
 }
 
-// Checks the call, and returns where the map's entries stand.
-template <indexed_side Side, class Team, class Map, class... Args>
-COHORT_DEVICE auto arrange_map(const Team& team, const Map& map, const Args&... args) {
+template <class Map, class... Args>
+COHORT_CONSTEXPR auto check_map() {
   detail::check_length<Map>();
   static_assert(
-      detail::only_options<kinds::operand | kinds::valid | kinds::arrangement | kinds::transform | kinds::memory,
+      detail::only_options<kinds::of<kinds::operand, kinds::valid, kinds::arrangement, kinds::transform, kinds::memory>,
                            Args...>(),
       "cohort: the options of gather and scatter are valid, striped, transform and scratch");
   static_assert(((option<Args> || is_column<Args>) && ...) && given<kinds::operand, Args...>,
                 "cohort: gather and scatter take one or more column{from, to} after the map");
   static_assert(integer<element_t<seen_t<Map, Args...>>>, "cohort: the map of a gather or scatter holds integers");
+}
+
+// Checks the call, and returns where the map's entries stand.
+template <indexed_side Side, class Team, class Map, class... Args>
+COHORT_DEVICE auto arrange_map(const Team& team, const Map& map, const Args&... args) {
+  detail::check_map<Map, Args...>();
   const auto where = detail::arrange_data(team, map, args...);
   [[maybe_unused]] constexpr bool may_be_in_place = !memory_range<Map> && Team::within_block;
-  if constexpr (checked) (detail::check_column<Side>(team, args, where.count, may_be_in_place, args...), ...);
+  (detail::check_column<Side>(kernel_checks(team), args, where.count, may_be_in_place, args...), ...);
   return where;
 }
 
@@ -162,4 +164,4 @@ COHORT_DEVICE void move_by_range(const Team& team, const range<Iterator>& map, c
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -5,7 +5,7 @@
 #include <cohort/call/verb.cuh>
 #include <cohort/move/runs.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 template <class Input, class Output>
@@ -21,11 +21,12 @@ struct copy_verb : verb_base {
   COHORT_DEVICE void operator()(const Group& g, const Range& data, Output&& output, const Options&... options) const {
     static_assert(memory_range<Range>,
                   "cohort: copy reads a range; pass range{pointer, count}, or for items use store");
-    static_assert(detail::only_options<kinds::transform | kinds::memory, Options...>(),
+    static_assert(detail::only_options<kinds::of<kinds::transform, kinds::memory>, Options...>(),
                   "cohort: the only option of copy is transform");
     const auto team = detail::team_with_own_barrier(g);
     detail::arrange_data(team, data, options...);
-    auto out = detail::output_for(team, data, output);
+    detail::check_mapped(kernel_checks(team), data, detail::as_output(output));
+    auto out = detail::start_of(detail::as_memory(output));
     auto from = detail::start_of(detail::as_seen(data, options...));
     if constexpr (copies_as_bytes<decltype(from), decltype(out)>) {
       detail::copy_memory(team, reinterpret_cast<const unsigned char*>(from), data.count * sizeof(*out),
@@ -42,4 +43,4 @@ struct copy_verb : verb_base {
 // itself. Every member calls, and nothing is synced: what is written is visible after the group's next sync.
 COHORT_CONSTANT detail::copy_verb copy{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

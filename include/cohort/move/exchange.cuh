@@ -4,7 +4,7 @@
 #include <cohort/call/verb.cuh>
 #include <cohort/transport/permute.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct exchange_verb : verb_base {
@@ -17,13 +17,15 @@ struct exchange_verb : verb_base {
   COHORT_DEVICE void operator()(const Group& g, Items&& data, const Args&... args) const {
     static_assert(
         detail::only_options<
-            kinds::operand | kinds::arrangement | kinds::new_arrangement | kinds::valid | kinds::memory, Args...>(),
+            kinds::of<kinds::operand, kinds::arrangement, kinds::new_arrangement, kinds::valid, kinds::memory>,
+            Args...>(),
         "cohort: the options of exchange are striped, to_striped, to_blocked, valid and scratch");
     static_assert(team_t<Group>::within_block,
                   "cohort: exchange works inside a block; in a cluster or grid use scatter through global memory");
-    static_assert(times_given<kinds::operand, Args...> <= 1 && given<kinds::operand | kinds::new_arrangement, Args...>,
-                  "cohort: exchange needs to know where the items go; pass to_striped, to_blocked, or one array of "
-                  "positions");
+    static_assert(
+        times_given<kinds::operand, Args...> <= 1 && given<kinds::of<kinds::operand, kinds::new_arrangement>, Args...>,
+        "cohort: exchange needs to know where the items go; pass to_striped, to_blocked, or one array of "
+        "positions");
     detail::check_items<Items>();
     constexpr unsigned n = item_count<Items>;
     using layout = scratch_layout<Group, Items>;
@@ -88,4 +90,4 @@ struct exchange_verb : verb_base {
 // Every member calls. Groups larger than a warp sync. For groups inside a block.
 COHORT_CONSTANT detail::exchange_verb exchange{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -5,7 +5,7 @@
 #include <cohort/call/verb.cuh>
 #include <cohort/move/runs.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 template <class T>
@@ -27,7 +27,7 @@ struct fill_verb : verb_base {
     static_assert(memory_range<Range>, "cohort: fill writes a range; pass range{pointer, count}");
     static_assert(detail::only_options<kinds::memory, Options...>(), "cohort: fill takes a range and a value");
     const auto team = detail::team_with_own_barrier(g);
-    detail::check_output(team, to);
+    detail::check_output(kernel_checks(team), to, 0);
     detail::check_same(team, to);
     auto out = detail::start_of(to);
     using T = conditional_t<cuda::std::is_pointer_v<decltype(out)>, element_t<Range>, whole_value_t<Value>>;
@@ -41,4 +41,4 @@ struct fill_verb : verb_base {
 // with the same value, and nothing is synced: what is written is visible after the group's next sync.
 COHORT_CONSTANT detail::fill_verb fill{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -4,7 +4,7 @@
 #include <cohort/call/tile_scratch.cuh>
 #include <cohort/move/columns.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 // The size of an element that is worth staging in scratch, or 0.
@@ -93,4 +93,4 @@ struct gather_verb : verb_base {
 // is a range no longer than the items is staged in scratch, which is much faster.
 COHORT_CONSTANT detail::gather_verb gather{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

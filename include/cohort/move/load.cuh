@@ -3,7 +3,7 @@
 
 #include <cohort/move/tile.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct load_verb : verb_base {
@@ -13,7 +13,7 @@ struct load_verb : verb_base {
   COHORT_DEVICE void operator()(const Group& g, const Range& from, Items&& data, const Options&... options) const {
     const auto team = detail::team_with_own_barrier(g);
     const auto where = detail::arrange_range<Items>(team, from, options...);
-    detail::check_reachable(team, from);
+    kernel_checks(team).reads(from, "the range");
     const auto found =
         detail::read_items<item_count<Items>>(detail::start_of(detail::as_seen(from, options...)), where);
     using element = element_t<decltype(found)>;
@@ -58,4 +58,4 @@ struct load_verb : verb_base {
 // items alone. Runs of items move in accesses of up to 16 bytes when the range is aligned for that. Nothing is synced.
 COHORT_CONSTANT detail::load_verb load{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -3,7 +3,7 @@
 
 #include <cohort/move/columns.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct scatter_verb : verb_base {
@@ -26,4 +26,4 @@ struct scatter_verb : verb_base {
 // scatter(g, map, column{from, to}..., options...): to[map[i]] = from[i]. No two entries may be equal.
 COHORT_CONSTANT detail::scatter_verb scatter{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -3,7 +3,7 @@
 
 #include <cohort/move/tile.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct store_verb : verb_base {
@@ -15,8 +15,8 @@ struct store_verb : verb_base {
                   "cohort: transform is for a range that is read; apply the function to the items yourself");
     const auto team = detail::team_with_own_barrier(g);
     const auto where = detail::arrange_range<Items>(team, to, options...);
-    detail::check_output(team, to);
-    detail::write_all_items(team, detail::unwrap(to.first), data, where);
+    detail::check_output(kernel_checks(team), to, 0);
+    detail::write_all_items(team, to.first, data, where);
   }
 };
 
@@ -25,4 +25,4 @@ struct store_verb : verb_base {
 // store(g, range, items[, striped]): the inverse of `load`. What it writes is visible to the group after its next sync.
 COHORT_CONSTANT detail::store_verb store{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

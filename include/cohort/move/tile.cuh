@@ -13,13 +13,15 @@ COHORT_DEVICE auto arrange_range(const Team& team, const Range& memory, const Op
   static_assert(
       memory_range<Range>,
       "cohort: load and store take the memory first, with its length; pass range{pointer, count}, then the items");
-  static_assert(detail::only_options<kinds::arrangement | kinds::transform | kinds::memory, Options...>(),
+  static_assert(detail::only_options<kinds::of<kinds::arrangement, kinds::transform, kinds::memory>, Options...>(),
                 "cohort: the only option of load and store is striped, and load takes transform; for fewer elements, "
                 "shorten the range");
+  detail::check_data<Range>();
   detail::check_items<Items>();
   const uint64_t capacity = uint64_t{team.size()} * item_count<Items>;
-  COHORT_CHECK(memory.count <= capacity,
-               "the range has more data than the items hold; shorten it to the group's size times the items a thread");
+  COHORT_REQUIRE(
+      memory.count <= capacity,
+      "the range has more data than the items hold; shorten it to the group's size times the items a thread");
   auto where = cohort::arrangement_of<item_count<Items>>(team, valid{min_of(memory.count, capacity)}, options...);
   if constexpr (is_static(Team::static_size)) arch::assume(where.rank < Team::static_size);
   // Only with a static size can the count fold away. Without, the compiler would repeat code for each side of the

@@ -5,7 +5,7 @@
 
 #include <cohort/ragged/share.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct expand_verb : verb_base {
@@ -18,7 +18,7 @@ struct expand_verb : verb_base {
     static_assert(cuda::std::is_invocable_v<Function&, uint64_t, uint64_t, uint64_t>,
                   "cohort: the function of expand takes a segment, a rank in it and a position, as 64-bit integers");
     detail::check_offsets<offsets_t<const Offsets&>>();
-    const offsets_t<const Offsets&> bounds(given);
+    const auto bounds = detail::as_offsets(given);
     const auto team = detail::team_with_own_barrier(g);
     detail::arrange_data(team, bounds);
     const auto offsets = detail::list_offsets(
@@ -72,4 +72,4 @@ struct expand_verb : verb_base {
 // to the last. Neighbouring positions go to neighbouring threads.
 COHORT_CONSTANT detail::expand_verb expand{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

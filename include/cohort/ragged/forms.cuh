@@ -5,7 +5,7 @@
 #include <cohort/transport/lanes.cuh>
 #include <cohort/transport/walk.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 enum class padding : unsigned char { none, between_rows };
@@ -22,8 +22,17 @@ COHORT_CONSTEXPR auto check_offsets() {
 
 // A C array has its length here.
 template <class Given>
-using offsets_t = conditional_t<cuda::std::is_bounded_array_v<cuda::std::remove_reference_t<Given>>,
-                                range<cuda::std::decay_t<Given>>, memory_t<Given>>;
+using offsets_t = conditional_t<counted_on_device<Given>, remove_cvref_t<Given>,
+                                decltype(detail::as_output(cuda::std::declval<Given&>()))>;
+
+template <class Given>
+COHORT_HOST_DEVICE offsets_t<Given> as_offsets(Given&& given) {
+  if constexpr (counted_on_device<Given>) {
+    return given;
+  } else {
+    return detail::as_output(given);
+  }
+}
 
 }  // namespace detail
 
@@ -35,7 +44,8 @@ struct segments {
 
   COHORT_EITHER_SIDE
   template <class Given>
-  COHORT_HOST_DEVICE segments(const range<Iterator>& elements, Given&& bounds) : data(elements), offsets(bounds) {
+  COHORT_HOST_DEVICE segments(const range<Iterator>& elements, Given&& bounds)
+      : data(elements), offsets(detail::as_offsets(bounds)) {
     detail::check_offsets<Offsets>();
   }
 
@@ -82,15 +92,6 @@ inline constexpr bool has_padding = false;
 template <class Iterator>
 inline constexpr bool has_padding<rows<Iterator, padding::between_rows>> = true;
 
-#define COHORT_ROWS_RULE "rows needs 0 < length <= stride, and a range that does not end inside a row"
-
-template <class Iterator, padding Padding>
-COHORT_HOST_DEVICE bool is_well_formed(const rows<Iterator, Padding>& form) {
-  if (form.length == 0 || form.stride < form.length || form.stride >> 63 != 0) return false;
-  const uint64_t rest = form.data.count % form.stride;
-  return rest == 0 || rest >= form.length;
-}
-
 template <class Iterator, class Offsets>
 COHORT_HOST_DEVICE uint64_t segments_in(const segments<Iterator, Offsets>& form) {
   return max_of(form.offsets.count, 1) - 1;
@@ -128,8 +129,8 @@ struct stored_offsets {
 COHORT_EITHER_SIDE
 template <class Iterator>
 COHORT_HOST_DEVICE auto list_offsets(const range<Iterator>& offsets, uint64_t elements) {
-  using list = stored_offsets<unwrapped_t<Iterator>>;
-  return list{detail::unwrap(offsets.first), max_of(offsets.count, 1) - 1,
+  using list = stored_offsets<decltype(offsets.first)>;
+  return list{offsets.first, max_of(offsets.count, 1) - 1,
               static_cast<typename list::position>(min_of(elements, ~typename list::position{0}))};
 }
 
@@ -160,18 +161,43 @@ struct mirrored_offsets {
   COHORT_DEVICE void prefetch(uint64_t s) const { list.prefetch(count - s); }
 };
 
-// Having checked the call.
-template <class Team, class Iterator, class Offsets>
-COHORT_DEVICE auto offsets_of(const Team& team, const segments<Iterator, Offsets>& form) {
-  detail::arrange_data(team, form.offsets);
+template <class Iterator, class Offsets>
+COHORT_HOST_DEVICE auto offsets_of(const segments<Iterator, Offsets>& form) {
   return detail::list_offsets(form.offsets, form.data.count);
 }
 
-template <class Team, class Iterator, padding Padding>
-COHORT_DEVICE even_offsets offsets_of(const Team& team, const rows<Iterator, Padding>& form) {
-  detail::check_same(team, form.length + form.stride * golden_ratio);
-  COHORT_REQUIRE(detail::is_well_formed(form), COHORT_ROWS_RULE);
+template <class Iterator, padding Padding>
+COHORT_HOST_DEVICE even_offsets offsets_of(const rows<Iterator, Padding>& form) {
   return {form.length, detail::segments_in(form)};
+}
+
+template <class Form>
+concept has_offsets = requires(const Form& form) { form.offsets; };
+
+// Rows whose count is on the device are checked there.
+COHORT_RULES_FOR(ragged_data Form)
+COHORT_HOST_DEVICE void check_form(const Checks& checks, const Form& form) {
+  if constexpr (has_offsets<Form>) {
+    checks.reads(form.offsets, "the offsets");
+  } else {
+    const uint64_t rest =
+        counted_on_device<decltype(form.data)> || form.stride == 0 ? 0 : form.data.count % form.stride;
+    COHORT_RULE(
+        checks,
+        form.length > 0 && form.length <= form.stride && form.stride >> 63 == 0 && (rest == 0 || rest >= form.length),
+        "rows needs 0 < length <= stride, and a range that does not end inside a row");
+  }
+}
+
+// In a kernel, the members must agree on the form.
+template <class Team, ragged_data Form, class... Options>
+COHORT_DEVICE void arrange_form(const Team& team, const Form& form, const Options&... options) {
+  detail::arrange_data(team, form.data, options...);
+  if constexpr (has_offsets<Form>) {
+    detail::arrange_data(team, form.offsets);
+  } else {
+    detail::check_same(team, form.length + form.stride * golden_ratio);
+  }
 }
 
 // Element i is that of `base` at `map(i)`. It can be written if that can.
@@ -226,39 +252,16 @@ COHORT_DEVICE auto in_order(const Iterator& first, [[maybe_unused]] uint64_t cou
   }
 }
 
-// The range of a form, or any other data itself.
-template <class Data>
-COHORT_HOST_DEVICE const auto& flat(const Data& data) {
-  if constexpr (ragged_data<Data>) {
-    return data.data;
-  } else {
-    return data;
-  }
-}
-
-template <class Data>
-struct flat_type {
-  using type = Data;
-};
-
-template <ragged_data Data>
-struct flat_type<Data> {
-  using type = decltype(Data::data);
-};
-
-template <class Data>
-using flat_t = typename flat_type<remove_cvref_t<Data>>::type;
-
 // Whether an output of `count` elements is known to meet the form's offsets.
 template <ragged_data Form, class Output>
 COHORT_HOST_DEVICE bool meets_offsets([[maybe_unused]] const Form& form, [[maybe_unused]] const Output& out,
                                       [[maybe_unused]] uint64_t count) {
-  if constexpr (requires { form.offsets; }) {
-    return detail::extent_of(form.offsets, 0).meets(detail::extent_of(detail::start_of(out), count));
+  if constexpr (has_offsets<Form>) {
+    return detail::overlaps<overlap::any>(detail::first_of(out, count), form.offsets);
   } else {
     return false;
   }
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

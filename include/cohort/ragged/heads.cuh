@@ -5,7 +5,7 @@
 #include <cohort/ragged/row_scan.cuh>
 #include <cohort/transport/transfer.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 enum class marked_by : unsigned char { flags, keys };
@@ -13,13 +13,17 @@ enum class marked_by : unsigned char { flags, keys };
 // An array is held by reference, as it may be items or memory.
 template <marked_by How, class Marks>
 struct head_option {
-  static constexpr unsigned cohort_option = kinds::heads;
+  using cohort_option = kinds::heads;
   static constexpr marked_by how = How;
 
   COHORT_EITHER_SIDE
   COHORT_HOST_DEVICE explicit head_option(const Marks& given) : marks(given) {}
 
   conditional_t<cuda::std::is_array_v<Marks> || is_std_array<Marks>, const Marks&, Marks> marks;
+
+  COHORT_HOST_DEVICE auto from_host() const {
+    return head_option<How, memory_t<const Marks>>{detail::as_memory(marks)};
+  }
 };
 
 }  // namespace detail
@@ -59,15 +63,30 @@ COHORT_DEVICE bool same_key(const Key& a, const Key& b) {
   }
 }
 
-// Finds the heads of a piece of a range, as a bit for each of a thread's N items. The range's first position is one.
-template <marked_by How, class Iterator>
+// A bit for each of a thread's N keys of a piece that differs from the one before. The piece's first is compared with
+// `before`, unless it `starts` the range.
+template <class Piece, class Key, size_t N>
+COHORT_DEVICE unsigned key_changes(const Piece& piece, const cuda::std::array<Key, N>& keys, const Key& before,
+                                   bool starts) {
+  const auto earlier = detail::predecessors(piece.lanes, keys, piece.where, before);
+  const bool skips_first = starts && piece.lanes.is_root();
+  unsigned changes = 0;
+  COHORT_UNROLL
+  for (unsigned k = 0; k < N; ++k) {
+    if (piece.where.holds(k) && (k > 0 || !skips_first) && !detail::same_key(earlier[k], keys[k])) changes |= 1U << k;
+  }
+  return changes;
+}
+
+// Finds where runs of keys start in a piece of a range. The range's first position is such a head.
+template <class Iterator>
 struct head_finder {
-  using mark = iterated_t<Iterator>;
+  using key = iterated_t<Iterator>;
 
   template <unsigned N>
   struct loaded {
-    cuda::std::array<mark, N> marks;
-    mark before;
+    cuda::std::array<key, N> keys;
+    key before;
   };
 
   Iterator first;
@@ -75,53 +94,64 @@ struct head_finder {
   template <unsigned N, class Piece>
   COHORT_DEVICE loaded<N> fetch(const Piece& piece) const {
     return {detail::read_items<N>(detail::advanced(first, piece.begin), piece.where),
-            How == marked_by::keys && piece.begin > 0 ? detail::read_element(first, piece.begin - 1)
-                                                      : detail::blank<mark>()};
+            piece.begin > 0 ? detail::read_element(first, piece.begin - 1) : detail::blank<key>()};
   }
 
   template <unsigned N, class Piece>
   COHORT_DEVICE static unsigned heads_in(const Piece& piece, const loaded<N>& found) {
-    const unsigned starts = piece.begin == 0 && piece.lanes.is_root() ? 1 : 0;
-    unsigned heads = starts;
-    if constexpr (How == marked_by::keys) {
-      const auto earlier = detail::predecessors(piece.lanes, found.marks, piece.where, found.before);
-      COHORT_UNROLL
-      for (unsigned k = 0; k < N; ++k) {
-        if (piece.where.holds(k) && (k > 0 || starts == 0) && !detail::same_key(earlier[k], found.marks[k]))
-          heads |= 1U << k;
-      }
-    } else {
-      COHORT_UNROLL
-      for (unsigned k = 0; k < N; ++k) heads |= piece.where.holds(k) && detail::is_set(found.marks[k]) ? 1U << k : 0;
-    }
-    return heads;
+    return detail::key_changes(piece, found.keys, found.before, piece.begin == 0) |
+           (piece.begin == 0 && piece.lanes.is_root() ? 1 : 0);
   }
 };
 
-// Backward, a scan starts again at the position before a flag. Its first position needs none.
-struct from_the_next {
+// Where a scan starts again inside a piece, as a bit for each of a thread's items, and whether it does right after.
+struct restarts {
+  unsigned heads;
+  bool ends_piece;
+};
+
+// Finds them from flags or keys in the order of the scan. A piece reads none of an earlier piece's, which may have been
+// overwritten with results, so it is the earlier piece that tells whether a segment ends between the two.
+template <marked_by How, direction Order, class Iterator>
+struct restart_finder {
+  using mark = iterated_t<Iterator>;
+
+  template <unsigned N>
+  struct loaded {
+    cuda::std::array<mark, N> marks;
+    mark after;
+  };
+
+  Iterator first;
   uint64_t count;
 
-  COHORT_DEVICE uint64_t operator()(uint64_t at) const { return count - max_of(at, 1); }
-};
-
-#define COHORT_MARKS_RULE "heads and by_key need a flag or a key for each element"
-
-template <direction Order, class Option>
-COHORT_DEVICE auto make_head_finder(const Option& option, uint64_t count) {
-  const auto marks = detail::as_memory(option.marks);
-  static_assert(
-      requires { detail::start_of(marks)[0]; },
-      "cohort: for a range, heads and by_key take memory: a pointer, an iterator, a span or a range");
-  COHORT_REQUIRE(detail::has_room(marks, count), COHORT_MARKS_RULE);
-  if constexpr (Order == direction::backward && Option::how == marked_by::flags) {
-    using iterator = reindexed<decltype(detail::start_of(marks)), from_the_next>;
-    return head_finder<Option::how, iterator>{iterator{detail::start_of(marks), {count}}};
-  } else {
-    auto first = detail::in_order<Order>(detail::start_of(marks), count);
-    return head_finder<Option::how, decltype(first)>{first};
+  template <unsigned N, class Piece>
+  COHORT_DEVICE loaded<N> fetch(const Piece& piece) const {
+    const uint64_t next = min_of(piece.begin + piece.where.count, count - 1);
+    return {detail::read_items<N>(detail::advanced(first, piece.begin), piece.where),
+            How == marked_by::keys ? detail::read_element(first, next) : detail::blank<mark>()};
   }
-}
+
+  template <unsigned N, class Piece>
+  COHORT_DEVICE static restarts find(const Piece& piece, const loaded<N>& found) {
+    if constexpr (How == marked_by::keys) {
+      const mark last = detail::item_of_piece(piece, found.marks, piece.where.count - 1);
+      return {detail::key_changes(piece, found.marks, found.marks[0], true), !detail::same_key(last, found.after)};
+    } else {
+      auto flags =
+          detail::generate<N>([&](unsigned k) { return piece.where.holds(k) && detail::is_set(found.marks[k]); });
+      restarts result{0, false};
+      if constexpr (Order == direction::backward) {
+        // Going backward, a flag is the last of its segment.
+        result.ends_piece = detail::item_of_piece(piece, flags, piece.where.count - 1);
+        flags = detail::predecessors(piece.lanes, flags, piece.where, false);
+      }
+      COHORT_UNROLL
+      for (unsigned k = 0; k < N; ++k) result.heads |= flags[k] && piece.where.holds(k) ? 1U << k : 0;
+      return result;
+    }
+  }
+};
 
 // The same for the items of any team.
 template <direction Order, class Team, class Option, class Arrangement, class Memory>
@@ -146,4 +176,4 @@ COHORT_DEVICE auto heads_of_items(const Team& team, const Option& option, const 
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

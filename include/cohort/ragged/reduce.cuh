@@ -11,125 +11,150 @@
 
 namespace cohort::detail {
 
-#define COHORT_ROOM_RULE "the output is too short; give it room for a result for each segment"
-#define COHORT_APART_RULE "the results of segments must lie apart from their data and offsets"
-
-template <ragged_data Form, class Output>
-COHORT_HOST_DEVICE bool meets_form(const Form& form, const Output& out, uint64_t count) {
-  return detail::extent_of(form.data, 0).meets(detail::extent_of(detail::start_of(out), count)) ||
-         detail::meets_offsets(form, out, count);
+// An output that gets one result for each segment.
+COHORT_RULES_FOR(ragged_data Form, class Output)
+COHORT_HOST_DEVICE auto check_segment_results(const Checks& checks, const Form& form, const Output& out) {
+  detail::check_form(checks, form);
+  const uint64_t count = detail::segments_in(form);
+  COHORT_RULE(checks, detail::has_room(out, count),
+              "the output is too short; give it room for a result for each segment");
+  detail::check_output(checks, out, count);
+  COHORT_RULE(checks,
+              !detail::overlaps<overlap::any>(detail::first_of(out, count), form.data) &&
+                  !detail::meets_offsets(form, out, count),
+              "the results of segments must lie apart from their data and offsets");
 }
 
-// Checks the call, and gives `reduce_segments` its arguments. `Job` has a `value`, `op`, `lift`, and `write(out,
-// segment, fold, offsets)`.
-template <class Group, class Form, class Output, class Job, class... Options>
-COHORT_DEVICE void run_on_segments(const Group& g, const Form& form, Output& output, const Job& job,
-                                   const Options&... options) {
+// `Job` has a `value`, `op`, `lift`, and `write(out, segment, fold, first_position)`.
+template <class Team, class Form, class Output, class Job, class Memory, class... Options>
+COHORT_DEVICE void run_on_segments(const Team& team, const Form& form, const Output& out, const Job& job,
+                                   const Memory& memory, const Options&... options) {
   using T = typename Job::value;
-  const auto team = detail::team_with_own_barrier(g);
-  detail::arrange_data(team, form.data, options...);
-  const auto offsets = detail::offsets_of(team, form);
-  const auto out = detail::as_output(team, output);
-  COHORT_REQUIRE(detail::has_room(out, offsets.count), COHORT_ROOM_RULE);
-  COHORT_CHECK(!detail::meets_form(form, out, offsets.count), COHORT_APART_RULE);
-  const auto in = detail::without_padding(form, detail::start_of(detail::as_seen(form.data, options...)));
-  const auto report = [&](uint64_t s, const partial<T>& folded) {
-    job.write(detail::start_of(out), s, folded, offsets);
-  };
-  if constexpr (may_have_short_rows<team_t<Group>, remove_cvref_t<decltype(offsets)>>) {
-    if (arch::warp_agrees(offsets.length <=
-                          warp_size * items_in_reduced_rows<team_t<Group>, remove_cvref_t<decltype(in)>, T>))
-      return detail::reduce_short_rows<T>(team, in, offsets, job.lift, job.op, report);
+  const auto offsets = detail::offsets_of(form);
+  const auto first = detail::as_seen(form.data, options...).first;
+  if constexpr (!has_offsets<Form> && local_team<Team>::full_warps && Team::max_size >= warp_size) {
+    if (arch::warp_agrees(form.length <= longest_short_row<Team, remove_cvref_t<decltype(first)>, T>))
+      return detail::reduce_short_rows(team, first, offsets, form.stride, job, detail::start_of(out));
   }
-  detail::reduce_segments<T>(team, in, offsets, job.lift, job.op, report,
-                             detail::memory_for<segments_layout<team_t<Group>, T>>(team, options...));
+  const auto report = [&](uint64_t s, const partial<T>& folded) {
+    job.write(detail::start_of(out), s, folded, Job::needs_start ? offsets[s] : 0);
+  };
+  detail::reduce_segments<T>(team, detail::without_padding(form, first), offsets, job.lift, job.op, report, memory);
+}
+
+template <class Verb, class Group, class Form, class Output, class... Args>
+COHORT_DEVICE auto reduce_in_kernel(const Group& g, const Form& form, const Output& out, const Args&... args) {
+  const auto team = detail::team_with_own_barrier(g);
+  Verb::check(kernel_checks(team), form, out, args...);
+  detail::arrange_form(team, form, args...);
+  const auto job = Verb::template job_for<Form, Output>(args...);
+  using layout = segments_layout<team_t<Group>, typename decltype(job)::value>;
+  detail::run_on_segments(team, form, out, job, detail::memory_for<layout>(team, args...), args...);
 }
 
 template <class Traits>
 struct folding_job {
+  static constexpr bool needs_start = false;
   using value = typename Traits::value;
 
   typename Traits::op op;
   partial<value> start;
   lift_element<Traits> lift{};
 
-  template <class Output, class Offsets>
-  COHORT_DEVICE void write(const Output& out, uint64_t s, const partial<value>& folded,
-                           const Offsets& /*offsets*/) const {
+  // A whole team's fold of a range that is not empty, in its first thread.
+  template <class Team, class Iterator>
+  COHORT_DEVICE value fold(const Team& team, const range<Iterator>& data, uint64_t /*start*/) const {
+    return detail::reduce_data<Traits, result_in::root>(team, data, absent{}, op, detail::memory_in());
+  }
+
+  template <class Output>
+  COHORT_DEVICE void write(const Output& out, uint64_t s, const partial<value>& folded, uint64_t /*start*/) const {
     const partial<value> all = detail::join(start, folded, op);
     constexpr bool has_identity = folds_nothing<typename Traits::op, value>;
-    COHORT_CHECK(all.any || has_identity, "an empty segment has no answer with this operator; pass init{v}");
+    COHORT_REQUIRE(all.any || has_identity, "an empty segment has no answer with this operator; pass init{v}");
     const value result = detail::choose(all.any, all.value, detail::fold_of_nothing<typename Traits::op, value>());
-    if (all.any || has_identity) detail::write_element(out, s, detail::convert<typename Traits::result>(result));
+    detail::write_element(out, s, detail::convert<typename Traits::result>(result));
   }
 };
-
-// The traits of a fold whose results go to `Output`, and the widest value that it may have with any.
-template <class Data, class Output, class... Args>
-using traits_into = fold_traits<typename scanned_as<Data, start_t<Output>, Args...>::type, Args...>;
-
-template <class Data, class... Extra>
-using widest_written_t = scan_verb<scan_kind::inclusive>::swept_t<widest_folded_t<flat_t<Data>, Extra...>>;
 
 template <>
 struct in_segments<reduce_verb> : verb_base {
   COHORT_USAGE("reduce(group, segments or rows, out[, op], options...)")
 
   template <class Form, class... Extra>
-  using grid_value = open_fold<widest_written_t<Form, Extra...>>;
+  using grid_value = open_fold<widest_written_t<flat_t<Form>, Extra...>>;
 
   template <class Group, class Form, class... Extra>
   using scratch_layout = fold_layout<team_t<Group>, grid_value<Form, Extra...>>;
 
+  template <class Form, class Output, class... Args>
+  using folded_t = typename fold_types<flat_t<Form>, written_to<Output>, Args...>::value;
+
   template <group Group, ragged_data Form, any_data Output, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const Form& form, Output&& output, const Args&... args) const {
-    static_assert(
-        detail::only_options<kinds::operand | kinds::init | kinds::commutative | kinds::transform | kinds::memory,
-                             Args...>(),
-        "cohort: with segments, the options of reduce are init, commutative, transform, scratch and workspace");
-    detail::check_output(detail::team_of(g), detail::as_memory(output));
-    using traits = traits_into<flat_t<Form>, Output, Args...>;
-    detail::run_on_segments(
-        g, form, output, folding_job<traits>{traits::operator_in(args...), detail::initial<traits>(args...)}, args...);
+    detail::reduce_in_kernel<in_segments>(g, form, detail::as_output(output), args...);
   }
+
+  COHORT_RULES_FOR(ragged_data Form, any_data Output, class... Args)
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, const Form& form, const Output& out,
+                                       const Args&... /*args*/) {
+    static_assert(
+        detail::only_options<
+            kinds::of<kinds::operand, kinds::init, kinds::commutative, kinds::transform, kinds::memory>, Args...>(),
+        "cohort: with segments, the options of reduce are init, commutative, transform, scratch and workspace");
+    detail::check_segment_results(checks, form, out);
+  }
+
+  template <class Form, class Output, class... Args>
+  COHORT_DEVICE static auto job_for(const Args&... args) {
+    using traits = fold_traits<flat_t<Form>, written_to<Output>, Args...>;
+    return folding_job<traits>{traits::operator_in(args...), detail::initial<traits>(args...)};
+  }
+};
+
+#define COHORT_SEGMENT_INDEX_RULE "the indices of arg_max or arg_min are too narrow for a segment; use a wider integer"
+
+// The index in what arg_max writes: an integer, or an `indexed` of any index. All ones stands for an empty segment.
+template <class Target>
+struct index_in {
+  using type = Target;
+};
+
+template <class T, class Index>
+struct index_in<indexed<T, Index>> {
+  using type = Index;
 };
 
 template <extreme End, class T>
 struct extreme_job {
+  static constexpr bool needs_start = true;
   using value = indexed<T, uint64_t>;
-  static constexpr bool index_is_lane = false;
 
   struct with_position {
     COHORT_DEVICE value operator()(const T& element, uint64_t position) const { return {element, position}; }
   };
 
-  keep_best<End, T, uint64_t, index_is_lane> op{};
+  keep_best<End, T, uint64_t> op{};
   with_position lift{};
 
-  // To an integer, or to an `indexed` of any index.
-  template <class Output, class Offsets>
-  COHORT_DEVICE static void write(const Output& out, uint64_t s, const partial<value>& best, const Offsets& offsets) {
-    using target = iterated_t<Output>;
-    const uint64_t index = best.any ? best.value.index - offsets[s] : ~uint64_t{0};
-    if constexpr (integer<target>) {
-      detail::write_element(out, s, narrowed<target>(index));
-    } else if constexpr (requires { target::index; }) {
-      detail::write_element(out, s,
-                            target{detail::convert<decltype(target::value)>(
-                                       detail::choose(best.any, best.value.value, detail::blank<T>())),
-                                   narrowed<decltype(target::index)>(index)});
-    } else {
-      static_assert(integer<target>, "cohort: with segments, arg_max and arg_min write integers, or indexed<T, Index>");
-    }
+  template <class Team, class Iterator>
+  COHORT_DEVICE static value fold(const Team& team, const range<Iterator>& data, uint64_t start) {
+    const value best = detail::find_extreme<End, result_in::root>(team, data, absent{}, detail::memory_in());
+    return {best.value, start + best.index};
   }
 
- private:
-  template <class Index>
-  COHORT_DEVICE static Index narrowed(uint64_t index) {
-    constexpr uint64_t most = ~uint64_t{0} >> (64 - detail::value_bits<Index>());
-    COHORT_REQUIRE(index + 1 <= most,
-                   "the indices of arg_max or arg_min are too narrow for a segment; use a wider integer");
-    return static_cast<Index>(index);
+  template <class Output>
+  COHORT_DEVICE static void write(const Output& out, uint64_t s, const partial<value>& best, uint64_t start) {
+    using target = iterated_t<Output>;
+    const uint64_t index = best.any ? best.value.index - start : ~uint64_t{0};
+    COHORT_REQUIRE(detail::counts_to<typename index_in<target>::type>(index + 1), COHORT_SEGMENT_INDEX_RULE);
+    if constexpr (requires { target::index; }) {
+      const T found = detail::choose(best.any, best.value.value, detail::blank<T>());
+      detail::write_element(
+          out, s, target{detail::convert<decltype(target::value)>(found), static_cast<decltype(target::index)>(index)});
+    } else {
+      detail::write_element(out, s, index);
+    }
   }
 };
 
@@ -143,12 +168,30 @@ struct in_segments<arg_extreme_verb<End>> : verb_base {
   template <class Group, class Form, class... Extra>
   using scratch_layout = fold_layout<team_t<Group>, grid_value<Form, Extra...>>;
 
+  template <class Form, class Output, class... Options>
+  using folded_t = indexed<element_t<seen_t<flat_t<Form>, Options...>>, uint64_t>;
+
   template <group Group, ragged_data Form, any_data Output, class... Options>
   COHORT_DEVICE void operator()(const Group& g, const Form& form, Output&& output, const Options&... options) const {
-    static_assert(detail::only_options<kinds::transform | kinds::memory, Options...>(),
+    detail::reduce_in_kernel<in_segments>(g, form, detail::as_output(output), options...);
+  }
+
+  COHORT_RULES_FOR(ragged_data Form, any_data Output, class... Options)
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, const Form& form, const Output& out,
+                                       const Options&... /*options*/) {
+    static_assert(detail::only_options<kinds::of<kinds::transform, kinds::memory>, Options...>(),
                   "cohort: with segments, the options of arg_max and arg_min are transform, scratch and workspace");
-    detail::run_on_segments(g, form, output, extreme_job<End, element_t<seen_t<flat_t<Form>, Options...>>>{},
-                            options...);
+    detail::check_segment_results(checks, form, out);
+    using index = typename index_in<destination_t<Output>>::type;
+    static_assert(integer<index> || discarded<Output>,
+                  "cohort: with segments, arg_max and arg_min write integers, or indexed<T, Index>");
+    if constexpr (!has_offsets<Form>)
+      COHORT_RULE(checks, detail::counts_to<index>(min_of(form.length, form.data.count)), COHORT_SEGMENT_INDEX_RULE);
+  }
+
+  template <class Form, class Output, class... Options>
+  COHORT_DEVICE static auto job_for(const Options&... /*options*/) {
+    return extreme_job<End, element_t<seen_t<flat_t<Form>, Options...>>>{};
   }
 };
 

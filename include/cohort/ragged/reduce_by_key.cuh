@@ -4,31 +4,68 @@
 // visible after the group's next sync. Groups larger than a warp sync.
 #pragma once
 
-#include <cohort/ragged/reduce.cuh>
 #include <cohort/ragged/runs.cuh>
+#include <cohort/scan/scan.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 // Writes the first key of each run, and its fold when the next starts.
-template <class Team, class Finder, class Input, class Traits, class Outputs>
-struct run_reducer : run_job<Team, Finder, Input, Traits> {
+template <unsigned Items, class Finder, class Input, class Traits, class Outputs>
+struct run_reducer {
   using T = typename Traits::value;
+  using value = run_summary<T>;
+  static constexpr direction order = direction::forward;
+  static constexpr unsigned items = Items;
+  static constexpr auto run = static_cast<unsigned>(gcd(items, 4));
 
+  struct digested {
+    typename Finder::template loaded<items> found;
+    cuda::std::array<T, items> scanned;  // within the piece
+    unsigned heads;
+    value total;
+  };
+
+  Finder finder;
+  Input in;
   Outputs out;
+  joining_runs<typename Traits::op> op;
   partial<T> start;
+  partial<T> carry{detail::blank<T>(), false};  // the fold of the last run so far
+  uint64_t runs = 0;
 
   template <class Piece>
-  COHORT_DEVICE void deliver(const Piece& piece, const typename run_reducer::digested& kept,
-                             const partial<run_summary<T>>& in_tile) const {
+  COHORT_DEVICE digested fetch(const Piece& piece) const {
+    auto started = detail::blank<digested>();
+    detail::overwrite(started.found, finder.template fetch<items>(piece));
+    const auto elements = detail::read_items<items>(detail::advanced(in, piece.begin), piece.where);
+    detail::overwrite(started.scanned, detail::lift_items<T>(elements, piece.where, 0, lift_element<Traits>{}));
+    return started;
+  }
+
+  template <class Start>
+  COHORT_DEVICE void prefetch(Start begin) const {
+    begin(finder.first);
+    begin(in);
+  }
+
+  template <class Piece>
+  COHORT_DEVICE digested digest(const Piece& piece, digested kept) const {
+    kept.heads = Finder::template heads_in<items>(piece, kept.found);
+    kept.total.runs = detail::reduce_lanes(piece.lanes, arch::popcount(kept.heads), plus_op{}, everyone{});
+    detail::overwrite(kept.total.value, detail::scan_runs(piece, kept.scanned, kept.heads, op.op));
+    return kept;
+  }
+
+  template <class Piece>
+  COHORT_DEVICE void deliver(const Piece& piece, const digested& kept, const partial<value>& in_tile) const {
+    const auto to = out.from(piece, runs + (in_tile.any ? in_tile.value.runs : 0), kept.total.runs);
     if (detail::lanes_agree(piece.lanes, kept.total.runs == 0)) return;
-    const auto to = out.from(piece, this->runs + (in_tile.any ? in_tile.value.runs : 0), kept.total.runs);
-    const partial<T> open = this->open_at(in_tile);
+    const partial<T> open = in_tile.any ? continued(in_tile.value) : carry;
     const auto ended = detail::predecessors(piece.lanes, kept.scanned, piece.where, open.value);
 
     // One scan counts the heads of all the rows, in a byte each.
-    constexpr unsigned run = run_reducer::run;
-    constexpr unsigned rows = run_reducer::items / run;
+    constexpr unsigned rows = items / run;
     const auto heads_in = [&](unsigned row) { return kept.heads >> row * run & low_bits(run); };
     conditional_t<rows <= sizeof(unsigned), unsigned, uint64_t> own = 0;
     COHORT_UNROLL
@@ -47,20 +84,31 @@ struct run_reducer : run_job<Team, Finder, Input, Traits> {
       for (unsigned k = row * run; k < (row + 1) * run; ++k) {
         if ((kept.heads >> k & 1U) == 0) continue;
         const partial<T> earlier{open.value, at == 0 && (k > 0 || !piece.lanes.is_root())};
-        to.write(at, kept.found.marks[k]);
+        to.write(at, kept.found.keys[k]);
         if (k > 0 || to.has_last(at))
-          to.write_last(at, result_of(detail::join(earlier, {ended[k], true}, this->op.op).value));
+          to.write_last(at, result_of(detail::join(earlier, {ended[k], true}, op.op).value));
         ++at;
       }
     }
   }
 
+  COHORT_DEVICE void advance(const value& total) {
+    detail::overwrite(carry, continued(total));
+    runs += total.runs;
+  }
+
+  COHORT_DEVICE void finish() const {
+    if (runs > 0) out.write_last(runs, result_of(carry.value));
+  }
+
+  COHORT_DEVICE partial<T> continued(const value& later) const {
+    return detail::join({carry.value, carry.any && later.runs == 0}, partial<T>{later.value, true}, op.op);
+  }
+
   COHORT_DEVICE auto result_of(const T& folded) const {
-    return detail::convert<typename Traits::result>(detail::join(start, {folded, true}, this->op.op).value);
+    return detail::convert<typename Traits::result>(detail::join(start, {folded, true}, op.op).value);
   }
 };
-
-#define COHORT_VALUES_RULE "reduce_by_key needs a value for each key"
 
 struct reduce_by_key_verb : counting_verb {
   COHORT_USAGE("reduce_by_key(group, range of keys, values, keys_out, values_out[, op], options...)")
@@ -77,25 +125,59 @@ struct reduce_by_key_verb : counting_verb {
   template <group Group, class Iterator, any_data Values, any_data Keys, any_data Folds, class... Args>
   COHORT_NODISCARD COHORT_DEVICE uint64_t operator()(const Group& g, const range<Iterator>& keys, const Values& values,
                                                      Keys&& keys_out, Folds&& values_out, const Args&... args) const {
-    static_assert(
-        detail::only_options<kinds::operand | kinds::init | kinds::commutative | kinds::transform | kinds::memory,
-                             Args...>(),
-        "cohort: the options of reduce_by_key are init, commutative, transform, scratch and workspace");
     const auto team = detail::team_with_own_barrier(g);
-    const auto folds = detail::as_output(team, values_out);
-    COHORT_REQUIRE(detail::has_room(detail::as_memory(values), keys.count), COHORT_VALUES_RULE);
-    const values_range<Values> data{detail::start_of(detail::as_memory(values)), keys.count};
+    const auto data = detail::as_memory(values);
+    const auto firsts = detail::as_output(keys_out);
+    const auto folds = detail::as_output(values_out);
+    check(kernel_checks(team), keys, data, firsts, folds, args...);
     detail::arrange_data(team, keys);
-    detail::arrange_data(team, data, args...);
-    using traits = traits_into<values_range<Values>, Folds, Args...>;
-    const run_outputs out(keys, data, detail::as_output(team, keys_out), folds);
-    const head_finder<marked_by::keys, unwrapped_t<Iterator>> finder{detail::unwrap(keys.first)};
-    auto in = detail::start_of(detail::as_seen(data, args...));
-    run_reducer<team_t<Group>, remove_cvref_t<decltype(finder)>, decltype(in), traits, decltype(out)> job{
-        {finder, in, {traits::operator_in(args...)}}, out, detail::initial<traits>(args...)};
-    detail::sweep(team, keys.count, 0, out.landing(), job,
-                  detail::memory_for<runs_layout<team_t<Group>, typename traits::value>>(team, args...));
-    if (job.runs > 0 && team.is_root()) out.write_last(job.runs, job.result_of(job.carry.value));
+    detail::arrange_data(team, detail::first_of(data, keys.count), args...);
+    auto sweep = detail::sweep_by<typename shape<range<Iterator>, Values, Keys, Folds, Args...>::value>(team, args...);
+    return run(sweep, keys, data, firsts, folds, args...);
+  }
+
+  template <class Values, class Folds, class... Args>
+  using folded_t = typename fold_types<values_range<Values>, written_to<Folds>, Args...>::value;
+
+  template <class Data, class Values, class Keys, class Folds, class... Args>
+  using shape =
+      runs_shape<run_summary<folded_t<Values, Folds, Args...>>, element_t<Data>, folded_t<Values, Folds, Args...>>;
+
+  COHORT_RULES_FOR(class Iterator, any_data Values, any_data Keys, any_data Folds, class... Args)
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& keys, const Values& values,
+                                       const Keys& keys_out, const Folds& values_out, const Args&... /*args*/) {
+    static_assert(detail::only_options<kinds::of<typename Checks::own_options, kinds::operand, kinds::init,
+                                                 kinds::commutative, kinds::transform, kinds::memory>,
+                                       Args...>(),
+                  "cohort: the options of reduce_by_key are init, commutative, transform, scratch and workspace");
+    static_assert(indexable<Values>,
+                  "cohort: the values of reduce_by_key are memory: a pointer, an iterator, a span or a range");
+    COHORT_RULE(checks, detail::has_room(values, keys.count), "reduce_by_key needs a value for each key");
+    const auto data = detail::first_of(values, keys.count);
+    checks.reads(data, "the values");
+    detail::check_run_output(checks, keys_out, keys, data);
+    detail::check_run_output(checks, values_out, data, keys);
+  }
+
+  COHORT_EITHER_SIDE
+  template <class Takes, class Data, class Values, class Keys, class Folds, class... Args>
+  COHORT_HOST_DEVICE static bool outputs_take(Takes takes, uint64_t runs, uint64_t /*others*/, const Data& /*keys*/,
+                                              const Values& /*values*/, const Keys& keys_out, const Folds& values_out,
+                                              const Args&... /*args*/) {
+    return takes(keys_out, runs) && takes(values_out, runs);
+  }
+
+  template <class Sweep, class Iterator, class Values, class Keys, class Folds, class... Args>
+  COHORT_DEVICE static uint64_t run(Sweep& sweep, const range<Iterator>& keys, const Values& values,
+                                    const Keys& keys_out, const Folds& values_out, const Args&... args) {
+    using traits = fold_traits<values_range<Values>, written_to<Folds>, Args...>;
+    constexpr unsigned n = shape<range<Iterator>, Values, Keys, Folds, Args...>::template items<Sweep>;
+    const auto data = detail::first_of(values, keys.count);
+    run_outputs out(keys, data, keys_out, values_out);
+    auto in = detail::as_seen(data, args...).first;
+    run_reducer<n, head_finder<decltype(keys.first)>, decltype(in), traits, decltype(out)> job{
+        {keys.first}, in, out, {traits::operator_in(args...)}, detail::initial<traits>(args...)};
+    sweep.run(keys.count, 0, out.landing(), job);
     return job.runs;
   }
 };
@@ -106,4 +188,4 @@ struct reduce_by_key_verb : counting_verb {
 // the fold of `init` and its values. `keys` is a range, and `transform` applies to the values.
 COHORT_CONSTANT detail::reduce_by_key_verb reduce_by_key{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

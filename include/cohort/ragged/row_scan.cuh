@@ -36,7 +36,13 @@ COHORT_DEVICE partial<T> fold_before(const Team& team, const Lanes& lanes, const
     return {own.value, false};
   } else {
     const open_fold<T> once{own.value, own.any && lanes.is_root(), own.is_cut && lanes.is_root()};
-    const auto prefix = detail::scan_values<scan_mode{}>(team, once, restarting<Op>{op}, everyone{}, memory).prefix;
+    partial<open_fold<T>> prefix{once, false};
+    if constexpr (requires { team.look_back(once, restarting<Op>{op}); }) {
+      detail::overwrite(prefix, team.look_back(once, restarting<Op>{op}));
+    } else {
+      detail::overwrite(prefix,
+                        detail::scan_values<scan_mode{}>(team, once, restarting<Op>{op}, everyone{}, memory).prefix);
+    }
     return detail::read_lane(lanes, partial<T>{prefix.value.value, prefix.any && prefix.value.any}, 0);
   }
 }

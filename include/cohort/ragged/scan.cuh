@@ -7,26 +7,73 @@
 
 namespace cohort::detail {
 
-template <class Team, class Finder, class Input, class Traits, scan_kind Kind, class Output>
-struct run_scanner : run_job<Team, Finder, Input, Traits> {
+// A job for a sweep.
+template <unsigned Items, class Finder, class Input, class Traits, scan_kind Kind, class Output>
+struct run_scanner {
   using T = typename Traits::value;
+  using value = open_fold<T>;
+  static constexpr direction order = direction::forward;
+  static constexpr unsigned items = Items;
+  static constexpr auto run = static_cast<unsigned>(gcd(items, 4));
 
+  struct fetched {
+    typename Finder::template loaded<items> marks;
+    cuda::std::array<T, items> values;
+  };
+
+  struct digested {
+    cuda::std::array<T, items> scanned;  // within the piece
+    unsigned heads;
+    unsigned first_head;  // its position, or all ones
+    value total;
+  };
+
+  Finder finder;
+  Input in;
   Output out;
+  restarting<typename Traits::op> op;
   partial<T> start;
+  value carry{detail::blank<T>(), false, false};
 
   template <class Piece>
-  COHORT_DEVICE void deliver(const Piece& piece, const typename run_scanner::digested& kept,
-                             const partial<run_summary<T>>& in_tile) const {
-    const partial<T> open = this->open_at(in_tile);
-    detail::write_held_items(
-        detail::advanced(out, piece.begin),
-        detail::scan_results<Traits, Kind == scan_kind::inclusive>(
-            piece.lanes, this->completed(piece, kept, open), piece.where, kept.heads, open.value, start, this->op.op),
-        piece.where);
+  COHORT_DEVICE fetched fetch(const Piece& piece) const {
+    const auto marks = finder.template fetch<items>(piece);
+    const auto elements = detail::read_items<items>(detail::advanced(in, piece.begin), piece.where);
+    return {marks, detail::lift_items<T>(elements, piece.where, 0, lift_element<Traits>{})};
   }
-};
 
-#define COHORT_SCAN_APART_RULE "the output of a scan must lie apart from its offsets, flags or keys"
+  template <class Start>
+  COHORT_DEVICE void prefetch(Start begin) const {
+    begin(finder.first);
+    begin(in);
+  }
+
+  template <class Piece>
+  COHORT_DEVICE digested digest(const Piece& piece, fetched loaded) const {
+    const restarts found = Finder::template find<items>(piece, loaded.marks);
+    const unsigned own_first = found.heads == 0 ? ~0U : piece.where.position(arch::lowest_bit(found.heads));
+    const unsigned first_head = detail::reduce_lanes(piece.lanes, own_first, minimum_op{}, everyone{});
+    const T last = detail::scan_runs(piece, loaded.values, found.heads, op.op);
+    return {loaded.values, found.heads, first_head, {last, !found.ends_piece, found.ends_piece || first_head != ~0U}};
+  }
+
+  template <class Piece>
+  COHORT_DEVICE void deliver(const Piece& piece, const digested& kept, const partial<value>& in_tile) const {
+    const partial<T> open = detail::join({carry, true}, in_tile, op).value.fold();
+    const unsigned continued = open.any ? kept.first_head : 0;
+    const auto scanned = detail::generate<items>([&](unsigned k) {
+      const bool continues = piece.where.holds(k) && piece.where.position(k) < continued;
+      return detail::join(partial<T>{open.value, continues}, {kept.scanned[k], true}, op.op).value;
+    });
+    const unsigned heads = kept.heads | (!open.any && piece.lanes.is_root() ? 1 : 0);
+    detail::write_held_items(detail::advanced(out, piece.begin),
+                             detail::scan_results<Traits, Kind == scan_kind::inclusive>(
+                                 piece.lanes, scanned, piece.where, heads, open.value, start, op.op),
+                             piece.where);
+  }
+
+  COHORT_DEVICE void advance(const value& total) { detail::overwrite(carry, op(carry, total)); }
+};
 
 template <scan_kind Kind>
 struct in_segments<scan_verb<Kind>> : verb_base {
@@ -38,64 +85,109 @@ struct in_segments<scan_verb<Kind>> : verb_base {
   using mark = element_t<decltype(picked_t<kinds::heads, Extra..., heads<bool>>::marks)>;
 
   template <class Data, class... Extra>
-  using grid_value =
-      conditional_t<memory_range<Data>, run_summary<widest_written_t<Data, Extra...>>,
-                    conditional_t<(sizeof(mark<Extra...>) > sizeof(open_fold<widest_written_t<Data, Extra...>>)),
-                                  mark<Extra...>, open_fold<widest_written_t<Data, Extra...>>>>;
+  using widest = open_fold<widest_written_t<flat_t<Data>, Extra...>>;
+
+  template <class Data, class... Extra>
+  using grid_value = conditional_t<!memory_range<Data> && (sizeof(mark<Extra...>) > sizeof(widest<Data, Extra...>)),
+                                   mark<Extra...>, widest<Data, Extra...>>;
 
   template <class Group, class Data, class... Extra>
   using scratch_layout = conditional_t<
       memory_range<Data>, relay_layout<team_t<Group>, grid_value<Data, Extra...>>,
       either<fold_layout<team_t<Group>, grid_value<Data, Extra...>>, fold_layout<team_t<Group>, unsigned>>>;
 
+  template <class Data, class Output, class... Args>
+  using folded_t = typename fold_types<flat_t<Data>, written_to<Output>, Args...>::value;
+
+  template <class Data, class Output, class... Args>
+  using shape =
+      runs_shape<open_fold<folded_t<Data, Output, Args...>>,
+                 destination_t<decltype(picked_t<kinds::heads, Args...>::marks)>, folded_t<Data, Output, Args...>>;
+
   template <group Group, ragged_data Form, any_data Output, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const Form& form, Output&& output, const Args&... args) const {
-    check_call<kinds::transform, Args...>();
-    constexpr direction order = order_for<Args...>;
     const auto team = detail::team_with_own_barrier(g);
-    detail::arrange_data(team, form.data, args...);
-    const auto offsets = detail::offsets_of(team, form);
-    const auto out = detail::output_for(team, form.data, output);
-    COHORT_CHECK(!detail::meets_offsets(form, out, form.data.count), COHORT_SCAN_APART_RULE);
-    using traits = traits_into<flat_t<Form>, Output, Args...>;
+    const auto out = detail::as_output(output);
+    check(kernel_checks(team), form, out, args...);
+    detail::arrange_form(team, form, args...);
+    using layout = segments_layout<team_t<Group>, folded_t<Form, Output, Args...>>;
+    run_on_form(team, detail::memory_for<layout>(team, args...), form, out, args...);
+  }
+
+  COHORT_RULES_FOR(ragged_data Form, any_data Output, class... Args)
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, const Form& form, const Output& out,
+                                       const Args&... /*args*/) {
+    check_call<kinds::transform, Args...>();
+    detail::check_form(checks, form);
+    detail::check_mapped(checks, form.data, out);
+    COHORT_RULE(checks, !detail::meets_offsets(form, out, form.data.count),
+                "the output of a scan must lie apart from its offsets");
+  }
+
+  template <class Team, class Memory, class Form, class Output, class... Args>
+  COHORT_DEVICE static void run_on_form(const Team& team, const Memory& memory, const Form& form, const Output& out,
+                                        const Args&... args) {
+    using traits = fold_traits<flat_t<Form>, written_to<Output>, Args...>;
+    constexpr direction order = order_for<Args...>;
     const uint64_t count = form.data.count;
-    const auto in = detail::start_of(detail::as_seen(form.data, args...));
+    const auto in = detail::as_seen(form.data, args...).first;
     detail::scan_segments<traits, Kind == scan_kind::inclusive>(
-        team, detail::in_order<order>(detail::without_padding(form, in), count), offsets_in<order>(offsets, count),
-        detail::in_order<order>(detail::without_padding(form, out), count), start_of_segment<traits>(args...),
-        traits::operator_in(args...),
-        detail::memory_for<segments_layout<team_t<Group>, typename traits::value>>(team, args...));
+        team, detail::in_order<order>(detail::without_padding(form, in), count),
+        offsets_in<order>(detail::offsets_of(form), count),
+        detail::in_order<order>(detail::without_padding(form, detail::start_of(out)), count),
+        start_of_segment<traits>(args...), traits::operator_in(args...), memory);
   }
 
   template <group Group, class Iterator, any_data Output, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const range<Iterator>& data, Output&& output,
                                 const Args&... args) const {
-    check_call<kinds::heads | kinds::transform, Args...>();
-    constexpr direction order = order_for<Args...>;
     const auto team = detail::team_with_own_barrier(g);
+    const auto out = detail::as_output(output);
+    check(kernel_checks(team), data, out, args...);
     detail::arrange_data(team, data, args...);
-    const auto plain_out = detail::output_for(team, data, output);
+    auto sweep = detail::sweep_by<typename shape<range<Iterator>, Output, Args...>::value>(team, args...);
+    run(sweep, data, out, args...);
+  }
+
+  COHORT_RULES_FOR(class Iterator, any_data Output, class... Args)
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& data, const Output& out,
+                                       const Args&... args) {
+    check_call<kinds::of<kinds::heads, kinds::transform>, Args...>();
+    detail::check_mapped(checks, data, out);
     const auto option = detail::pick<kinds::heads>(args...);
-    auto finder = detail::make_head_finder<order>(option, data.count);
-    COHORT_CHECK(!detail::extent_of(plain_out, data.count)
-                      .meets(detail::extent_of(detail::start_of(detail::as_memory(option.marks)), data.count)),
-                 COHORT_SCAN_APART_RULE);
-    using traits = traits_into<range<Iterator>, Output, Args...>;
-    auto in = detail::in_order<order>(detail::start_of(detail::as_seen(data, args...)), data.count);
-    auto out = detail::in_order<order>(plain_out, data.count);
-    run_scanner<team_t<Group>, decltype(finder), decltype(in), traits, Kind, decltype(out)> job{
-        {finder, in, {traits::operator_in(args...)}}, out, start_of_segment<traits>(args...)};
-    detail::sweep(team, data.count, 0, writes::apart, job,
-                  detail::memory_for<runs_layout<team_t<Group>, typename traits::value>>(team, args...));
+    static_assert(indexable<decltype(option.marks)>,
+                  "cohort: for a range, heads and by_key take memory: a pointer, an iterator, a span or a range");
+    const auto marks = detail::as_memory(option.marks);
+    COHORT_RULE(checks, detail::has_room(marks, data.count), "heads and by_key need a flag or a key for each element");
+    checks.reads(detail::first_of(marks, data.count), "the flags or keys");
+    COHORT_RULE(checks, !detail::overlaps<overlap::in_part>(out, marks, data.count),
+                "the output of a scan overlaps its flags or keys; it may be exactly those, or else must lie apart");
+  }
+
+  template <class Sweep, class Iterator, class Output, class... Args>
+  COHORT_DEVICE static void run(Sweep& sweep, const range<Iterator>& data, const Output& output, const Args&... args) {
+    using traits = fold_traits<range<Iterator>, written_to<Output>, Args...>;
+    constexpr direction order = order_for<Args...>;
+    constexpr unsigned n = shape<range<Iterator>, Output, Args...>::template items<Sweep>;
+    const auto option = detail::pick<kinds::heads>(args...);
+    const auto given_marks = detail::start_of(detail::as_memory(option.marks));
+    auto marks = detail::in_order<order>(given_marks, data.count);
+    auto in = detail::in_order<order>(detail::as_seen(data, args...).first, data.count);
+    auto out = detail::in_order<order>(detail::start_of(output), data.count);
+    using finder = restart_finder<decltype(option)::how, order, decltype(marks)>;
+    run_scanner<n, finder, decltype(in), traits, Kind, decltype(out)> job{
+        {marks, data.count}, in, out, {traits::operator_in(args...)}, start_of_segment<traits>(args...)};
+    const bool over_marks = detail::overlaps<overlap::possible>(output, given_marks, data.count);
+    sweep.run(data.count, 0, over_marks ? writes::over_reads : writes::apart, job);
   }
 
   template <group Group, any_data Data, class... Args>
     requires(!memory_range<Data>)
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, Data&& data, const Args&... args) const {
     detail::check_length<Data>();
-    check_call<kinds::heads | kinds::valid | kinds::arrangement, Args...>();
+    check_call<kinds::of<kinds::heads, kinds::valid, kinds::arrangement>, Args...>();
     detail::check_data<Data, Args...>();
-    using traits = fold_traits<Data, Args...>;
+    using traits = fold_traits<Data, written_in_place<Data>, Args...>;
     using T = typename traits::value;
     constexpr unsigned n = item_count<Data>;
     constexpr scan_mode mode{.inclusive = Kind == scan_kind::inclusive, .order = order_for<Args...>};
@@ -125,18 +217,19 @@ struct in_segments<scan_verb<Kind>> : verb_base {
   }
 
  private:
-  template <unsigned Allowed, class... Args>
+  template <class Allowed, class... Args>
   COHORT_CONSTEXPR static auto check_call() {
     static_assert(
         detail::only_options<
-            Allowed | kinds::operand | kinds::init | kinds::reverse | kinds::commutative | kinds::memory, Args...>(),
+            kinds::of<Allowed, kinds::operand, kinds::init, kinds::reverse, kinds::commutative, kinds::memory>,
+            Args...>(),
         "cohort: a scan within segments has no total, and its segments come from one of segments, rows, heads "
         "and by_key; its other options are those of any scan");
   }
 
   template <class Traits, class... Args>
   COHORT_DEVICE static partial<typename Traits::value> start_of_segment(const Args&... args) {
-    return scan_verb<Kind>::template first_value<Traits>(1, args...);
+    return scan_verb<Kind>::template first_value<Traits>(args...);
   }
 
   template <direction Order, class Offsets>

@@ -5,14 +5,16 @@
 
 namespace cohort::detail {
 
-template <class Team, class Offsets>
-inline constexpr bool may_have_short_rows =
-    is_same_v<Offsets, even_offsets> && local_team<Team>::full_warps && Team::max_size >= warp_size;
+template <class Team, class Input, class T>
+inline constexpr unsigned longest_short_row = warp_size * items_in_reduced_rows<Team, Input, T>;
 
-// As `reduce_segments`, for a length of at most `items_in_reduced_rows` a lane.
-template <class T, class Team, class Input, class Lift, class Op, class Report>
-COHORT_DEVICE void reduce_short_rows(const Team& team, const Input& in, const even_offsets& rows, const Lift& lift,
-                                     const Op& op, Report report) {
+// The team is full warps. Each row starts `stride` elements after the last.
+template <class Team, class Input, class Job, class Output>
+COHORT_DEVICE void reduce_short_rows(const Team& team, const Input& in, const even_offsets& rows, uint64_t stride,
+                                     const Job& job, const Output& out) {
+  using T = typename Job::value;
+  using Op = decltype(job.op);
+  const auto& op = job.op;
   constexpr unsigned n = items_in_reduced_rows<Team, Input, T>;
   constexpr unsigned in_flight = 2;
   constexpr bool full = false;
@@ -24,28 +26,28 @@ COHORT_DEVICE void reduce_short_rows(const Team& team, const Input& in, const ev
   const auto where_in = [&](uint64_t s) {
     return arrangement<unsigned, n, n, full>{rank, width, s < rows.count ? length : 0};
   };
-  const auto begin_of = [&](uint64_t s) { return s < rows.count ? s * length : 0; };
+  const auto begin_of = [&](uint64_t s) { return s < rows.count ? s * stride : 0; };
 
   COHORT_NO_UNROLL
   for (uint64_t first = team.thread_rank() >> shift; arch::warp_agrees(first < rows.count); first += in_flight * step) {
     const auto loaded = detail::generate<in_flight>([&](unsigned b) {
       const uint64_t s = first + b * step;
       const uint64_t later = s + in_flight * step;
-      if (later < rows.count) detail::prefetch_elements(0, in, later * length + rank * n, rank * n < length ? 1 : 0);
+      if (later < rows.count) detail::prefetch_elements(0, in, later * stride + rank * n, rank * n < length ? 1 : 0);
       return detail::read_items<n>(detail::advanced(in, begin_of(s)), where_in(s));
     });
     COHORT_UNROLL
     for (unsigned b = 0; b < in_flight; ++b) {
       const uint64_t s = first + b * step;
       const auto where = where_in(s);
-      T own = detail::fold_own<lifted_traits<T, Op>>(detail::lift_items<T>(loaded[b], where, begin_of(s), lift), where,
-                                                     0, n, op);
+      T own = detail::fold_own<lifted_traits<T, Op>>(detail::lift_items<T>(loaded[b], where, begin_of(s), job.lift),
+                                                     where, 0, n, op);
       COHORT_NO_UNROLL
       for (unsigned distance = 1; arch::warp_agrees(distance < width); distance *= 2) {
         const T later = detail::move_lanes<lane_move::down>(all_lanes, own, distance);
         if ((rank + distance) * n < where.count) detail::overwrite(own, op(own, later));
       }
-      if (rank == 0 && s < rows.count) report(s, partial<T>{own, true});
+      if (rank == 0 && s < rows.count) job.write(out, s, partial<T>{own, true}, begin_of(s));
     }
   }
 }

@@ -6,18 +6,16 @@
 
 #include <cohort/ragged/runs.cuh>
 
-namespace cohort {
+namespace cohort::detail::kinds {
+struct run_lengths;
+}  // namespace cohort::detail::kinds
+
+namespace cohort::inline COHORT_ABI {
 
 // Where `unique` writes the length of each run, as integers that hold the range's count.
 template <class Memory>
-struct run_lengths {
-  static constexpr unsigned cohort_option = detail::kinds::run_lengths;
-
-  COHORT_EITHER_SIDE
-  template <detail::any_data Given>
-  COHORT_HOST_DEVICE explicit run_lengths(Given&& memory) : out(detail::as_memory(memory)) {}
-
-  Memory out;
+struct run_lengths : detail::output_option<detail::kinds::run_lengths, Memory> {
+  using detail::output_option<detail::kinds::run_lengths, Memory>::output_option;
 };
 
 template <detail::any_data Given>
@@ -27,12 +25,12 @@ namespace detail {
 
 // A job for `sweep` that holds only keys, striped as for compaction. A run's length is the distance between two heads.
 // `Length` is an unsigned integer, or `absent`.
-template <class Team, class Iterator, class Length, class Outputs>
+template <unsigned Items, class Iterator, class Length, class Outputs>
 struct run_encoder {
-  using finder = head_finder<marked_by::keys, Iterator>;
+  using finder = head_finder<Iterator>;
   using value = run_summary<unsigned>;  // of ones
   static constexpr direction order = direction::forward;
-  static constexpr auto items = static_cast<unsigned>(detail::sweep_items<Team>(sizeof(iterated_t<Iterator>)));
+  static constexpr unsigned items = Items;
   static constexpr size_t run = 1;
   using marks = typename finder::template loaded<items>;
 
@@ -53,15 +51,16 @@ struct run_encoder {
     return keys.template fetch<items>(piece);
   }
 
-  COHORT_DEVICE void prefetch(unsigned lane, stretch part) const {
-    detail::prefetch_elements(lane, keys.first, part.begin, part.count);
+  template <class Start>
+  COHORT_DEVICE void prefetch(Start start) const {
+    start(keys.first);
   }
 
   template <class Piece>
   COHORT_DEVICE static digested digest(const Piece& piece, const marks& found) {
     const unsigned heads = finder::template heads_in<items>(piece, found);
     const unsigned own_last = heads == 0 ? 0 : piece.where.position(arch::highest_bit(heads));
-    return {found.marks,
+    return {found.keys,
             heads,
             {piece.where.count - detail::reduce_lanes(piece.lanes, own_last, maximum_op{}, everyone{}),
              detail::reduce_lanes(piece.lanes, arch::popcount(heads), plus_op{}, everyone{})}};
@@ -69,9 +68,9 @@ struct run_encoder {
 
   template <class Piece>
   COHORT_DEVICE void deliver(const Piece& piece, const digested& kept, const partial<value>& in_tile) const {
-    if (detail::lanes_agree(piece.lanes, kept.total.runs == 0)) return;
     const value earlier = in_tile.any ? in_tile.value : value{};
     const auto to = out.from(piece, runs + earlier.runs, kept.total.runs);
+    if (detail::lanes_agree(piece.lanes, kept.total.runs == 0)) return;
     const unsigned lower_lanes = low_bits(piece.lanes.lane());
     [[maybe_unused]] const auto position_of = [&](unsigned k, unsigned lanes) {
       return k * piece.where.size + detail::rank_of_lane(piece.lanes, arch::highest_bit(lanes));
@@ -102,17 +101,20 @@ struct run_encoder {
     runs += total.runs;
   }
 
+  COHORT_DEVICE void finish() const {
+    if (runs > 0) out.write_last(runs, open);
+  }
+
   COHORT_DEVICE uint64_t open_after(const value& later) const { return (later.runs == 0 ? open : 0) + later.value; }
 };
 
-#define COHORT_LENGTHS_RULE "the integers of run_lengths are too narrow for the range's count; use wider ones"
+template <class Key>
+struct unique_shape {
+  using value = run_summary<unsigned>;
 
-template <class Lengths>
-COHORT_CONSTEXPR bool holds_lengths(uint64_t count) {
-  using length = iterated_t<start_t<Lengths>>;
-  static_assert(integer<length> && sizeof(length) <= sizeof(uint64_t), "cohort: run_lengths takes memory for integers");
-  return count >> min_of(detail::value_bits<length>(), 63) == 0;
-}
+  template <class Sweep>
+  static constexpr unsigned items = detail::sweep_items(Sweep::budget.to_map, sizeof(Key));
+};
 
 struct unique_verb : counting_verb {
   COHORT_USAGE("unique(group, range, out, options...)")
@@ -121,42 +123,58 @@ struct unique_verb : counting_verb {
   using grid_value = run_summary<unsigned>;
 
   template <class Group, class... Data>
-  using scratch_layout = runs_layout<team_t<Group>, unsigned>;
+  using scratch_layout = relay_layout<team_t<Group>, run_summary<unsigned>>;
 
   template <group Group, class Iterator, any_data Output, class... Options>
   COHORT_NODISCARD COHORT_DEVICE uint64_t operator()(const Group& g, const range<Iterator>& data, Output&& output,
                                                      const Options&... options) const {
-    static_assert(detail::only_options<kinds::run_lengths | kinds::transform | kinds::memory, Options...>(),
-                  "cohort: the options of unique are run_lengths, transform, scratch and workspace");
     const auto team = detail::team_with_own_barrier(g);
+    const auto out = detail::as_output(output);
+    check(kernel_checks(team), data, out, options...);
     detail::arrange_data(team, data, options...);
-    const auto out = detail::as_output(team, output);
-    const auto keys = detail::as_seen(data, options...);
-    if constexpr (given<kinds::transform, Options...>) {
-      COHORT_CHECK(!detail::extent_of(data, 0).meets(detail::extent_of(detail::start_of(out), 1)),
-                   "with transform, the output of unique must lie apart from the range");
-    }
-    if constexpr (given<kinds::run_lengths, Options...>) {
-      const auto given_lengths = detail::pick<kinds::run_lengths>(options...).out;
-      const auto lengths = detail::as_output(team, given_lengths);
-      COHORT_REQUIRE(detail::holds_lengths<decltype(lengths)>(data.count), COHORT_LENGTHS_RULE);
-      return count_runs<ordered_t<iterated_t<start_t<decltype(lengths)>>>>(team, keys, out, lengths, options...);
-    } else {
-      return count_runs<absent>(team, keys, out, absent{}, options...);
-    }
+    auto sweep = detail::sweep_by<run_summary<unsigned>>(team, options...);
+    return run(sweep, data, out, options...);
   }
 
- private:
-  template <class Length, class Team, class Iterator, class Keys, class Lengths, class... Options>
-  COHORT_DEVICE static uint64_t count_runs(const Team& team, const range<Iterator>& keys, const Keys& keys_out,
-                                           const Lengths& lengths, const Options&... options) {
-    const run_outputs out(keys, absent{}, keys_out, lengths);
-    run_encoder<Team, unwrapped_t<Iterator>, Length, decltype(out)> job{{detail::unwrap(keys.first)}, out};
-    detail::sweep(team, keys.count, 0, out.landing(), job,
-                  detail::memory_for<runs_layout<Team, unsigned>>(team, options...));
-    if constexpr (!is_same_v<Length, absent>) {
-      if (job.runs > 0 && team.is_root()) out.write_last(job.runs, static_cast<Length>(job.open));
-    }
+  template <class Data, class Output, class... Options>
+  using shape = unique_shape<element_t<seen_t<Data, Options...>>>;
+
+  COHORT_RULES_FOR(class Iterator, any_data Output, class... Options)
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& data, const Output& out,
+                                       const Options&... options) {
+    static_assert(
+        detail::only_options<
+            kinds::of<typename Checks::own_options, kinds::run_lengths, kinds::transform, kinds::memory>, Options...>(),
+        "cohort: the options of unique are run_lengths, transform, scratch and workspace");
+    const auto lengths = detail::output_in<kinds::run_lengths>(options...);
+    using length = destination_t<decltype(lengths)>;
+    static_assert(!number<length> || (integer<length> && sizeof(length) <= sizeof(uint64_t)),
+                  "cohort: run_lengths takes memory for integers");
+    COHORT_RULE(checks, detail::counts_to<length>(data.count),
+                "the integers of run_lengths are too narrow for the range's count; use wider ones");
+    detail::check_packed(checks, data, out);
+    detail::check_run_output(checks, lengths, range{position_iterator{}, data.count}, data);
+  }
+
+  COHORT_EITHER_SIDE
+  template <class Takes, class Data, class Output, class... Options>
+  COHORT_HOST_DEVICE static bool outputs_take(Takes takes, uint64_t runs, uint64_t /*others*/, const Data& /*data*/,
+                                              const Output& out, const Options&... options) {
+    return takes(out, runs) && takes(detail::output_in<kinds::run_lengths>(options...), runs);
+  }
+
+  template <class Sweep, class Iterator, class Output, class... Options>
+  COHORT_DEVICE static uint64_t run(Sweep& sweep, const range<Iterator>& data, const Output& keys_out,
+                                    const Options&... options) {
+    constexpr unsigned n = shape<range<Iterator>, Output, Options...>::template items<Sweep>;
+    const auto keys = detail::as_seen(data, options...);
+    const auto lengths = detail::output_in<kinds::run_lengths>(options...);
+    using given_length = destination_t<decltype(lengths)>;
+    using length = conditional_t<discarded<decltype(lengths)>, absent,
+                                 conditional_t<integer<given_length>, ordered_t<given_length>, uint64_t>>;
+    run_outputs out(keys, position_iterator{}, keys_out, lengths);
+    run_encoder<n, decltype(keys.first), length, decltype(out)> job{{keys.first}, out};
+    sweep.run(keys.count, 0, out.landing(), job);
     return job.runs;
   }
 };
@@ -166,4 +184,4 @@ struct unique_verb : counting_verb {
 // unique(g, range, out, options...): with `run_lengths{out2}`, a run-length encoding.
 COHORT_CONSTANT detail::unique_verb unique{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -13,11 +13,14 @@ using segments_layout = fold_layout<Team, open_fold<T>>;
 template <class Input, class T>
 inline constexpr unsigned items_in_rows = row_items(max_of(sizeof(T), sizeof(iterated_t<source_t<Input>>)));
 
+template <class Team>
+inline constexpr bool fills_gpu = Team::whole_grid;
+
 // A grid has the registers to reduce longer rows, which pays unless the segments are very short.
 template <class Team, class Input, class T>
 inline constexpr unsigned items_in_reduced_rows =
     items_in_rows<Input, T> *
-    (Team::whole_grid && max_of(sizeof(T), sizeof(iterated_t<source_t<Input>>)) <= sizeof(unsigned) ? 2 : 1);
+    (fills_gpu<Team> && max_of(sizeof(T), sizeof(iterated_t<source_t<Input>>)) <= sizeof(unsigned) ? 2 : 1);
 
 // `lift(element, position)` of the items that hold data.
 template <class T, class Elements, class Arrangement, class Lift>

@@ -3,7 +3,7 @@
 
 #include <cohort/reduce/candidates.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 template <extreme End>
@@ -21,18 +21,23 @@ struct arg_extreme_verb : verb_base {
     requires(!has_segments<Options...>)
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Options&... options) const {
     detail::check_length<Data>();
-    static_assert(
-        detail::only_options<kinds::to_root | kinds::valid | kinds::arrangement | kinds::transform | kinds::memory,
-                             Options...>(),
-        "cohort: the options of arg_max and arg_min are to_root, valid, striped, transform, scratch and workspace");
+    check_options<kinds::to_root, Options...>();
     constexpr result_in who = result_for<Options...>;
     const auto team = detail::team_for_data<Data>(g);
     const auto where = detail::arrange_data(team, data, options...);
-    COHORT_CHECK(where.count > 0, "arg_max and arg_min of no data have no answer; test for that case first");
+    COHORT_REQUIRE(where.count > 0, "arg_max and arg_min of no data have no answer; test for that case first");
     const auto best =
         detail::find_extreme<End, who>(team, detail::as_seen(data, options...), where,
                                        detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...));
     return detail::deliver_result<who>(team, [&] { return best; });
+  }
+
+  template <class Allowed, class... Options>
+  COHORT_CONSTEXPR static auto check_options() {
+    static_assert(
+        detail::only_options<kinds::of<Allowed, kinds::valid, kinds::arrangement, kinds::transform, kinds::memory>,
+                             Options...>(),
+        "cohort: the options of arg_max and arg_min are to_root, valid, striped, transform, scratch and workspace");
   }
 };
 
@@ -43,4 +48,4 @@ struct arg_extreme_verb : verb_base {
 COHORT_CONSTANT detail::arg_extreme_verb<detail::extreme::greatest> arg_max{};
 COHORT_CONSTANT detail::arg_extreme_verb<detail::extreme::least> arg_min{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -3,7 +3,7 @@
 
 #include <cohort/reduce/data.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // An element and its position. The index is 64-bit for a range or a grid, else `unsigned`.
 template <class T, class Index = unsigned>
@@ -19,7 +19,7 @@ using position_t = conditional_t<memory_range<Data>, uint64_t, typename Team::in
 
 // Keeps the better of two elements. The index breaks ties, so it commutes. `IndexIsLane` promises that the
 // candidates are the lanes of one warp.
-template <extreme End, class T, class Index, bool IndexIsLane>
+template <extreme End, class T, class Index, bool IndexIsLane = false>
 struct keep_best {
   using candidate = indexed<T, Index>;
   static constexpr bool greatest = End == extreme::greatest;
@@ -70,6 +70,50 @@ struct keep_best {
   }
 };
 
+// The best of a thread's elements of a range that is not empty. It compares only the best of each vector with what it
+// has, and looks for the position within a vector once, at the end.
+template <extreme End, class Team, class Iterator>
+COHORT_DEVICE indexed<iterated_t<Iterator>, uint64_t> best_in_vectors(const Team& team, const range<Iterator>& data) {
+  using T = iterated_t<Iterator>;
+  using chunk = chunk_t<Iterator>;
+  const auto merit = [](const T& value) { return keep_best<End, T, uint64_t>::merit(value); };
+  const auto merit_of = [&](const chunk& elements) {
+    if constexpr (is_same_v<T, float>) {
+      float best = elements[0];
+      COHORT_UNROLL
+      for (unsigned k = 1; k < item_count<chunk>; ++k) best = arch::pick_extreme<End>(best, elements[k]);
+      return merit(best);
+    } else {
+      ordered_t<T> best = merit(elements[0]);
+      COHORT_UNROLL
+      for (unsigned k = 1; k < item_count<chunk>; ++k) best = max_of(best, merit(elements[k]));
+      return best;
+    }
+  };
+
+  // Any thread may name the range's first element, and nothing else can have its place in a tie.
+  ordered_t<T> best = 0;
+  uint64_t at = 0;
+  const auto visit = [&](const chunk& elements, uint64_t position) {
+    const ordered_t<T> found = merit_of(elements);
+    at = found > best ? position : at;
+    best = max_of(best, found);
+  };
+  const auto visit_loose = [&](const T& element, uint64_t position) {
+    if (merit(element) > best || (merit(element) == best && position < at)) at = position;
+    best = max_of(best, merit(element));
+  };
+  detail::walk(team.thread_rank(), team.size(), data, visit, visit_loose);
+
+  const auto nearby = detail::generate<item_count<chunk>>(
+      [&](unsigned k) { return detail::read_element(data.first, min_of(at + k, data.count - 1)); });
+  indexed<T, uint64_t> own{nearby[0], at};
+  COHORT_UNROLL
+  for (unsigned k = item_count<chunk>; k-- > 0;)
+    detail::overwrite(own, detail::choose(merit(nearby[k]) == best, {nearby[k], min_of(at + k, data.count - 1)}, own));
+  return own;
+}
+
 template <extreme End, result_in Who, class Team, class Data, class Arrangement, class Memory>
 COHORT_DEVICE auto find_extreme(const Team& team, const Data& data, [[maybe_unused]] const Arrangement& where,
                                 const Memory& memory) {
@@ -77,7 +121,9 @@ COHORT_DEVICE auto find_extreme(const Team& team, const Data& data, [[maybe_unus
   using index = position_t<Team, Data>;
   using keeper = keep_best<End, T, index, Team::within_warp && item_count<Data> == 1>;
   using candidate = typename keeper::candidate;
-  if constexpr (memory_range<Data>) {
+  if constexpr (memory_range<Data> && radix_key<T>) {
+    return detail::reduce_values<Who>(team, detail::best_in_vectors<End>(team, data), keeper{}, everyone{}, memory);
+  } else if constexpr (memory_range<Data>) {
     const auto lift = [](const T& value, uint64_t position) { return candidate{value, position}; };
     const auto own = detail::fold_share<candidate, fold_order::any>(team, data, lift, keeper{});
     return detail::reduce_values<Who>(team, own.folded, keeper{}, static_cast<typename Team::index_type>(own.active),
@@ -94,4 +140,4 @@ COHORT_DEVICE auto find_extreme(const Team& team, const Data& data, [[maybe_unus
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

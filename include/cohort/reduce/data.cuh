@@ -51,7 +51,7 @@ COHORT_DEVICE share_of_range<T> fold_share(const Team& team, const range<Iterato
       seeds = min_of(size, data.count);
       if (rank < seeds) detail::overwrite(folded, lifted(rank));
     }
-    const range<Iterator> rest{detail::advanced(data.first, seeds), data.count - seeds};
+    const range rest{detail::advanced(data.first, seeds), data.count - seeds};
     detail::for_each_element(team, rest, absent{}, [&](const iterated_t<Iterator>& element, uint64_t position) {
       fold_in(element, seeds + position);
     });

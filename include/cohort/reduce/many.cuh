@@ -151,13 +151,13 @@ struct many_folds_verb : verb_base {
 };
 
 // What reduce_each and reduce_scatter do before and after the exchange.
-template <class Team, class Items, class... Args>
+template <class Team, class Items, class Written, class... Args>
 struct many_folds {
-  static_assert(
-      detail::only_options<kinds::operand | kinds::init | kinds::commutative | kinds::valid | kinds::memory, Args...>(),
-      "cohort: the options of reduce_each and reduce_scatter are init, commutative, valid, scratch and "
-      "workspace");
-  using traits = fold_traits<Items, Args...>;
+  static_assert(detail::only_options<
+                    kinds::of<kinds::operand, kinds::init, kinds::commutative, kinds::valid, kinds::memory>, Args...>(),
+                "cohort: the options of reduce_each and reduce_scatter are init, commutative, valid, scratch and "
+                "workspace");
+  using traits = fold_traits<Items, Written, Args...>;
   using value = typename traits::value;
 
   COHORT_DEVICE static auto lifted(const Items& data) {
@@ -167,7 +167,7 @@ struct many_folds {
 
   COHORT_DEVICE static auto active(const Team& team, const Args&... args) {
     const auto where = cohort::arrangement_of<1>(team, args...);
-    COHORT_CHECK(traits::has_init || where.count > 0, "a reduction of no data has no answer; pass init{v}");
+    COHORT_REQUIRE(traits::has_init || where.count > 0, COHORT_NO_ANSWER_RULE);
     return where.active();
   }
 

@@ -6,7 +6,7 @@
 
 #include <cohort/reduce/data.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct reduce_verb : folding_verb {
@@ -16,17 +16,13 @@ struct reduce_verb : folding_verb {
   template <group Group, any_data Data, class... Args>
     requires(!has_segments<Args...>)
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, const Args&... args) const {
-    static_assert(detail::only_options<kinds::operand | kinds::init | kinds::commutative | kinds::to_root |
-                                           kinds::valid | kinds::arrangement | kinds::transform | kinds::memory,
-                                       Args...>(),
-                  "cohort: the options of reduce are init, commutative, to_root, valid, striped, transform, scratch "
-                  "and workspace");
+    check_options<kinds::to_root, Args...>();
     using traits = fold_traits<Data, Args...>;
     constexpr result_in who = result_for<Args...>;
     const auto team = detail::team_for_data<Data>(g);
     const auto where = detail::arrange_data(team, data, args...);
     const auto op = traits::operator_in(args...);
-    COHORT_CHECK(traits::has_init || where.count > 0, "a reduction of no data has no answer; pass init{v}");
+    COHORT_REQUIRE(traits::has_init || where.count > 0, COHORT_NO_ANSWER_RULE);
     const auto folded =
         detail::reduce_data<traits, who>(team, detail::as_seen(data, args...), where, op,
                                          detail::memory_for<scratch_layout<Group, Data, Args...>>(team, args...));
@@ -35,12 +31,21 @@ struct reduce_verb : folding_verb {
           detail::join(detail::initial<traits>(args...), {folded, where.count > 0}, op).value);
     });
   }
+
+  template <class Allowed, class... Args>
+  COHORT_CONSTEXPR static auto check_options() {
+    static_assert(detail::only_options<kinds::of<Allowed, kinds::operand, kinds::init, kinds::commutative, kinds::valid,
+                                                 kinds::arrangement, kinds::transform, kinds::memory>,
+                                       Args...>(),
+                  "cohort: the options of reduce are init, commutative, to_root, valid, striped, transform, scratch "
+                  "and workspace");
+  }
 };
 
 }  // namespace detail
 
 // reduce(g, data[, op], options...): the fold of a value a thread, items or a range, in position order. The result has
-// the type of `init`, or else of the data; a sum of 8- or 16-bit floats is a float.
-COHORT_CONSTANT detail::warns_of_padding<detail::reduce_verb> reduce{};
+// the type of `init`, or else of the data; but a sum or product of narrow numbers is wider.
+COHORT_CONSTANT detail::reduce_verb reduce{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

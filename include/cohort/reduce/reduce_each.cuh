@@ -3,7 +3,7 @@
 
 #include <cohort/reduce/many.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct reduce_each_verb : many_folds_verb {
@@ -11,7 +11,7 @@ struct reduce_each_verb : many_folds_verb {
 
   template <group Group, items Items, class... Args>
   COHORT_DEVICE void operator()(const Group& g, Items&& data, const Args&... args) const {
-    using steps = many_folds<team_t<Group>, remove_cvref_t<Items>, Args...>;
+    using steps = many_folds<team_t<Group>, remove_cvref_t<Items>, written_in_place<Items>, Args...>;
     const auto team = detail::team_of(g);
     const auto active = steps::active(team, args...);
     const auto results = detail::reduce_many(team, steps::lifted(data), steps::traits::operator_in(args...), active,
@@ -27,6 +27,6 @@ struct reduce_each_verb : many_folds_verb {
 
 // reduce_each(g, items[, op], options...): replaces item k, in every member, with the fold of all members' item k.
 // Here `valid{n}` counts threads.
-COHORT_CONSTANT detail::warns_of_padding<detail::reduce_each_verb> reduce_each{};
+COHORT_CONSTANT detail::reduce_each_verb reduce_each{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

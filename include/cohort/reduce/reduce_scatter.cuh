@@ -3,7 +3,7 @@
 
 #include <cohort/reduce/many.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct reduce_scatter_verb : many_folds_verb {
@@ -11,7 +11,7 @@ struct reduce_scatter_verb : many_folds_verb {
 
   template <group Group, items Items, any_data Receiver, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const Items& data, Receiver&& receive, const Args&... args) const {
-    using steps = many_folds<team_t<Group>, Items, Args...>;
+    using steps = many_folds<team_t<Group>, Items, written_as<void>, Args...>;
     const auto team = detail::team_of(g);
     const auto active = steps::active(team, args...);
     detail::scatter_many(
@@ -27,6 +27,6 @@ struct reduce_scatter_verb : many_folds_verb {
 
 // reduce_scatter(g, items, f[, op], options...): the folds of all members' item k, each given to one member as `f(k,
 // result)`. `f` must not sync or call a collective.
-COHORT_CONSTANT detail::warns_of_padding<detail::reduce_scatter_verb> reduce_scatter{};
+COHORT_CONSTANT detail::reduce_scatter_verb reduce_scatter{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

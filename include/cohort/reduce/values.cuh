@@ -8,6 +8,8 @@
 
 namespace cohort::detail {
 
+#define COHORT_NO_ANSWER_RULE "a reduction of no data has no answer; pass init{v}"
+
 // Any operator: each warp folds its lanes, and the first warp folds the warps.
 template <class Team, class T, class Op, class Active, class Memory>
 COHORT_DEVICE T reduce_warp_by_warp(const Team& team, const T& value, const Op& op, Active active, Memory memory) {

@@ -5,24 +5,24 @@
 // Groups larger than a warp sync.
 #pragma once
 
-#include <cohort/call/memory_argument.cuh>
 #include <cohort/scan/items.cuh>
 #include <cohort/scan/options.cuh>
 #include <cohort/scan/sweep.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// Narrow numbers are widened first, and integers wrap.
+// Numbers are first made as wide as the `Result`, and at least as an int or a float. Integers wrap.
+template <class Result>
 struct subtract {
   template <class T>
   COHORT_DEVICE auto operator()(const T& a, const T& b) const {
-    if constexpr (integer<native_t<T>>) {
-      using promoted = decltype(+detail::as_native(a));
-      using word = cuda::std::make_unsigned_t<promoted>;
-      return static_cast<promoted>(detail::convert<word>(a) - detail::convert<word>(b));
-    } else if constexpr (number<T>) {
-      return detail::convert<widened_t<T>>(a) - detail::convert<widened_t<T>>(b);
+    if constexpr (number<T>) {
+      using promoted = decltype(+cuda::std::declval<widened_t<T>>());
+      using wide = widened_t<wider_t<plus_op, promoted, conditional_t<number<Result>, Result, void>>>;
+      using word =
+          typename conditional_t<integer<wide>, cuda::std::make_unsigned<wide>, cuda::std::type_identity<wide>>::type;
+      return static_cast<wide>(detail::convert<word>(a) - detail::convert<word>(b));
     } else if constexpr (requires { a - b; }) {
       return a - b;
     } else {
@@ -38,10 +38,7 @@ enum class first_position : unsigned char { follows_init, kept };
 // What a call makes of an element and the one before it. `Result` is void where the output does not say.
 template <class T, class Op, class Result, first_position First, direction Order>
 struct differences {
-  using result = conditional_t<
-      cuda::std::is_void_v<Result>,
-      copyable_t<decltype(cuda::std::declval<Op&>()(cuda::std::declval<const T&>(), cuda::std::declval<const T&>()))>,
-      Result>;
+  using result = conditional_t<cuda::std::is_void_v<Result>, copyable_t<call_result_t<Op, T, T>>, Result>;
   static constexpr direction order = Order;
   static constexpr scan_mode shifting{.order = Order};
 
@@ -62,14 +59,14 @@ struct differences {
                       "the element before the first");
         if (!before.any && detail::starts_scan<Order>(where, k)) return detail::convert<result>(elements[k]);
       }
-      return detail::convert<result>(op(elements[k], previous[k]));
+      return detail::convert<result>(detail::call(op, elements[k], previous[k]));
     });
   }
 };
 
 // The total of a piece is its last element.
-template <class Differences, class Team, class Input, class Output>
-struct difference_job : mapping_job<Team, Input, Output, iterated_t<Input>, latest, Differences::order> {
+template <class Differences, class Sweep, class Input, class Output>
+struct difference_job : mapping_job<Sweep, Input, Output, iterated_t<Input>, latest, Differences::order> {
   using T = iterated_t<Input>;
   static constexpr unsigned n = difference_job::items;
 
@@ -83,11 +80,7 @@ struct difference_job : mapping_job<Team, Input, Output, iterated_t<Input>, late
   template <class Piece>
   COHORT_DEVICE static held_piece digest(const Piece& piece, const cuda::std::array<T, n>& loaded) {
     const unsigned last = Differences::order == direction::forward ? piece.where.count - 1 : 0;
-    T own = loaded[0];
-    COHORT_UNROLL
-    for (unsigned k = 1; k < n; ++k)
-      detail::overwrite(own, detail::choose(k == piece.where.item_at(last), loaded[k], own));
-    return {loaded, detail::read_lane(piece.lanes, own, piece.where.rank_at(last))};
+    return {loaded, detail::item_of_piece(piece, loaded, last)};
   }
 
   template <class Piece>
@@ -108,38 +101,29 @@ struct adjacent_difference_verb : verb_base {
   using scratch_layout = conditional_t<memory_range<Data>, relay_layout<team_t<Group>, grid_value<Data, Extra...>>,
                                        fold_layout<team_t<Group>, grid_value<Data, Extra...>>>;
 
+  template <class Data, class Output, class... Args>
+  using shape = mapping_shape<start_t<seen_t<Data, Args...>>, start_t<Output>, grid_value<Data, Args...>>;
+
   template <group Group, any_data Data, any_data Output, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const Data& data, Output&& output, const Args&... args) const {
     detail::check_length<Data>();
-    static_assert(detail::only_options<kinds::operand | kinds::init | kinds::reverse | kinds::valid |
-                                           kinds::arrangement | kinds::transform | kinds::memory,
-                                       Args...>() &&
-                      times_given<kinds::operand, Args...> <= 1,
-                  "cohort: adjacent_difference takes one operator, and the options init, reverse, valid, striped, "
-                  "transform, scratch and workspace");
+    check_options<kinds::none, Args...>();
     using T = grid_value<Data, Args...>;
     const auto team = detail::team_for_data<Data>(g);
-    const auto where = detail::arrange_data(team, data, args...);
-    const auto memory = detail::memory_for<scratch_layout<Group, Data, Args...>>(team, args...);
-    partial<T> before{detail::blank<T>(), given<kinds::init, Args...>};
-    if constexpr (given<kinds::init, Args...>)
-      detail::overwrite(before.value, detail::convert<T>(detail::pick<kinds::init>(args...).value));
-
+    [[maybe_unused]] const auto where = detail::arrange_data(team, data, args...);
     if constexpr (memory_range<Data>) {
-      auto out = detail::output_for(team, data, output);
-      auto in = detail::start_of(detail::as_seen(data, args...));
-      using result = conditional_t<cuda::std::is_pointer_v<decltype(out)>, iterated_t<decltype(out)>, void>;
-      using differ = differences_for<T, result, Args...>;
-      using job = difference_job<differ, team_t<Group>, decltype(in), decltype(out)>;
-      job work{{in, out, {}, before}, differ{detail::pick<kinds::operand>(args..., subtract{})}};
-      job::sweep_all(team, data.count, work, memory);
+      const auto out = detail::as_output(output);
+      check(kernel_checks(team), data, out, args...);
+      auto sweep = detail::sweep_by<T>(team, args...);
+      run(sweep, data, out, args...);
     } else {
       static_assert(
           !bare_pointer<Output> && !memory_range<Output> && item_count<Output> == item_count<Data>,
           "cohort: the differences of items go to as many items, which may be the same ones; for memory, pass "
           "a range as the data");
-      const differences_for<T, element_t<Output>, Args...> differ{detail::pick<kinds::operand>(args..., subtract{})};
-      const auto results = differ.of(team, detail::copy_items<item_count<Data>>(data), where, before, memory);
+      const auto results = differences_for<T, element_t<Output>>(args...).of(
+          team, detail::copy_items<item_count<Data>>(data), where, before_first<T>(args...),
+          detail::memory_for<scratch_layout<Group, Data, Args...>>(team, args...));
       COHORT_UNROLL
       for (unsigned k = 0; k < item_count<Data>; ++k) {
         if (where.holds(k)) detail::set_item(output, k, results[k]);
@@ -147,11 +131,51 @@ struct adjacent_difference_verb : verb_base {
     }
   }
 
+  COHORT_RULES_FOR(class Iterator, any_data Output, class... Args)
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& data, const Output& out,
+                                       const Args&... /*args*/) {
+    check_options<typename Checks::own_options, Args...>();
+    detail::check_mapped(checks, data, out);
+  }
+
+  template <class Sweep, class Iterator, class Output, class... Args>
+  COHORT_DEVICE static void run(Sweep& sweep, const range<Iterator>& data, const Output& out, const Args&... args) {
+    using T = grid_value<range<Iterator>, Args...>;
+    using target = destination_t<Output>;
+    using result = conditional_t<cuda::std::is_pointer_v<start_t<Output>> || number<target>, target, void>;
+    auto in = detail::as_seen(data, args...).first;
+    auto differ = differences_for<T, result>(args...);
+    using job = difference_job<decltype(differ), Sweep, decltype(in), start_t<Output>>;
+    job work{{in, detail::start_of(out), {}, before_first<T>(args...)}, differ};
+    job::sweep_all(sweep, data.count, work);
+  }
+
  private:
+  template <class Allowed, class... Args>
+  COHORT_CONSTEXPR static auto check_options() {
+    static_assert(detail::only_options<kinds::of<Allowed, kinds::operand, kinds::init, kinds::reverse, kinds::valid,
+                                                 kinds::arrangement, kinds::transform, kinds::memory>,
+                                       Args...>() &&
+                      times_given<kinds::operand, Args...> <= 1,
+                  "cohort: adjacent_difference takes one operator, and the options init, reverse, valid, striped, "
+                  "transform, scratch and workspace");
+  }
+
+  template <class T, class... Args>
+  COHORT_DEVICE static partial<T> before_first([[maybe_unused]] const Args&... args) {
+    if constexpr (given<kinds::init, Args...>) {
+      return {detail::convert<T>(detail::pick<kinds::init>(args...).value), true};
+    } else {
+      return {detail::blank<T>(), false};
+    }
+  }
+
   template <class T, class Result, class... Args>
-  using differences_for = differences<T, cuda::std::decay_t<picked_t<kinds::operand, Args..., subtract>>, Result,
-                                      given<kinds::init, Args...> ? first_position::follows_init : first_position::kept,
-                                      order_for<Args...>>;
+  COHORT_DEVICE static auto differences_for(const Args&... args) {
+    auto op = detail::pick<kinds::operand>(args..., subtract<Result>{});
+    constexpr first_position first = given<kinds::init, Args...> ? first_position::follows_init : first_position::kept;
+    return differences<T, decltype(op), Result, first, order_for<Args...>>{op};
+  }
 };
 
 }  // namespace detail
@@ -160,4 +184,4 @@ struct adjacent_difference_verb : verb_base {
 // `init{v}` is the element before the first; without it, out[0] = x[0]. With `reverse`, x[p + 1] takes that place.
 COHORT_CONSTANT detail::adjacent_difference_verb adjacent_difference{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -2,22 +2,45 @@
 #pragma once
 
 #include <cohort/fold/fold.cuh>
+#include <cohort/transport/transfer.cuh>
 
-namespace cohort {
+namespace cohort::detail::kinds {
+struct total;
+struct reverse;
+}  // namespace cohort::detail::kinds
+
+namespace cohort::inline COHORT_ABI {
+
+namespace detail {
+
+// A total that goes to memory, where one thread writes it.
+template <class Memory>
+struct total_in_memory : output_option<kinds::total, Memory> {
+  using destination = destination_t<Memory>;
+  using output_option<kinds::total, Memory>::output_option;
+};
+
+}  // namespace detail
 
 // Receives, in every member, the fold of `init` and all the data. It may be the variable that `init` came from. On the
-// host it takes a pointer to device memory instead.
+// host it takes device memory instead.
 template <class T>
 struct total {
-  static constexpr unsigned cohort_option = detail::kinds::total;
+  using cohort_option = detail::kinds::total;
+  using destination = detail::copyable_t<T>;
   T& target;
+
+  COHORT_HOST_DEVICE auto from_host() const {
+    static_assert(detail::indexable<T>, "cohort: on whole_gpu, total takes a pointer to device memory");
+    return detail::total_in_memory<detail::memory_t<T>>{target};
+  }
 };
 
 template <class T>
 total(T&) -> total<T>;
 
 template <class T>
-total(T* const&&) -> total<T* const>;
+total(const T&&) -> total<const T>;
 
 // Go through the valid positions from last to first.
 COHORT_CONSTANT detail::flag_option<detail::kinds::reverse> reverse{};
@@ -27,37 +50,29 @@ namespace detail {
 template <class... Options>
 inline constexpr direction order_for = has_option<reverse, Options...> ? direction::backward : direction::forward;
 
-// A total that goes to memory, where one member writes it.
-template <class T>
-struct total_in_memory {
-  static constexpr unsigned cohort_option = kinds::total;
-  T* address;
-};
-
-// Gives `total{}` its value, if the call has that option.
-template <class Traits, class Team, class T>
-COHORT_DEVICE void report_total(const Team& /*team*/, const total<T>& option,
-                                const partial<typename Traits::value>& folded) {
-  static_assert(detail::holds_all<remove_cvref_t<T>, typename Traits::stated>(),
-                "cohort: total would narrow the result; give it the accumulator's type");
-  const auto nothing = detail::fold_of_nothing<typename Traits::op, typename Traits::value>();
-  const auto converted = detail::convert<remove_cvref_t<T>>(detail::choose(folded.any, folded.value, nothing));
-  if (folded.any) {
-    option.target = converted;
-  } else {
-    detail::overwrite(option.target, converted);
+// Gives `total{}` its value, if the call has that option. One in memory is written if this thread `reports`.
+template <class Traits, class... Args>
+COHORT_DEVICE void report_total([[maybe_unused]] bool reports,
+                                [[maybe_unused]] const partial<typename Traits::value>& folded,
+                                [[maybe_unused]] const Args&... args) {
+  if constexpr (given<kinds::total, Args...>) {
+    const auto option = detail::pick<kinds::total>(args...);
+    using T = typename decltype(option)::destination;
+    if constexpr (!discarded<T>) {
+      static_assert(detail::can_receive<T, typename Traits::stated>(),
+                    "cohort: total would narrow the result; give it the accumulator's type");
+      const auto nothing = detail::fold_of_nothing<typename Traits::op, typename Traits::value>();
+      const auto found = detail::choose(folded.any, folded.value, nothing);
+      if constexpr (requires { option.out; }) {
+        if (reports) detail::write_result(detail::start_of(option.out), found);
+      } else if (folded.any) {
+        option.target = detail::convert<T>(found);
+      } else {
+        detail::overwrite(option.target, detail::convert<T>(found));
+      }
+    }
   }
 }
 
-template <class Traits, class Team, class T>
-COHORT_DEVICE void report_total(const Team& team, const total_in_memory<T>& option,
-                                const partial<typename Traits::value>& folded) {
-  if (team.is_root()) detail::report_total<Traits>(team, total<T>{*option.address}, folded);
-}
-
-template <class Traits, class Team>
-COHORT_DEVICE void report_total(const Team& /*team*/, absent /*option*/,
-                                const partial<typename Traits::value>& /*folded*/) {}
-
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -6,8 +6,8 @@
 
 namespace cohort::detail {
 
-template <class Traits, scan_mode Mode, class Team, class Input, class Output>
-struct scan_job : mapping_job<Team, Input, Output, typename Traits::value, typename Traits::op, Mode.order> {
+template <class Traits, scan_mode Mode, class Sweep, class Input, class Output>
+struct scan_job : mapping_job<Sweep, Input, Output, typename Traits::value, typename Traits::op, Mode.order> {
   using T = typename Traits::value;
   static constexpr unsigned n = scan_job::items;
 
@@ -41,15 +41,14 @@ struct scan_job : mapping_job<Team, Input, Output, typename Traits::value, typen
 };
 
 // Returns the fold of `carry` and all the data.
-template <class Traits, scan_mode Mode, class Team, class Iterator, class Output, class Memory>
-COHORT_DEVICE partial<typename Traits::value> scan_range(const Team& team, const range<Iterator>& data,
-                                                         const Output& out,
+template <class Traits, scan_mode Mode, class Sweep, class Iterator, class Output>
+COHORT_DEVICE partial<typename Traits::value> scan_range(Sweep& sweep, const range<Iterator>& data, const Output& out,
                                                          const partial<typename Traits::value>& carry,
-                                                         const typename Traits::op& op, const Memory& memory) {
+                                                         const typename Traits::op& op) {
   using T = typename Traits::value;
-  using job = scan_job<Traits, Mode, Team, unwrapped_t<Iterator>, Output>;
-  job scan{{detail::unwrap(data.first), out, op, detail::join(detail::empty_fold<T>(op), carry, op)}};
-  job::sweep_all(team, data.count, scan, memory);
+  using job = scan_job<Traits, Mode, Sweep, decltype(data.first), Output>;
+  job scan{{data.first, out, op, detail::join(detail::empty_fold<T>(op), carry, op)}};
+  job::sweep_all(sweep, data.count, scan);
   return {scan.carry.value, carry.any || data.count > 0};
 }
 

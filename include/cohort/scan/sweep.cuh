@@ -7,28 +7,44 @@
 //   digest(piece, loaded)          gives what is kept of the piece for a round, with its `total` in every lane
 //   deliver(piece, kept, before)   writes the results, given the fold of the tile's earlier pieces
 //   advance(total)                 takes note of a whole tile
-//   prefetch(lane, stretch)
+//   prefetch(start)                calls `start(iterator)` for each input
+//   finish()                       optional: one thread calls it after the last tile
 //
-// The team takes a tile each round, and delivers it a round later. Nothing depends on timing, so floats repeat.
+// A sweep runs a job. It is a `team_sweep` in a user's kernel, or a `ticket_sweep` from the host, with these members:
+//
+//   budget                            the registers that a thread may fill
+//   run(count, head, landing, job)    a first piece of `head` elements, if not 0, lets the others be aligned
+//   reports()                         afterwards, true in the one thread that writes the totals
 #pragma once
 
 #include <cohort/scan/relay.cuh>
 
 namespace cohort::detail {
 
-// How many items of `bytes` each a thread holds of a tile, in whole runs if it can. Two tiles are in registers at once.
-// A grid's round takes some microseconds however small, so it fills its registers; smaller teams leave room for their
-// siblings.
-template <class Team>
-COHORT_CONSTEXPR size_t sweep_items(size_t bytes, size_t run = 1) {
-  constexpr size_t budget = Team::whole_grid ? (Team::max_size <= 512 ? 112 : 48 * 1024 / Team::max_size)
-                            : Team::whole_block && Team::max_size <= 512 ? 64
-                                                                         : 32;
+// The bytes that a thread holds of a tile. Two tiles are in registers at once. A job that writes fewer elements than it
+// reads has room for more.
+struct sweep_budget {
+  size_t to_map;
+  size_t to_select;
+};
+
+// How many items of `bytes` each fit a budget, in whole runs if they can.
+COHORT_CONSTEXPR unsigned sweep_items(size_t budget, size_t bytes, size_t run = 1) {
   const size_t items = max_of(budget / max_of(bytes, sizeof(unsigned)), 1);
-  return items < run ? items : items / run * run;
+  return static_cast<unsigned>(items < run ? items : items / run * run);
 }
 
-// A first tile of `head` elements, if that is not 0, lets the others start where accesses are aligned.
+struct prefetch_piece {
+  unsigned lane;
+  stretch part;
+
+  template <class Iterator>
+  COHORT_DEVICE void operator()(const Iterator& first) const {
+    detail::prefetch_elements(lane, first, part.begin, part.count);
+  }
+};
+
+// The team takes a tile each round, and delivers it a round later. Nothing depends on timing, so floats repeat.
 template <class Team, class Job, class Memory>
 COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned head, writes landing, Job& job,
                          const Memory& memory) {
@@ -62,7 +78,8 @@ COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned head, writes
     } else if (pieces.has_data(part)) {
       detail::overwrite(loaded, job.fetch(pieces.partial(part)));
     }
-    if constexpr (lanes_t<Team>::whole_warps && !Team::within_warp) job.prefetch(team.lane(), piece_of(next));
+    if constexpr (lanes_t<Team>::whole_warps && !Team::within_warp)
+      job.prefetch(prefetch_piece{team.lane(), piece_of(next)});
     totals.collect(threads_in(last));
 
     // Start the scan of this tile.
@@ -92,6 +109,36 @@ COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned head, writes
   totals.finish();
 }
 
+template <class Team, class Memory>
+struct team_sweep {
+  // A grid's round takes some microseconds however small, so it fills its registers. Smaller teams leave room for their
+  // siblings.
+  static constexpr sweep_budget budget =
+      Team::whole_grid ? (Team::max_size <= 512 ? sweep_budget{112, 128}
+                                                : sweep_budget{48 * 1024 / Team::max_size, 48 * 1024 / Team::max_size})
+      : Team::whole_block && Team::max_size <= 512 ? sweep_budget{64, 64}
+                                                   : sweep_budget{32, 32};
+  Team team;
+  Memory memory;
+
+  template <class Job>
+  COHORT_DEVICE void run(uint64_t count, unsigned head, writes landing, Job& job) const {
+    detail::sweep(team, count, count > team.size() * Job::items ? head : 0, landing, job, memory);
+    if constexpr (requires { job.finish(); }) {
+      if (reports()) job.finish();
+    }
+  }
+
+  COHORT_DEVICE bool reports() const { return team.is_root(); }
+};
+
+// For a job that folds `T`s.
+template <class T, class Team, class... Options>
+COHORT_DEVICE auto sweep_by(const Team& team, const Options&... options) {
+  auto memory = detail::memory_for<relay_layout<Team, T>>(team, options...);
+  return team_sweep<Team, decltype(memory)>{team, memory};
+}
+
 // The wider of the elements that are loaded and stored.
 template <class Input, class Output>
 inline constexpr size_t accessed_bytes = sizeof(iterated_t<source_t<Input>>);
@@ -99,16 +146,25 @@ inline constexpr size_t accessed_bytes = sizeof(iterated_t<source_t<Input>>);
 template <class Input, class T>
 inline constexpr size_t accessed_bytes<Input, T*> = max_of(sizeof(iterated_t<source_t<Input>>), sizeof(T));
 
+// What the host must know of a job, which it cannot name: the `value` that is folded, and the items a thread.
+template <class Input, class Output, class T>
+struct mapping_shape {
+  using value = T;
+  static constexpr size_t vector_run = arch::vector_bytes / gcd(accessed_bytes<Input, Output>, arch::vector_bytes);
+
+  template <class Sweep>
+  static constexpr unsigned items =
+      detail::sweep_items(Sweep::budget.to_map, max_of(accessed_bytes<Input, Output>, sizeof(T)), vector_run);
+};
+
 // The base of a job that writes one result for each element, and whose pieces need the fold of all before them.
-template <class Team, class Input, class Output, class T, class Op, direction Order>
+template <class Sweep, class Input, class Output, class T, class Op, direction Order>
 struct mapping_job {
   using value = T;
+  using shape = mapping_shape<Input, Output, T>;
   static constexpr direction order = Order;
-  static constexpr size_t accessed = accessed_bytes<Input, Output>;
-  static constexpr size_t vector_run = arch::vector_bytes / gcd(accessed, arch::vector_bytes);
-  static constexpr auto items =
-      static_cast<unsigned>(detail::sweep_items<Team>(max_of(accessed, sizeof(T)), vector_run));
-  static constexpr size_t run = gcd(items, vector_run);
+  static constexpr unsigned items = shape::template items<Sweep>;
+  static constexpr size_t run = gcd(items, shape::vector_run);
 
   Input in;
   Output out;
@@ -120,18 +176,19 @@ struct mapping_job {
     return detail::read_items<items>(detail::advanced(in, piece.begin), piece.where);
   }
 
-  COHORT_DEVICE void prefetch(unsigned lane, stretch part) const {
-    detail::prefetch_elements(lane, in, part.begin, part.count);
+  template <class Start>
+  COHORT_DEVICE void prefetch(Start start) const {
+    start(in);
   }
 
   COHORT_DEVICE void advance(const T& total) { detail::overwrite(carry, detail::join(carry, {total, true}, op)); }
 
   // Each piece is written where it was read, so the output may be the input with no sync.
-  template <class Job, class Memory>
-  COHORT_DEVICE static void sweep_all(const Team& team, uint64_t count, Job& job, const Memory& memory) {
+  template <class Job>
+  COHORT_DEVICE static void sweep_all(Sweep& sweep, uint64_t count, Job& job) {
     const unsigned before = detail::elements_before_run<run>(job.out);
-    const auto head = static_cast<unsigned>(Order == direction::forward ? before : (count - before) % run);
-    detail::sweep(team, count, count > team.size() * items ? head : 0, writes::apart, job, memory);
+    sweep.run(count, static_cast<unsigned>(Order == direction::forward ? before : (count - before) % run),
+              writes::apart, job);
   }
 };
 

@@ -4,7 +4,7 @@
 #include <cohort/select/candidate_buffer.cuh>
 #include <cohort/select/top_k.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 
 // Every member of a group inside a block constructs it together, with the same k of at most `MaxK`. The options are
 // smallest, by{less} and scratch. It holds its scratch until it is destroyed and the group has synced, as `finish`
@@ -32,8 +32,10 @@ class top_k_accumulator {
   COHORT_DEVICE top_k_accumulator(const Group& g, K k, const Options&... options)
       : k_(static_cast<unsigned>(k)), rank_(g.thread_rank()), size_(g.size()) {
     using team_type = detail::team_t<Group>;
+    detail::check_top_k_direction<Options...>();
     static_assert(
-        detail::only_options<detail::kinds::smallest | detail::kinds::comparison | detail::kinds::memory, Options...>(),
+        detail::only_options<
+            detail::kinds::of<detail::kinds::smallest, detail::kinds::comparison, detail::kinds::memory>, Options...>(),
         "cohort: the options of top_k_accumulator are smallest, by{less} and scratch");
     static_assert(team_type::within_block,
                   "cohort: top_k_accumulator works inside a block; use one in each, and then top_k of their results");
@@ -46,7 +48,7 @@ class top_k_accumulator {
     const auto memory = detail::memory_in(options...);
     const detail::scratch_span area = take_area<Options...>(team, memory);
     header_ = reinterpret_cast<detail::buffer_header*>(area.data);
-    const auto order = detail::ranking_for<T>(!has_option<smallest, Options...>, options...);
+    const auto order = detail::best_first<T>(options...);
     const auto capacity = static_cast<unsigned>((area.bytes - sizeof(*header_)) / sizeof(entry));
     const detail::candidate_buffer<team_type, T, detail::ranking_t<T, Options...>, decltype(memory.beyond(0))> buffer{
         team, order, memory.beyond(area.bytes), header_, capacity, k_};
@@ -124,16 +126,17 @@ class top_k_accumulator {
   template <detail::any_data Values, detail::any_data Indices>
   COHORT_DEVICE unsigned finish(Values&& values_out, Indices&& indices_out) {
     const detail::share_in members{rank_, size_};
-    const auto values = detail::as_output(members, values_out);
-    const auto indices = detail::as_output(members, indices_out);
+    const auto values = detail::as_output(values_out);
+    const auto indices = detail::as_output(indices_out);
+    detail::check_output(detail::kernel_checks(members), values, 0);
+    detail::check_output(detail::kernel_checks(members), indices, 0);
     detail::overwrite(state_, serve_(buffer_, state_, request::sort));
     const unsigned count = state_.count;
     COHORT_REQUIRE(detail::has_room(values, count) && detail::has_room(indices, count), COHORT_TOP_K_ROOM_RULE);
     for (unsigned i = rank_; i < count; i += size_) {
       const auto result = header_->get<entry>(i);
-      COHORT_REQUIRE(
-          detail::can_number(detail::index_bits<decltype(detail::start_of(indices))>(), result.index + size_t{1}),
-          COHORT_TOP_K_INDEX_RULE);
+      COHORT_REQUIRE(detail::counts_to<detail::destination_t<decltype(indices)>>(result.index),
+                     COHORT_TOP_K_INDEX_RULE);
       detail::write_element(detail::start_of(values), i, result.value);
       detail::write_element(detail::start_of(indices), i, result.index);
     }
@@ -235,4 +238,4 @@ class top_k_accumulator {
   bool (*precedes_)(erased, entry, entry) = nullptr;  // null for the keys' own order
 };
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

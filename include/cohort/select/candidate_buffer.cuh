@@ -64,19 +64,36 @@ struct candidate_buffer {
     team.sync_aligned();
     if constexpr (!by_ballots) state.count = header->count;
     if (state.count > k) prune(state, 0);
-    // Every comparison of this bitonic sort ascends, so the entries that are missing act as the worst.
-    COHORT_NO_UNROLL
-    for (unsigned width = 2; width / 2 < state.count; width *= 2) {
-      COHORT_NO_UNROLL
-      for (unsigned distance = width / 2; distance > 0; distance /= 2) {
-        put_pairs_in_order(state.count, distance, distance == width / 2 ? width - 1 : distance);
-        team.sync_aligned();
-      }
-    }
+    sort_entries(state.count);
     return ready(state);
   }
 
  private:
+  // Every comparison of this bitonic sort ascends, so the entries that are missing act as the worst.
+  COHORT_DEVICE void sort_entries(unsigned count) const {
+    COHORT_NO_UNROLL
+    for (unsigned width = 2; width / 2 < count; width *= 2) {
+      COHORT_NO_UNROLL
+      for (unsigned distance = width / 2; distance > 0; distance /= 2) {
+        put_pairs_in_order(count, distance, distance == width / 2 ? width - 1 : distance);
+        team.sync_aligned();
+      }
+    }
+  }
+
+  // Drops all but the best k, and perhaps `slack` more. A sorting network only exchanges entries, so it loses none
+  // whatever a comparison says.
+  COHORT_DEVICE void prune(buffer_state<T>& state, [[maybe_unused]] unsigned slack) const {
+    if constexpr (may_be_inconsistent<Ranking>) {
+      team.sync_aligned();
+      sort_entries(state.count);
+      detail::overwrite(state, {get(k - 1), true, k, 0});
+    } else {
+      quickselect(state, slack);
+    }
+    if (!by_ballots && team.is_root()) header->count = state.count;
+    team.sync_aligned();
+  }
   COHORT_DEVICE entry get(unsigned slot) const { return header->get<entry>(slot); }
   COHORT_DEVICE void set(unsigned slot, const entry& value) const { header->set(slot, value); }
 
@@ -101,7 +118,7 @@ struct candidate_buffer {
   }
 
   // Finds an entry that is the k-th best or at most `slack` places after it, and drops those that follow.
-  COHORT_DEVICE void prune(buffer_state<T>& state, unsigned slack) const {
+  COHORT_DEVICE void quickselect(buffer_state<T>& state, unsigned slack) const {
     const unsigned count = state.count;
     const unsigned mask = low_bits(bit_width(count - 1));
     const unsigned stride = arch::multiply_high(golden_ratio, mask) | 1;
@@ -138,8 +155,6 @@ struct candidate_buffer {
     keep_before(pivot, count);
     detail::overwrite(state, {pivot, true, max_of(ahead + 1, k), 0});
     for (unsigned i = ahead + team.thread_rank(); i < state.count; i += team.size()) set(i, pivot);
-    if (!by_ballots && team.is_root()) header->count = state.count;
-    team.sync_aligned();
   }
 
   // An entry only ever moves to a slot that has been read.

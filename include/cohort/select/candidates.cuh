@@ -5,7 +5,12 @@
 #include <cohort/sort/options.cuh>
 #include <cohort/sort/records.cuh>
 
-namespace cohort {
+namespace cohort::detail::kinds {
+struct smallest;
+struct max_k;
+}  // namespace cohort::detail::kinds
+
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 template <size_t Count>
@@ -17,24 +22,18 @@ struct k_bound : flag_option<kinds::max_k> {
 template <class... Options>
 inline constexpr size_t most_results = picked_t<kinds::max_k, Options..., k_bound<dynamic_extent>>::count;
 
-struct nowhere {
-  struct sink {
-    template <class T>
-    COHORT_DEVICE void operator=(const T& /*value*/) const {}  // NOLINT(misc-unconventional-assign-operator)
-  };
-
-  COHORT_HOST_DEVICE sink operator[](cuda::std::ptrdiff_t /*at*/) const { return {}; }
-};
-
 // How many bits of a position an output can hold.
-template <class Iterator>
+template <class Memory>
 COHORT_CONSTEXPR int index_bits() {
-  using index = remove_cvref_t<decltype(cuda::std::declval<Iterator>()[0])>;
-  return integer<index> ? 8 * sizeof(index) - cuda::std::is_signed_v<index> : 64;
+  if constexpr (number<destination_t<Memory>>) {
+    return detail::value_bits<destination_t<Memory>>();
+  } else {
+    return 64;
+  }
 }
 
 // Whether so many bits hold every position below `count`.
-COHORT_CONSTEXPR bool can_number(int bits, uint64_t count) {
+COHORT_CONSTEXPR bool bits_number(int bits, uint64_t count) {
   return count == 0 || (count - 1) >> min_of(bits, 63) == 0;
 }
 
@@ -44,9 +43,6 @@ COHORT_CONSTEXPR bool can_number(int bits, uint64_t count) {
 template <detail::size_t Count>
   requires(Count > 0)
 COHORT_CONSTANT detail::k_bound<Count> max_k{};
-
-// In the place of an output of top_k that is not wanted.
-COHORT_CONSTANT detail::nowhere discard{};
 
 // Select the least rather than the greatest.
 COHORT_CONSTANT detail::flag_option<detail::kinds::smallest> smallest{};
@@ -61,8 +57,9 @@ enum class results_go : unsigned char { anywhere, by_rank };
 
 enum class result_order : unsigned char { best_first, any };
 
-template <class... Options>
-inline constexpr extreme best_for = has_option<smallest, Options...> ? extreme::least : extreme::greatest;
+template <class Key, class... Options>
+inline constexpr extreme best_for =
+    has_option<smallest, Options...> != order_in<Key, Options...>::is_reversed ? extreme::least : extreme::greatest;
 
 // A key in the sort's order, as bits of which the lowest are the best.
 template <extreme Best, class Key>
@@ -93,17 +90,26 @@ struct ranking {
 };
 
 template <class Key, class... Options>
-using ranking_t = ranking<picked_t<kinds::comparison, Options..., default_comparison<Key>>>;
+using ranking_t = ranking<typename order_in<Key, Options...>::comparison>;
 
+// The order of a top-k, best first.
 template <class Key, class... Options>
-COHORT_DEVICE ranking_t<Key, Options...> ranking_for(bool greatest_first, const Options&... options) {
-  static_assert(ordered_key<Key> || given<kinds::comparison, Options...>,
-                "cohort: these keys have no order of their own; pass by{less}");
-  return {detail::pick<kinds::comparison>(options..., default_comparison<Key>{}), greatest_first};
+COHORT_DEVICE ranking_t<Key, Options...> best_first(const Options&... options) {
+  return {order_in<Key, Options...>::comparison_in(options...), best_for<Key, Options...> == extreme::greatest};
+}
+
+// The order of a sort.
+template <class Key, class... Options>
+COHORT_HOST_DEVICE ranking_t<Key, Options...> as_sorted(const Options&... options) {
+  return {order_in<Key, Options...>::comparison_in(options...), order_in<Key, Options...>::descends(options...)};
 }
 
 template <class Key, class... Options>
-concept ranks_by_bits = radix_key<Key> && !given<kinds::comparison, Options...>;
+concept ranks_by_bits = is_same_v<typename order_in<Key, Options...>::comparison, absent>;
+
+// A user's comparison may contradict itself.
+template <class Ranking>
+concept may_be_inconsistent = !is_same_v<Ranking, ranking<absent>>;
 
 // Whether `a` comes before `b` in the results: by the better key, then the lower index.
 template <class Ranking, class Candidate>
@@ -135,4 +141,4 @@ COHORT_DEVICE bool exists(const Candidate& candidate) {
 }
 
 }  // namespace detail
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

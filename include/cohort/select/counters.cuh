@@ -1,7 +1,7 @@
 // What the radix selection and its sort share: counting in a block, or in the first block of a cluster.
 #pragma once
 
-#include <cohort/scan/values.cuh>
+#include <cohort/scan/counters.cuh>
 
 namespace cohort::detail {
 
@@ -22,26 +22,6 @@ COHORT_DEVICE void sync_own_writes() {
     arch::sync_block_aligned();
   } else {
     arch::sync_cluster_shared();
-  }
-}
-
-// Calls `visit(i, before, here)` for each of `count` counters: the sum of those before it, and its own value, which
-// `visit` may change.
-template <class Block, class Memory, class Visit>
-COHORT_DEVICE void scan_counters(const Block& block, const unsigned* counters, unsigned count, const Memory& memory,
-                                 Visit visit) {
-  const unsigned share = ceil_div(count, block.size()) | 1;  // odd, so that lanes start in different banks
-  const unsigned first = block.thread_rank() * share;
-  unsigned own = 0;
-  for (unsigned step = 0; step < share; ++step) {
-    if (first + step < count) own += counters[first + step];
-  }
-  unsigned before = detail::scan_values<scan_mode{}>(block, own, plus_op{}, everyone{}, memory).prefix.value;
-  for (unsigned step = 0; step < share; ++step) {
-    if (first + step >= count) continue;
-    const unsigned here = counters[first + step];
-    visit(first + step, before, here);
-    before += here;
   }
 }
 

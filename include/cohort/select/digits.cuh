@@ -48,6 +48,28 @@ struct digits_layout {
 // Whether every element weighs one unit.
 enum class weighing : unsigned char { counts, weights };
 
+inline constexpr unsigned no_digit = ~0U;
+
+// Adds each key's units to the counter of its digit. Lanes that add to one counter take turns, so a thread first sums
+// each run of one digit.
+template <weighing What, class Key, class Counters, class ForEach, class DigitOf>
+COHORT_DEVICE void add_up_digits(Counters& sums, const ForEach& for_each, DigitOf digit_of) {
+  unsigned last = 0;
+  uint64_t run = 0;
+  for_each([&](const Key& key, uint64_t /*position*/, [[maybe_unused]] uint64_t units) {
+    const unsigned digit = digit_of(key);
+    if (digit == no_digit) return;
+    if constexpr (What == weighing::counts) {
+      arch::atomic_add(sums.words + digit, 1U);
+    } else {
+      if (digit != last && run != 0) sums.add(last, run);
+      run = saturating_plus{}(digit == last ? run : 0, units);
+      last = digit;
+    }
+  });
+  if (run != 0) sums.add(last, run);
+}
+
 template <class Team, class Key, weighing What>
 class digit_select {
   using bits = ordered_t<Key>;
@@ -71,7 +93,7 @@ class digit_select {
       sums.clear(block);
       search.of_block.clear(block);
       block.sync_aligned();
-      add_up(sums, for_each, [&](const Key& key) {
+      detail::add_up_digits<What, Key>(sums, for_each, [&](const Key& key) {
         const bits rest = order.bits(key) ^ settled;
         return (rest & mask) == 0 ? static_cast<unsigned>(rest >> shift) : no_digit;
       });
@@ -102,27 +124,6 @@ class digit_select {
   }
 
  private:
-  static constexpr unsigned no_digit = ~0U;
-
-  // Lanes that add to one counter take turns, so a thread first sums each run of one digit.
-  template <class ForEach, class DigitOf>
-  COHORT_DEVICE static void add_up(counters& sums, const ForEach& for_each, DigitOf digit_of) {
-    unsigned last = 0;
-    uint64_t run = 0;
-    for_each([&](const Key& key, uint64_t /*position*/, [[maybe_unused]] uint64_t units) {
-      const unsigned digit = digit_of(key);
-      if (digit == no_digit) return;
-      if constexpr (What == weighing::counts) {
-        arch::atomic_add(sums.words + digit, 1U);
-      } else {
-        if (digit != last && run != 0) sums.add(last, run);
-        run = saturating_plus{}(digit == last ? run : 0, units);
-        last = digit;
-      }
-    });
-    if (run != 0) sums.add(last, run);
-  }
-
   template <class Memory>
   COHORT_DEVICE static crossing find_half([[maybe_unused]] const Team& team, digit_search& search, uint64_t needed,
                                           const Memory& memory) {

@@ -4,7 +4,7 @@
 #include <cohort/select/candidates.cuh>
 #include <cohort/select/crossing.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct find_sum_verb : counting_verb {
@@ -19,9 +19,7 @@ struct find_sum_verb : counting_verb {
   template <group Group, any_data Data, number Target, option... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, Target target,
                                                  const Options&... options) const {
-    static_assert(
-        detail::only_options<kinds::valid | kinds::arrangement | kinds::transform | kinds::memory, Options...>(),
-        "cohort: the options of find_sum are valid, striped, transform, scratch and workspace");
+    check_options<kinds::none, Options...>();
     using position = position_t<team_t<Group>, Data>;
     using result = cuda::std::optional<position>;
     using weight = element_t<seen_t<Data, Options...>>;
@@ -41,6 +39,14 @@ struct find_sum_verb : counting_verb {
     }
     return found.needed > 0 ? result{static_cast<position>(found.position)} : result{};
   }
+
+  template <class Allowed, class... Options>
+  COHORT_CONSTEXPR static auto check_options() {
+    static_assert(
+        detail::only_options<kinds::of<Allowed, kinds::valid, kinds::arrangement, kinds::transform, kinds::memory>,
+                             Options...>(),
+        "cohort: the options of find_sum are valid, striped, transform, scratch and workspace");
+  }
 };
 
 }  // namespace detail
@@ -50,4 +56,4 @@ struct find_sum_verb : counting_verb {
 // is the same on any group. Groups larger than a warp sync.
 COHORT_CONSTANT detail::find_sum_verb find_sum{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

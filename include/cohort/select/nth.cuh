@@ -5,17 +5,21 @@
 #include <cohort/select/digits.cuh>
 #include <cohort/select/pivots.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-#define COHORT_NTH_RULE "nth needs some data, and without weights an n from 0 to one less than its count"
-#define COHORT_NTH_WEIGHTS_RULE "a range of weights must be as long as the range of keys"
-
-// The weights of a call that has none.
-struct unit_weights {
-  static constexpr unsigned cohort_option = kinds::weights;
-  bool data = true;
-};
+// The weights of a call: items, a range, or `true` if each is 1.
+template <class Data, class... Options>
+COHORT_DEVICE decltype(auto) weights_of_keys([[maybe_unused]] uint64_t count,
+                                             [[maybe_unused]] const Options&... options) {
+  if constexpr (!given<kinds::weights, Options...>) {
+    return true;
+  } else if constexpr (memory_range<Data>) {
+    return detail::weights_of_range(count, options...);
+  } else {
+    return detail::pick<kinds::weights>(options...).data;
+  }
+}
 
 // Keys with their weights, which are `bool` if each is 1.
 template <class Team, class Data, class Arrangement, class Weights>
@@ -85,27 +89,20 @@ struct nth_verb : verb_base {
   template <group Group, any_data Data, number Target, option... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& given_data, Target n,
                                                  const Options&... options) const {
-    static_assert(detail::only_options<kinds::direction | kinds::comparison | kinds::weights | kinds::valid |
-                                           kinds::arrangement | kinds::transform | kinds::memory,
-                                       Options...>(),
-                  "cohort: the options of nth are descending, descending_if, by{less}, weights, valid, striped, "
-                  "transform, scratch and workspace");
     using team_type = team_t<Group>;
     using candidate = candidate_t<team_type, Data, Options...>;
     const auto team = detail::team_with_own_barrier(g);
     const auto where = detail::arrange_data(team, given_data, options...);
     const auto& data = detail::as_seen(given_data, options...);
     const auto memory = detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...);
-    const auto weights = detail::pick<kinds::weights>(options..., unit_weights{});
-    const auto order = detail::ranking_for<decltype(candidate::value)>(
-        cohort::option_or(descending_if{false}, options...).flag, options...);
+    check<Data>(kernel_checks(team), where.count, n, options...);
+    const auto order = detail::as_sorted<decltype(candidate::value)>(options...);
     detail::check_same(team, order.greatest_first);
     detail::check_same(team, detail::from_bytes<uint64_t>(n));
-    check<Data>(team, where.count, n, weights);
-
-    using weights_type = remove_cvref_t<decltype(weights.data)>;
+    const auto& weights = detail::weights_of_keys<Data>(where.count, options...);
+    using weights_type = remove_cvref_t<decltype(weights)>;
     const weighed_keys<team_type, seen_t<Data, Options...>, remove_cvref_t<decltype(where)>, weights_type> keys{
-        team, data, where, weights.data, weigher<element_t<weights_type>>(n)};
+        team, data, where, weights, weigher<element_t<weights_type>>(n)};
     if constexpr (by_digits<team_type, Data, Options...>) {
       constexpr weighing what = given<kinds::weights, Options...> ? weighing::weights : weighing::counts;
       return select_by_digits<what, candidate>(team, keys, order, memory);
@@ -114,25 +111,34 @@ struct nth_verb : verb_base {
     }
   }
 
- private:
-  template <class Data, class Team, class Target, class Weights>
-  COHORT_DEVICE static auto check([[maybe_unused]] const Team& team, uint64_t count, [[maybe_unused]] const Target& n,
-                                  [[maybe_unused]] const Weights& weights) {
-    if constexpr (is_same_v<Weights, unit_weights>) {
+  COHORT_EITHER_SIDE
+  template <class Data, class Checks, class Target, class... Options>
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, uint64_t count, [[maybe_unused]] const Target& n,
+                                       [[maybe_unused]] const Options&... options) {
+    static_assert(
+        !given<kinds::smallest, Options...>,
+        "cohort: nth counts from the least, so it takes no smallest; to count from the greatest, pass descending");
+    static_assert(detail::only_options<
+                      kinds::of<typename Checks::own_options, kinds::direction, kinds::comparison, kinds::weights,
+                                kinds::valid, kinds::arrangement, kinds::transform, kinds::memory>,
+                      Options...>(),
+                  "cohort: the options of nth are descending, descending_if, by{less}, weights, valid, striped, "
+                  "transform, scratch and workspace");
+    bool has_answer = count > 0;
+    if constexpr (!given<kinds::weights, Options...>) {
       static_assert(integer<Target>, "cohort: without weights, the n of nth is a position; pass an integer");
-      if constexpr (integer<Target>) COHORT_REQUIRE(is_below(n, count), COHORT_NTH_RULE);
+      if constexpr (integer<Target>) has_answer = is_below(n, count);
+    } else if constexpr (memory_range<Data>) {
+      detail::check_weights(checks, count, options...);
     } else {
-      using held = decltype(weights.data);
-      static_assert(memory_range<held> == memory_range<Data> && item_count<held> == item_count<Data>,
+      using held = decltype(picked_t<kinds::weights, Options...>::data);
+      static_assert(!memory_range<held> && item_count<held> == item_count<Data>,
                     "cohort: weights have the shape of the data: as many items, or a range");
-      COHORT_REQUIRE(count > 0, COHORT_NTH_RULE);
-      if constexpr (memory_range<held>) {
-        detail::arrange_data(team, weights.data);
-        COHORT_REQUIRE(weights.data.count == count, COHORT_NTH_WEIGHTS_RULE);
-      }
     }
+    COHORT_RULE(checks, has_answer, "nth needs some data, and without weights an n from 0 to one less than its count");
   }
 
+ private:
   template <weighing What, class Candidate, class Team, class Keys, class Ranking, class Memory>
   COHORT_DEVICE static auto select_by_digits(const Team& team, const Keys& keys, const Ranking& order,
                                              const Memory& memory) {
@@ -175,4 +181,4 @@ struct nth_verb : verb_base {
 // sync.
 COHORT_CONSTANT detail::nth_verb nth{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -46,41 +46,79 @@ COHORT_DEVICE Candidate most_preferred(const Team& team, const ForEach& for_each
   return detail::reduce_values(team, own, keep, everyone{}, memory);
 }
 
-// The first element of the order at which the running weight has `needed` units, or else the last.
-template <class Candidate, class Team, class ForEach, class Ranking, class Memory>
-COHORT_DEVICE Candidate select_by_pivots(const Team& team, const ForEach& for_each, const Ranking& order,
-                                         uint64_t needed, const Memory& memory) {
-  const saturating_plus plus;
-  const keep_preferred<is_luckier> draw{};
-  const auto none = detail::no_candidate<Candidate>();
-  Candidate too_early = none;
-  Candidate late_enough = none;
-  auto pivot = detail::most_preferred<Candidate>(team, for_each, is_luckier{}, memory);
-  COHORT_NO_UNROLL
-  while (detail::exists(pivot)) {
-    // Among the elements still in question: the weight up to the pivot, and the next pivot on each side of it.
-    uint64_t own = 0;
-    Candidate earlier = none;
-    Candidate later = none;
+// What a reading finds among the elements that are still in question.
+template <class Candidate>
+struct pivot_tally {
+  uint64_t weight;    // up to and including the pivot
+  uint64_t count;     // of them all
+  Candidate earlier;  // the next pivot on each side of it
+  Candidate later;
+};
+
+// Looks for the first element of the order at which the running weight has `needed` units, or else the last.
+template <class Candidate>
+struct pivot_search {
+  using tally = pivot_tally<Candidate>;
+
+  Candidate pivot;
+  uint64_t needed;
+  Candidate too_early;
+  Candidate late_enough;
+  uint64_t in_question = ~uint64_t{0};
+
+  COHORT_DEVICE pivot_search(const Candidate& first_pivot, uint64_t units)
+      : pivot(first_pivot), needed(units), too_early(detail::no_candidate<Candidate>()), late_enough(too_early) {}
+
+  COHORT_DEVICE bool is_over() const { return !detail::exists(pivot); }
+  COHORT_DEVICE bool reaches(uint64_t weight) const { return weight >= needed; }
+  COHORT_DEVICE Candidate result() const { return detail::choose(detail::exists(late_enough), late_enough, too_early); }
+
+  // Of one thread's share.
+  template <class ForEach, class Ranking>
+  COHORT_DEVICE tally read(const ForEach& for_each, const Ranking& order) const {
+    const keep_preferred<is_luckier> draw{};
+    tally own{0, 0, detail::no_candidate<Candidate>(), detail::no_candidate<Candidate>()};
     for_each([&](const decltype(Candidate::value)& key, decltype(Candidate::index) position, uint64_t units) {
       const Candidate next{key, position};
       if (detail::precedes(order, pivot, next)) {
-        if (!detail::exists(late_enough) || detail::precedes(order, next, late_enough))
-          detail::overwrite(later, draw(later, next));
-      } else if (!detail::exists(too_early) || detail::precedes(order, too_early, next)) {
-        own = plus(own, units);
-        if (position != pivot.index) detail::overwrite(earlier, draw(earlier, next));
+        if (detail::exists(late_enough) && !detail::precedes(order, next, late_enough)) return;
+        detail::overwrite(own.later, draw(own.later, next));
+      } else {
+        if (detail::exists(too_early) && !detail::precedes(order, too_early, next)) return;
+        own.weight = saturating_plus{}(own.weight, units);
+        if (position != pivot.index) detail::overwrite(own.earlier, draw(own.earlier, next));
       }
+      ++own.count;
     });
-    const uint64_t weight = detail::reduce_values(team, own, plus, everyone{}, memory);
-    const bool reaches = weight >= needed;
-    needed -= reaches ? 0 : weight;
-    detail::overwrite(late_enough, detail::choose(reaches, pivot, late_enough));
-    detail::overwrite(too_early, detail::choose(reaches, too_early, pivot));
-    detail::overwrite(pivot,
-                      detail::reduce_values(team, detail::choose(reaches, earlier, later), draw, everyone{}, memory));
+    return own;
   }
-  return detail::choose(detail::exists(late_enough), late_enough, too_early);
+
+  // With a consistent order fewer elements are in question each time. With any other, the search may stop anywhere.
+  COHORT_DEVICE void narrow(uint64_t weight, uint64_t count, const Candidate& next_pivot) {
+    const bool is_late = reaches(weight);
+    needed -= is_late ? 0 : weight;
+    detail::overwrite(late_enough, detail::choose(is_late, pivot, late_enough));
+    detail::overwrite(too_early, detail::choose(is_late, too_early, pivot));
+    detail::overwrite(pivot, detail::choose(count < in_question, next_pivot, detail::no_candidate<Candidate>()));
+    in_question = count;
+  }
+};
+
+template <class Candidate, class Team, class ForEach, class Ranking, class Memory>
+COHORT_DEVICE Candidate select_by_pivots(const Team& team, const ForEach& for_each, const Ranking& order,
+                                         uint64_t needed, const Memory& memory) {
+  pivot_search<Candidate> search(detail::most_preferred<Candidate>(team, for_each, is_luckier{}, memory), needed);
+  COHORT_NO_UNROLL
+  while (!search.is_over()) {
+    const auto own = search.read(for_each, order);
+    const uint64_t weight = detail::reduce_values(team, own.weight, saturating_plus{}, everyone{}, memory);
+    uint64_t count = search.in_question - 1;
+    if constexpr (may_be_inconsistent<Ranking>)
+      count = detail::reduce_values(team, own.count, plus_op{}, everyone{}, memory);
+    const Candidate next = detail::choose(search.reaches(weight), own.earlier, own.later);
+    search.narrow(weight, count, detail::reduce_values(team, next, keep_preferred<is_luckier>{}, everyone{}, memory));
+  }
+  return search.result();
 }
 
 }  // namespace cohort::detail

@@ -26,9 +26,10 @@ struct thread_queue {
   COHORT_DEVICE void offer(const Candidate& newcomer) {
     if (!overtakes(newcomer, best[Depth - 1])) return;
     detail::overwrite(best[Depth - 1], newcomer);
+    bool rises = true;
     COHORT_UNROLL
     for (size_t j = Depth - 1; j > 0; --j) {
-      const bool rises = overtakes(newcomer, best[j - 1]);
+      rises = (!may_be_inconsistent<Ranking> || rises) & overtakes(newcomer, best[j - 1]);
       detail::overwrite(best[j], detail::choose(rises, best[j - 1], best[j]));
       detail::overwrite(best[j - 1], detail::choose(rises, newcomer, best[j - 1]));
     }
@@ -41,35 +42,82 @@ struct thread_queue {
   }
 };
 
+// A user's order until it has contradicted itself, and from then on that of the positions.
+template <class Ranking>
+struct revocable_ranking {
+  Ranking order;
+  bool is_revoked = false;
+
+  template <class Key>
+  COHORT_DEVICE bool beats(const Key& a, const Key& b) const {
+    return !is_revoked && order.beats(a, b);
+  }
+};
+
+// Two different sets of positions have all but certainly different sums of this.
+COHORT_DEVICE uint64_t fingerprint(uint64_t position) {
+  const uint64_t mixed = (position + 1) * 0x9e3779b97f4a7c15U;
+  return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U;
+}
+
 // The plain path, for any data, order and team. Each thread queues its best few, and each round takes the best of the
 // queues' heads. The data is read again only when a queue has given all that it held.
+//
+// Such a reading passes over the elements up to the last result. If they are not those that the thread has given, the
+// order is inconsistent, and the selection starts again without it.
 template <size_t MostResults, class Team, class Data, class Arrangement, class Ranking, class Memory, class Deliver>
 COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Arrangement& where,
-                                    typename Team::index_type k, const Ranking& order, const Memory& memory,
+                                    typename Team::index_type k, const Ranking& ranking, const Memory& memory,
                                     Deliver deliver) {
+  constexpr bool is_wary = may_be_inconsistent<Ranking>;
+  conditional_t<is_wary, revocable_ranking<Ranking>, Ranking> order{ranking};
   using key = element_t<Data>;
   using index = position_t<Team, Data>;
   using candidate = indexed<key, index>;  // twice the position, and one more at the end of a queue
   constexpr size_t depth = min_of(min_of(max_of(128 / sizeof(candidate), 2), 8), min_of(MostResults, item_count<Data>));
-  thread_queue<candidate, depth, Ranking> queue{order, detail::blank<cuda::std::array<candidate, depth>>()};
+  constexpr index contradiction = no_index<candidate> - 1;
+  thread_queue<candidate, depth, decltype(order)> queue{order, detail::blank<cuda::std::array<candidate, depth>>()};
   const auto better = [&](const candidate& a, const candidate& b) {
+    if (is_wary && (a.index == contradiction || b.index == contradiction)) return candidate{a.value, contradiction};
     return detail::choose(detail::exists(b) && queue.overtakes(b, a), b, a);
   };
 
   auto last = detail::no_candidate<candidate>();
   candidate kept = last;
   typename Team::index_type keeper = 0;
+  uint64_t given = 0;
   COHORT_NO_UNROLL
   for (typename Team::index_type i = 0; i < k; ++i) {
     if (last.index % 2 == 1) {
       for (candidate& held : queue.best) held.index = no_index<candidate>;
+      uint64_t passed_over = 0;
       detail::for_each_element<4, 1>(team, data, where, [&](const key& value, index position) {
         const candidate next{value, 2 * position};
-        if (i == 0 || detail::precedes(order, last, next)) queue.offer(next);
+        if (i == 0 || detail::precedes(order, last, next)) {
+          queue.offer(next);
+        } else if (is_wary) {
+          passed_over += fingerprint(position);
+        }
       });
       if constexpr (depth < item_count<Data>) queue.best[depth - 1].index |= 1;
+      if (is_wary && passed_over != given) queue.best[0].index = contradiction;
     }
     detail::overwrite(last, detail::reduce_values(team, queue.best[0], better, everyone{}, memory));
+    if constexpr (is_wary) {
+      // In these teams several threads finish a fold, and need not get the same answers.
+      if constexpr (Team::kind == reach::threads || !Team::within_block) {
+        const auto first = [](const candidate& a, const candidate& /*b*/) { return a; };
+        detail::overwrite(last, detail::reduce_values(team, last, first, everyone{}, memory));
+      }
+      if (last.index == contradiction) [[unlikely]] {
+        order.is_revoked = true;
+        last.index = no_index<candidate>;
+        given = keeper = 0;
+        i = ~decltype(i){0};  // the next round is the first
+        continue;
+      }
+      if (queue.best[0].index == last.index) given += fingerprint(last.index / 2);
+    }
     if (queue.best[0].index == last.index) queue.pop();
 
     // Each member keeps a result until all have one, so that the outputs of so few may replace the data.

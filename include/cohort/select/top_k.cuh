@@ -1,27 +1,42 @@
 // The best k of the data.
 #pragma once
 
-#include <cohort/call/memory_argument.cuh>
 #include <cohort/select/chunks.cuh>
 #include <cohort/select/radix.cuh>
 #include <cohort/select/rounds.cuh>
 #include <cohort/transport/transfer.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 #define COHORT_TOP_K_ROOM_RULE \
   "an output of top_k is too short; it needs room for k results, or for all the data if that is less"
 #define COHORT_TOP_K_INDEX_RULE "the indices of top_k are too narrow for the positions; use a wider integer"
-#define COHORT_TOP_K_SIGN_RULE "the k of top_k cannot be negative"
-#define COHORT_MAX_K_RULE "k is above the call's max_k; raise that, or leave it out"
+
+template <class... Options>
+COHORT_CONSTEXPR auto check_top_k_direction() {
+  static_assert(!given<kinds::direction, Options...>,
+                "cohort: a top-k gives the greatest first, so it takes no descending; for the least, pass smallest");
+}
+
+// A call for the best `wanted` of `count` elements, whose indices have `index_bits`. Returns how many there will be.
+COHORT_RULES_FOR(class K, class... Options)
+COHORT_HOST_DEVICE uint64_t check_k(const Checks& checks, K wanted, uint64_t count, int index_bits,
+                                    const Options&... /*options*/) {
+  COHORT_RULE(checks, !is_negative(wanted), "the k of top_k cannot be negative");
+  COHORT_RULE(checks, detail::bits_number(index_bits, count), COHORT_TOP_K_INDEX_RULE);
+  const uint64_t available = min_of(count, as_count(wanted));
+  COHORT_RULE(checks, available <= most_results<Options...>,
+              "k is above the call's max_k; raise that, or leave it out");
+  return available;
+}
 
 // Chooses among the strategies. `Data` is as the call sees it.
 template <class Team, class Data, class... Options>
 class top_k_strategy {
   using key = element_t<Data>;
   using result_count = typename Team::index_type;
-  static constexpr extreme best = best_for<Options...>;
+  static constexpr extreme best = best_for<key, Options...>;
   static constexpr size_t most = most_results<Options...>;
   static constexpr bool is_bounded = most <= longest_list<key>;
   static constexpr size_t listed = is_bounded ? most : warp_size;
@@ -81,8 +96,7 @@ class top_k_strategy {
     if constexpr (by_bits && !memory_range<Data>) {
       detail::select_by_popping<best>(team, data, where, k, memory, deliver);
     } else if constexpr (!always_radix) {
-      detail::select_by_queues<most>(team, data, where, k,
-                                     detail::ranking_for<key>(best == extreme::greatest, options...), memory, deliver);
+      detail::select_by_queues<most>(team, data, where, k, detail::best_first<key>(options...), memory, deliver);
     }
   }
 };
@@ -105,17 +119,19 @@ struct top_k_verb : verb_base {
                                                                             Values&& values_out, Indices&& indices_out,
                                                                             const Options&... options) const {
     detail::check_length<Data>();
-    const auto values = detail::as_output(g, values_out);
-    const auto indices = detail::as_output(g, indices_out);
+    const auto values = detail::as_output(values_out);
+    const auto indices = detail::as_output(indices_out);
+    detail::check_output(kernel_checks(g), values, 0);
+    detail::check_output(kernel_checks(g), indices, 0);
     const auto deliver = [&](typename team_t<Group>::index_type i, const element_t<seen_t<Data, Options...>>& value,
                              position_t<team_t<Group>, Data> index) {
-      COHORT_CHECK(detail::has_room(values, i + 1) && detail::has_room(indices, i + 1), COHORT_TOP_K_ROOM_RULE);
+      COHORT_REQUIRE(detail::has_room(values, i + 1) && detail::has_room(indices, i + 1), COHORT_TOP_K_ROOM_RULE);
       detail::write_element(detail::start_of(values), i, value);
       detail::write_element(detail::start_of(indices), i, index);
     };
     if constexpr (checked)
       check_overlap(g, data, as_count(k), detail::start_of(values), detail::start_of(indices), options...);
-    constexpr int bits = detail::index_bits<decltype(detail::start_of(indices))>();
+    constexpr int bits = detail::index_bits<decltype(indices)>();
     return select<bits, results_go::anywhere>(g, data, k, deliver, options...);
   }
 
@@ -123,8 +139,8 @@ struct top_k_verb : verb_base {
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& data, K k,
                                                  const Options&... options) const {
     using result = indexed<element_t<seen_t<Data, Options...>>, position_t<team_t<Group>, Data>>;
-    COHORT_CHECK(is_below(k, uint64_t{g.size()} + 1),
-                 "without outputs, the k of top_k is from 0 to the group's size; pass values_out and indices_out");
+    COHORT_REQUIRE(is_below(k, uint64_t{g.size()} + 1),
+                   "without outputs, the k of top_k is from 0 to the group's size; pass values_out and indices_out");
     result own{detail::blank<element_t<seen_t<Data, Options...>>>(), 0};
     const auto deliver = [&](uint64_t /*i*/, const element_t<seen_t<Data, Options...>>& value,
                              position_t<team_t<Group>, Data> index) { detail::overwrite(own, {value, index}); };
@@ -136,22 +152,21 @@ struct top_k_verb : verb_base {
   template <int IndexBits, results_go Where, class Group, class Data, class K, class Deliver, class... Options>
   COHORT_DEVICE static typename team_t<Group>::index_type select(const Group& g, const Data& data, K wanted,
                                                                  const Deliver& deliver, const Options&... options) {
+    detail::check_top_k_direction<Options...>();
     static_assert(
-        detail::only_options<kinds::smallest | kinds::unordered | kinds::comparison | kinds::max_k | kinds::valid |
-                                 kinds::arrangement | kinds::transform | kinds::memory,
+        detail::only_options<kinds::of<kinds::smallest, kinds::unordered, kinds::comparison, kinds::max_k, kinds::valid,
+                                       kinds::arrangement, kinds::transform, kinds::memory>,
                              Options...>(),
         "cohort: the options of top_k are smallest, unordered, by{less}, max_k, valid, striped, transform, scratch and "
         "workspace");
     const auto team = detail::team_with_own_barrier(g);
     const auto where = detail::arrange_data(team, data, options...);
     const auto memory = detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...);
-    COHORT_CHECK(!is_negative(wanted), COHORT_TOP_K_SIGN_RULE);
+    const uint64_t available = detail::check_k(kernel_checks(team), wanted, where.count, IndexBits, options...);
     detail::check_same(team, as_count(wanted));
-    COHORT_REQUIRE(detail::can_number(IndexBits, where.count), COHORT_TOP_K_INDEX_RULE);
-    const uint64_t available = min_of<uint64_t>(where.count, as_count(wanted));
     COHORT_REQUIRE(team_t<Group>::whole_grid || available <= max_top_k,
                    "top_k returns at most max_top_k (2,048) results; for more, use the grid or whole_gpu");
-    COHORT_REQUIRE(available <= most_results<Options...>, COHORT_MAX_K_RULE);
+
     const auto k = static_cast<typename team_t<Group>::index_type>(available);
     strategy<Group, Data, Options...>::template run<IndexBits, Where>(team, detail::as_seen(data, options...), where, k,
                                                                       memory, deliver, options...);
@@ -165,10 +180,11 @@ struct top_k_verb : verb_base {
                                           [[maybe_unused]] const Indices& indices, const Options&... /*options*/) {
     if constexpr (memory_range<Data>) {
       k = min_of(k, data.count);
-      const byte_extent read = detail::extent_of(data, 0);
+
       COHORT_CHECK(
           (k <= g.size() || strategy<Group, Data, Options...>::reads_before_writing(data.count) ||
-           !(read.meets(detail::extent_of(values, k)) || read.meets(detail::extent_of(indices, k)))),
+           !(detail::overlaps<overlap::any>(range{values, k}, data) ||
+             detail::overlaps<overlap::any>(range{indices, k}, data))),
           "this top_k reads its range again after writing results, as k is above the group's size; pass outputs "
           "that do not overlap the range");
     }
@@ -187,4 +203,4 @@ struct top_k_verb : verb_base {
 // Every member calls, with the same k. Groups larger than a warp sync.
 COHORT_CONSTANT detail::top_k_verb top_k{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

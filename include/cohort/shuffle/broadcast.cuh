@@ -4,7 +4,7 @@
 #include <cohort/call/verb.cuh>
 #include <cohort/transport/threads.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct broadcast_verb : verb_base {
@@ -62,4 +62,4 @@ struct broadcast_verb : verb_base {
 // broadcast(g, value, thread_rank = 0): one thread's value, in every member. The rank is the same in all.
 COHORT_CONSTANT detail::broadcast_verb broadcast{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -3,7 +3,7 @@
 
 #include <cohort/shuffle/broadcast.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct invoke_one_verb : verb_base {
@@ -35,4 +35,4 @@ struct invoke_one_verb : verb_base {
 // invoke_one(g, f): the first thread calls `f()`. Every member gets its result; if there is none, nothing is synced.
 COHORT_CONSTANT detail::invoke_one_verb invoke_one{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -7,7 +7,7 @@
 #include <cohort/call/verb.cuh>
 #include <cohort/transport/threads.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 // The thread that stands in unit `target` where this one stands in its own; itself if a short warp has none.
@@ -95,4 +95,4 @@ COHORT_CONSTANT detail::shuffle_verb<detail::lane_move::up> shuffle_up{};
 COHORT_CONSTANT detail::shuffle_verb<detail::lane_move::down> shuffle_down{};
 COHORT_CONSTANT detail::shuffle_verb<detail::lane_move::butterfly> shuffle_xor{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -19,6 +19,8 @@ struct config {
   std::size_t shared_bytes = 0;  // Dynamic shared memory for each block.
   bool cooperative = false;      // All blocks are resident at once, so the grid may sync.
   std::uint64_t seed = 0;        // The schedule: 0 is forward, 1 is reverse, and any other a fixed shuffled order.
+  unsigned resident =
+      1;  // How many clusters, or blocks if there are none, run at once in a launch that is not cooperative.
 };
 
 // A refused launch, a deadlock, a misused intrinsic or a failed check.
@@ -60,7 +62,8 @@ inline uint3 index_of(std::uint64_t rank, dim3 extent) {
 }
 
 inline std::uint64_t resident_blocks(const config& shape) {
-  return volume(shape.cooperative ? shape.grid : shape.cluster);
+  const std::uint64_t wanted = volume(shape.cluster) * shape.resident;
+  return shape.cooperative || wanted > volume(shape.grid) ? volume(shape.grid) : wanted;
 }
 
 [[noreturn]] inline void refuse(const std::string& reason) { throw error("cohort::sim: launch refused: " + reason); }
@@ -89,6 +92,7 @@ inline void validate(const config& shape) {
     refuse(text("a block has at most %zu bytes of shared memory, not %zu", max_shared_bytes, shape.shared_bytes));
   }
 
+  if (shape.resident == 0) refuse("at least one block must be resident");
   const unsigned long long blocks = resident_blocks(shape);
   if (blocks > max_resident_blocks) {
     refuse(text("the simulator holds at most %u blocks at once, not %llu", max_resident_blocks, blocks));

@@ -1,4 +1,4 @@
-// Runs a grid in waves. A wave is the blocks that are resident together: one cluster, or a whole cooperative grid.
+// Runs a grid in waves. A wave is the blocks that are resident together: some clusters, or a whole cooperative grid.
 // Workers, stacks and sanitizer identities are costly to make, so one machine keeps them for every launch.
 #pragma once
 
@@ -87,7 +87,8 @@ class machine {
     cluster_blocks_ = static_cast<unsigned>(volume(shape.cluster));
     wave_blocks_ = static_cast<unsigned>(resident_blocks(shape));
     wave_clusters_ = wave_blocks_ / cluster_blocks_;
-    wave_count_ = volume(shape.grid) / wave_blocks_;
+    cluster_count_ = volume(shape.grid) / cluster_blocks_;
+    wave_count_ = (cluster_count_ + wave_clusters_ - 1) / wave_clusters_;
     next_wave_ = 0;
     // A wave is ordered after the last one that used its memory. Waves that alternate between two banks of memory
     // stay unordered, so ThreadSanitizer sees races between blocks.
@@ -112,20 +113,24 @@ class machine {
       blocks_[i]->threads.resize(block_threads_);
       allocate_dynamic_shared(*blocks_[i], grid_.shape.shared_bytes);
     }
-    grid_.resident.resize(wave_blocks_);
   }
 
   void start_wave() {
     const auto bank = static_cast<unsigned>(next_wave_ % banks_);
-    const std::uint64_t wave = permuted(next_wave_++, wave_count_, grid_.shape.seed);
-    for (unsigned i = 0; i < wave_clusters_; ++i) {
+    const std::uint64_t first = next_wave_++ * wave_clusters_;
+    const auto clusters =
+        static_cast<unsigned>(cluster_count_ - first < wave_clusters_ ? cluster_count_ - first : wave_clusters_);
+    for (unsigned i = 0; i < clusters; ++i) {
       const unsigned cluster = bank * wave_clusters_ + i;
       const unsigned block = cluster * cluster_blocks_;
-      start_cluster(*clusters_[cluster], wave * wave_clusters_ + i, &blocks_[block], &fibers_[block * block_threads_]);
+      const std::uint64_t rank = wave_count_ == 1 ? i : permuted(first + i, cluster_count_, grid_.shape.seed);
+      start_cluster(*clusters_[cluster], rank, &blocks_[block], &fibers_[block * block_threads_]);
     }
+    const unsigned blocks = clusters * cluster_blocks_;
     unsigned order[max_resident_blocks];
-    permute(order, wave_blocks_, grid_.shape.seed, ~wave);
-    for (unsigned i = 0; i < wave_blocks_; ++i) grid_.resident[i] = blocks_[bank * wave_blocks_ + order[i]];
+    permute(order, blocks, grid_.shape.seed, ~first);
+    grid_.resident.resize(blocks);
+    for (unsigned i = 0; i < blocks; ++i) grid_.resident[i] = blocks_[bank * wave_blocks_ + order[i]];
     note_progress();
   }
 
@@ -192,6 +197,7 @@ class machine {
   unsigned wave_blocks_ = 0;
   unsigned wave_clusters_ = 0;
   unsigned banks_ = 1;
+  std::uint64_t cluster_count_ = 0;
   std::uint64_t wave_count_ = 0;
   std::uint64_t next_wave_ = 0;
 };

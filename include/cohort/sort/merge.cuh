@@ -79,4 +79,30 @@ COHORT_DEVICE void merge_sort(const Team& team, const Memory& memory, const Orde
   }
 }
 
+// Whether `merge_sort` has left each row once. With a comparison that contradicts itself, two threads may have taken
+// the same record, so each record claims the slot that it came from. It syncs the team last.
+template <class Team, class Memory, class Key, size_t N, class Target>
+COHORT_DEVICE bool has_each_row_once(const Team& team, const Memory& memory,
+                                     const cuda::std::array<tagged<Key>, N>& records, const Target& target) {
+  const auto tile = merge_layout<tagged<Key>, N>::in(team, memory);
+  const auto claim_of = [&](unsigned row) { return reinterpret_cast<unsigned*>(tile.address(row)); };
+  unsigned* failed = claim_of(0) + 1;
+  COHORT_UNROLL
+  for (unsigned k = 0; k < N; ++k) detail::write_cell(claim_of(k * team.size() + team.thread_rank()), 0U);
+  if (team.is_root()) detail::write_cell(failed, 0U);
+  team.sync_aligned();
+
+  bool clashes = false;
+  COHORT_UNROLL
+  for (unsigned k = 0; k < N; ++k) {
+    if (target.holds(k))
+      clashes |= records[k].tag >= target.count || arch::atomic_exchange(claim_of(records[k].tag), 1) != 0;
+  }
+  if (clashes) arch::atomic_or(failed, 1);
+  team.sync_aligned();
+  const bool is_whole = detail::read_cell<unsigned>(failed) == 0;
+  team.sync_aligned();
+  return is_whole;
+}
+
 }  // namespace cohort::detail

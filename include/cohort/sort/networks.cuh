@@ -64,6 +64,17 @@ COHORT_DEVICE void sort_own_bitonic(const Order& order, cuda::std::array<Record,
 // Which of a partner's records one meets: that at its own index, or that as far from the other end.
 enum class pairing : unsigned char { straight, mirrored };
 
+// The value of rank ^ `mask`. It is meaningless if there is no such member.
+template <class Team, class T>
+COHORT_DEVICE T read_partner(const Team& team, const T& value, unsigned mask) {
+  if constexpr (Team::lane_tile || Team::whole_warps) {
+    return detail::move_lanes<lane_move::butterfly>(team.mask(), value, mask);
+  } else {
+    const unsigned rank = team.thread_rank();
+    return detail::read_lane(team, value, (rank ^ mask) < team.size() ? rank ^ mask : rank);
+  }
+}
+
 // Compares each record with one of rank ^ `mask`. The lower rank keeps the first.
 template <pairing How, class Team, class Order, class Record, size_t N>
 COHORT_DEVICE void trade_records(const Team& team, const Order& order, cuda::std::array<Record, N>& records,
@@ -71,16 +82,24 @@ COHORT_DEVICE void trade_records(const Team& team, const Order& order, cuda::std
   const unsigned rank = team.thread_rank();
   const bool paired = Team::lane_tile || (rank ^ mask) < team.size();
   const bool upper = (rank ^ mask) < rank;
-  cuda::std::array<Record, N> offered;
-  COHORT_UNROLL
-  for (unsigned k = 0; k < N; ++k) {
-    const Record& own = records[How == pairing::mirrored ? N - 1 - k : k];
-    offered[k] = Team::lane_tile || Team::whole_warps ? detail::move_lanes<lane_move::butterfly>(team.mask(), own, mask)
-                                                      : detail::read_lane(team, own, paired ? rank ^ mask : rank);
+  const auto offered = detail::generate<N>(
+      [&](unsigned k) { return detail::read_partner(team, records[How == pairing::mirrored ? N - 1 - k : k], mask); });
+  if constexpr (is_user_order<Order>) {
+    // The two might not get the same answer, so the lower one decides.
+    cuda::std::array<unsigned, ceil_div(N, 32)> own{};
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) own[k / 32] |= paired && order.before(offered[k], records[k]) ? 1U << k % 32 : 0;
+    const auto theirs = detail::read_partner(team, own, mask);
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      const unsigned j = How == pairing::mirrored ? N - 1 - k : k;
+      const unsigned trades = upper ? theirs[j / 32] >> j % 32 : own[k / 32] >> k % 32;
+      records[k] = detail::choose((trades & 1U) != 0, offered[k], records[k]);
+    }
+  } else if (paired) {
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) records[k] = detail::keep_one(order, records[k], offered[k], upper);
   }
-  if (!paired) return;
-  COHORT_UNROLL
-  for (unsigned k = 0; k < N; ++k) records[k] = detail::keep_one(order, records[k], offered[k], upper);
 }
 
 // Leaves the records sorted and blocked. In this form of bitonic sort every comparison ascends, so lanes that are

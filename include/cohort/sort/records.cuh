@@ -5,6 +5,7 @@
 
 #include <cohort/base/checks.cuh>
 #include <cohort/base/convert.cuh>
+#include <cohort/base/functions.cuh>
 #include <cohort/base/ordered_bits.cuh>
 
 namespace cohort::detail {
@@ -91,11 +92,13 @@ struct wide_less {
   }
 };
 
-// Calls the user's comparison. Checked builds also call it the other way round.
+// Calls the user's comparison, which need not be consistent: no sort or selection loses a row or hangs if it is not.
+// Checked builds also call it the other way round.
 template <class Less, class Key>
 COHORT_DEVICE bool is_before(Less& less, const Key& a, const Key& b) {
-  const bool before = static_cast<bool>(less(a, b));
-  COHORT_CHECK(!before || !static_cast<bool>(less(b, a)),
+  static_assert(takes<Less, Key, Key>, "cohort: the comparison of by{less} must take two keys");
+  const bool before = static_cast<bool>(detail::call(less, a, b));
+  COHORT_CHECK(!before || !static_cast<bool>(detail::call(less, b, a)),
                "by{less} put each of two keys before the other; it needs a strict order such as a < b, not a - b or "
                "a <= b");
   return before;
@@ -120,6 +123,12 @@ struct user_order {
            a_earlier;
   }
 };
+
+template <class Order>
+inline constexpr bool is_user_order = false;
+
+template <class Key, class Less, bool Full>
+inline constexpr bool is_user_order<user_order<Key, Less, Full>> = true;
 
 // Inverted ordered bits sort the other way round.
 template <class Key>

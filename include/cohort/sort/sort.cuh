@@ -3,7 +3,7 @@
 
 #include <cohort/sort/sorting_verb.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct sort_verb : sorting_verb {
@@ -12,10 +12,18 @@ struct sort_verb : sorting_verb {
   template <group Group, any_data Keys, class... Options>
   COHORT_DEVICE void operator()(const Group& g, Keys&& keys, const Options&... options) const {
     if constexpr (memory_range<Keys>) {
+      check(kernel_checks(g), keys, keys.count, options...);
       run_on_range<sort_carries::nothing>(g, keys, options...);
     } else {
       run<sort_carries::nothing>(g, keys, options...);
     }
+  }
+
+  // No sequence that is sorted on its own is longer than `longest`.
+  COHORT_RULES_FOR(class Iterator, class... Options)
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& keys, uint64_t /*longest*/,
+                                       const Options&... options) {
+    check_table<kinds::none, Options...>(checks, keys, detail::key_column(keys, options...));
   }
 };
 
@@ -24,4 +32,4 @@ struct sort_verb : sorting_verb {
 // sort(g, keys, options...): least first.
 COHORT_CONSTANT detail::sort_verb sort{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

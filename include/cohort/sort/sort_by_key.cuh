@@ -3,7 +3,7 @@
 
 #include <cohort/sort/sorting_verb.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct sort_by_key_verb : sorting_verb {
@@ -21,20 +21,26 @@ struct sort_by_key_verb : sorting_verb {
 
   template <group Group, class Iterator, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const range<Iterator>& keys, Args&&... args) const {
-    [[maybe_unused]] const auto order = run_on_range<sort_carries::origins, kinds::operand>(g, keys, args...);
-    (move_column(args, order), ...);
+    check(kernel_checks(g), keys, keys.count, args...);
+    [[maybe_unused]] const auto order = run_on_range<sort_carries::origins>(g, keys, args...);
+    (detail::move_directly<indexed_side::from, map_form::items>(order.team, order.origins, order.target, 0,
+                                                                detail::column_or_option(args)),
+     ...);
+  }
+
+  COHORT_RULES_FOR(class Iterator, class... Args)
+  COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& keys, uint64_t /*longest*/,
+                                       Args&... args) {
+    check_table<kinds::operand, remove_cvref_t<Args>...>(checks, keys, detail::key_column(keys, args...),
+                                                         detail::column_or_option(args)...);
+    (check_numbered(checks, detail::column_or_option(args), keys.count), ...);
   }
 
  private:
-  template <class Arg, class Order>
-  COHORT_DEVICE static void move_column([[maybe_unused]] Arg& arg, [[maybe_unused]] const Order& order) {
-    if constexpr (!option<Arg>) {
-      const auto c = detail::as_column(arg);
-      detail::check_output(order.team, c.to);
-      COHORT_REQUIRE(detail::has_room(c.from, order.target.count) && detail::has_room(c.to, order.target.count),
-                     "an array of values is shorter than the keys");
-      detail::move_directly<indexed_side::from, map_form::items>(order.team, order.origins, order.target, 0, c);
-    }
+  COHORT_RULES_FOR(class Column)
+  COHORT_HOST_DEVICE static void check_numbered([[maybe_unused]] const Checks& checks, [[maybe_unused]] const Column& c,
+                                                [[maybe_unused]] uint64_t count) {
+    if constexpr (is_column<Column>) detail::check_positions(checks, c.from, c.to, count);
   }
 
   template <class Arg, class Order>
@@ -52,4 +58,4 @@ struct sort_by_key_verb : sorting_verb {
 // range they are memory, or a `column{from, to}` whose source is left alone.
 COHORT_CONSTANT detail::sort_by_key_verb sort_by_key{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

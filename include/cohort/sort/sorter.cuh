@@ -159,6 +159,13 @@ struct sorter {
     for (unsigned k = 0; k < N; ++k)
       records[k] = {detail::from_bytes<words_of<Key>>(detail::copy_of(detail::item(keys, k))), source.position(k)};
     sort_records(team, area, user_order<Key, Less, Source::full>{less, descending, source.count}, records, target);
+    if constexpr (!Team::within_warp) {
+      if (!detail::has_each_row_once(team, area, records, target)) [[unlikely]] {
+        // No order is right, so the rows stay at their positions.
+        from = detail::generate<N>([&](unsigned k) { return static_cast<unsigned>(target.position(k)); });
+        return detail::pull(team, area, keys, source, target, [&](unsigned k) { return from[k]; });
+      }
+    }
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
       if (target.holds(k)) detail::set_item(keys, k, records[k].key());

@@ -9,7 +9,7 @@
 #include <cohort/move/columns.cuh>
 #include <cohort/sort/sorter.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 // How many keys of a range each thread holds: up to 16, in 32 KB of scratch for the largest block that there can be.
@@ -27,22 +27,82 @@ COHORT_HOST_DEVICE auto as_column(Values& values) {
   }
 }
 
-template <class Key, unsigned Allowed, class... Args>
+template <class Key, class Allowed, class... Args>
 COHORT_CONSTEXPR auto check_sort_options() {
-  static_assert(detail::only_options<Allowed | kinds::direction | kinds::comparison | kinds::bit_range | kinds::memory,
-                                     Args...>(),
-                "cohort: the options of a sort are descending, descending_if, by{less}, bits and scratch; for items "
-                "also striped, "
-                "to_striped, to_blocked and valid; for a range also into, or in argsort keep_keys; value arrays go to "
-                "sort_by_key");
-  static_assert(ordered_key<Key> || given<kinds::comparison, Args...>,
-                "cohort: these keys have no order of their own; pass by{less}");
+  static_assert(
+      detail::only_options<kinds::of<Allowed, kinds::direction, kinds::comparison, kinds::bit_range, kinds::memory>,
+                           Args...>(),
+      "cohort: the options of a sort are descending, descending_if, by{less}, bits and scratch; for items "
+      "also striped, "
+      "to_striped, to_blocked and valid; for a range also into, or in argsort keep_keys; value arrays go to "
+      "sort_by_key");
+  order_in<Key, Args...>::require();
   static_assert(
       !given<kinds::bit_range, Args...> || (radix_key<Key> && !floating<Key> && !given<kinds::comparison, Args...>),
       "cohort: bits takes integer keys of up to 64 bits, and no by{less}");
-  static_assert(times_given<kinds::into | kinds::keep_keys, Args...> <= 1,
+  static_assert(times_given<kinds::of<kinds::into, kinds::keep_keys>, Args...> <= 1,
                 "cohort: into receives the sorted keys, and keep_keys writes none; keep one");
 }
+
+#define COHORT_BITS_RULE "bits{first, last} needs 0 <= first <= last <= the width of the key"
+
+// The keys of a range as a column.
+template <class Keys, class... Args>
+COHORT_HOST_DEVICE auto key_column(const Keys& keys, [[maybe_unused]] const Args&... args) {
+  if constexpr (given<kinds::of<kinds::into, kinds::keep_keys>, Args...>) {
+    return column{keys, detail::output_in<kinds::into>(args...)};
+  } else {
+    return column{keys, keys};
+  }
+}
+
+template <class Arg>
+COHORT_HOST_DEVICE auto column_or_option(Arg& arg) {
+  if constexpr (option<Arg>) {
+    return no_option{};
+  } else {
+    static_assert(is_column<remove_cvref_t<Arg>> || (indexable<Arg> && !without_memory<start_t<Arg>>),
+                  "cohort: with a range of keys, the values are memory or a column{from, to}, such as "
+                  "column{positions, out}; a comparison is spelled by{less}");
+    return detail::as_column(arg);
+  }
+}
+
+// The arrays of a table of `count` rows, as columns. Other arguments are passed over.
+template <class... Columns>
+struct table_rules {
+  COHORT_RULES_FOR()
+  COHORT_HOST_DEVICE static void check(const Checks& checks, uint64_t count, const Columns&... all) {
+    (check_one(checks, count, all, all...), ...);
+  }
+
+ private:
+  COHORT_RULES_FOR(class Column)
+  COHORT_HOST_DEVICE static void check_one([[maybe_unused]] const Checks& checks, [[maybe_unused]] uint64_t count,
+                                           [[maybe_unused]] const Column& c, [[maybe_unused]] const Columns&... all) {
+    if constexpr (is_column<Column>) {
+      COHORT_RULE(checks, detail::has_room(c.from, count) && detail::has_room(c.to, count),
+                  "an array of values, or an output, is shorter than the keys");
+      checks.reads(detail::first_of(c.from, count), "an array to sort");
+      detail::check_output(checks, detail::first_of(c.to, count), 0);
+      COHORT_CHECKED_RULE(
+          checks, !(clashes(c, all, count) || ...),
+          "the arrays of a sort overlap; an output may be exactly its own source, or else must lie apart");
+    }
+  }
+
+  template <class Column, class Other>
+  COHORT_HOST_DEVICE static bool clashes([[maybe_unused]] const Column& c, [[maybe_unused]] const Other& other,
+                                         [[maybe_unused]] uint64_t count) {
+    if constexpr (is_column<Other>) {
+      return static_cast<const void*>(&c) == &other ? detail::overlaps<overlap::in_part>(c.to, c.from, count)
+                                                    : detail::overlaps<overlap::any>(c.to, other.from, count) ||
+                                                          detail::overlaps<overlap::any>(c.to, other.to, count);
+    } else {
+      return false;
+    }
+  }
+};
 
 struct sorting_verb : verb_base {
   template <class Team, class Keys>
@@ -58,12 +118,21 @@ struct sorting_verb : verb_base {
                                 largest_layout<team_t<Group>, Keys, by<absent>>, fold_layout<team_t<Group>, bool>>;
 
  protected:
+  // `Allowed` adds to the options, and `columns` are the arrays other than the keys.
+  COHORT_EITHER_SIDE
+  template <class Allowed, class... Args, class Checks, class Iterator, class KeyColumn, class... Columns>
+  COHORT_HOST_DEVICE static auto check_table(const Checks& checks, const range<Iterator>& keys, const KeyColumn& first,
+                                             const Columns&... columns) {
+    detail::check_sort_options<iterated_t<Iterator>, kinds::of<Allowed, kinds::into>, Args...>();
+    table_rules<KeyColumn, Columns...>::check(checks, keys.count, first, columns...);
+  }
+
   // Sorts the keys and returns their `sorted_order`. `Allowed` adds to the options.
-  template <sort_carries Carries, unsigned Allowed = 0, class Group, class Keys, class... Args>
+  template <sort_carries Carries, class Allowed = kinds::none, class Group, class Keys, class... Args>
   COHORT_DEVICE static auto run(const Group& g, Keys& keys, const Args&... args) {
     detail::check_length<Keys, given<kinds::comparison, Args...>>();
-    detail::check_sort_options<element_t<Keys>, Allowed | kinds::arrangement | kinds::new_arrangement | kinds::valid,
-                               Args...>();
+    detail::check_sort_options<element_t<Keys>,
+                               kinds::of<Allowed, kinds::arrangement, kinds::new_arrangement, kinds::valid>, Args...>();
     static_assert(item_count<Keys> * team_t<Group>::max_size <= 1U << position_bits,
                   "cohort: a group sorts at most 65,536 keys; hold fewer a thread, or bound the block with "
                   "max_block_size");
@@ -74,9 +143,8 @@ struct sorting_verb : verb_base {
   }
 
   // The same for a range, whose sorted positions are striped over the team.
-  template <sort_carries Carries, unsigned Allowed = 0, class Group, class Iterator, class... Args>
+  template <sort_carries Carries, class Group, class Iterator, class... Args>
   COHORT_DEVICE static auto run_on_range(const Group& g, const range<Iterator>& keys, const Args&... args) {
-    detail::check_sort_options<iterated_t<Iterator>, Allowed | kinds::into, Args...>();
     constexpr size_t n = held<team_t<Group>, range<Iterator>>;
     const auto team = team_in_block(g);
     detail::arrange_data(team, keys);
@@ -86,12 +154,7 @@ struct sorting_verb : verb_base {
     const auto where = cohort::arrangement_of<n>(team, valid{keys.count}, striped);
     auto own = detail::read_items<n>(detail::start_of(keys), where);
     const auto order = sort_items<Carries, Group>(team, own, where, where, args...);
-    if constexpr (given<kinds::into, Args...>) {
-      auto* address = detail::pick<kinds::into>(args...).address;
-      detail::write_held_items(detail::output_for(team, keys, address), own, where);
-    } else if constexpr (!given<kinds::keep_keys, Args...>) {
-      detail::write_held_items(detail::start_of(keys), own, where);
-    }
+    detail::write_held_items(detail::start_of(detail::key_column(keys, args...).to), own, where);
     return order;
   }
 
@@ -110,12 +173,12 @@ struct sorting_verb : verb_base {
     using key = element_t<Keys>;
     constexpr size_t n = item_count<Keys>;
     const auto memory = detail::memory_for<scratch_layout<Group, Keys>>(team, args...);
-    const auto comparison = detail::pick<kinds::comparison>(args..., default_comparison<key>{});
-    const bool greatest_first = cohort::option_or(descending_if{false}, args...).flag;
+    const auto comparison = order_in<key, Args...>::comparison_in(args...);
+    const bool greatest_first = order_in<key, Args...>::descends(args...);
     detail::check_same(team, greatest_first);
     if constexpr (given<kinds::bit_range, Args...>) {
       const bits field = detail::pick<kinds::bit_range>(args...);
-      COHORT_CHECK(detail::fits_key<key>(field), "bits{first, last} needs 0 <= first <= last <= the width of the key");
+      COHORT_REQUIRE(detail::fits_key<key>(field), COHORT_BITS_RULE);
       auto fields = detail::generate<n>([&](unsigned k) {
         return source.holds(k) ? detail::bits_of_key(detail::copy_of(detail::item(keys, k)), field)
                                : unsigned_of<sizeof(key)>{0};
@@ -140,4 +203,4 @@ template <group Group, class Key>
   return threads * detail::range_sort_items<detail::team_t<Group>, Key>;
 }
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

@@ -1,12 +1,10 @@
 // The elements behind a pointer or an iterator, as they are or through the option `transform`.
 #pragma once
 
-#include <cohort/call/memory_argument.cuh>
+#include <cohort/base/functions.cuh>
+#include <cohort/call/rules.cuh>
 
 namespace cohort::detail {
-
-template <class Iterator>
-using iterated_t = element_t<range<Iterator>>;
 
 template <class Iterator>
 COHORT_DEVICE iterated_t<Iterator> read_element(const Iterator& first, uint64_t at) {
@@ -25,48 +23,33 @@ COHORT_DEVICE Iterator advanced(const Iterator& first, uint64_t count) {
 // An output from position `at` on. A pointer is added up once, and not again for each element.
 template <class Memory>
 COHORT_DEVICE auto write_position(const Memory& out, [[maybe_unused]] uint64_t at) {
-  if constexpr (is_same_v<Memory, absent>) {
-    return out;
-  } else if constexpr (cuda::std::is_pointer_v<decltype(detail::start_of(out))>) {
+  if constexpr (cuda::std::is_pointer_v<decltype(detail::start_of(out))>) {
     return arch::opaque(detail::start_of(out) + at);
   } else {
     return detail::advanced(detail::start_of(out), at);
   }
 }
 
-// 0, 1, 2, ...
-struct position_iterator {
-  using value_type = uint64_t;
-
-  uint64_t first = 0;
-
-  COHORT_HOST_DEVICE uint64_t operator[](cuda::std::ptrdiff_t at) const { return first + at; }
-  COHORT_HOST_DEVICE position_iterator operator+(cuda::std::ptrdiff_t count) const { return {first + count}; }
-};
-
 template <class Function, class T>
-concept takes_element = requires(Function& function, const T& x) { function(x); };
-
-template <class Function, class T>
-concept takes_position =
-    !takes_element<Function, T> && requires(Function& function, const T& x) { function(x, uint64_t{}); };
+concept takes_position = !takes<Function, T> && takes<Function, T, uint64_t>;
 
 template <class Function, class T>
 struct transform_result {
-  static_assert(takes_element<Function, T>,
+  static_assert(takes<Function, T>,
                 "cohort: the function of transform must take an element, or an element and its position");
-  using type = decltype(cuda::std::declval<Function&>()(cuda::std::declval<const T&>()));
+  using type = call_result_t<Function, T>;
 };
 
 template <class Function, class T>
   requires takes_position<Function, T>
 struct transform_result<Function, T> {
-  using type = decltype(cuda::std::declval<Function&>()(cuda::std::declval<const T&>(), uint64_t{}));
+  using type = call_result_t<Function, T, uint64_t>;
 };
 
 // The iterator that `transform` makes. Whatever reads vectors reads those of `source`, and then calls `apply`.
 template <class Iterator, class Function>
 struct transformed {
+  static constexpr bool reads_source = true;
   using value_type = copyable_t<typename transform_result<Function, iterated_t<Iterator>>::type>;
 
   Iterator source;
@@ -75,9 +58,9 @@ struct transformed {
 
   COHORT_DEVICE value_type apply(const iterated_t<Iterator>& element, [[maybe_unused]] uint64_t at) const {
     if constexpr (takes_position<Function, iterated_t<Iterator>>) {
-      return function(element, position + at);
+      return detail::call(function, element, position + at);
     } else {
-      return function(element);
+      return detail::call(function, element);
     }
   }
 
@@ -115,7 +98,7 @@ COHORT_DEVICE source_t<Iterator> source_in(const Iterator& first) {
   if constexpr (is_transformed<Iterator>) {
     return first.source;
   } else {
-    return detail::unwrap(first);
+    return first;
   }
 }
 
@@ -138,7 +121,7 @@ struct seen {
 template <class Iterator, class Function>
   requires(!is_transformed<Iterator>)
 struct seen<range<Iterator>, transform<Function>> {
-  using type = range<transformed<unwrapped_t<Iterator>, Function>>;
+  using type = range<transformed<typename range<Iterator>::iterator, Function>>;
 };
 
 // The data as a verb with these options sees it. A volatile value stays so.
@@ -151,8 +134,7 @@ COHORT_DEVICE decltype(auto) as_seen(const Data& data, [[maybe_unused]] const Op
   if constexpr (is_same_v<seen_t<Data, Options...>, Data>) {
     return data;
   } else {
-    return seen_t<Data, Options...>{
-        {detail::unwrap(data.first), 0, detail::pick<kinds::transform>(options...).function}, data.count};
+    return seen_t<Data, Options...>{{data.first, 0, detail::pick<kinds::transform>(options...).function}, data.count};
   }
 }
 
@@ -181,12 +163,10 @@ COHORT_DEVICE unsigned elements_before_run([[maybe_unused]] const Iterator& firs
 
 // `Count` elements from `at` on, in one piece if they are aligned for that.
 template <size_t Count, class Iterator>
-COHORT_DEVICE auto read_elements(const Iterator& given_first, uint64_t at) {
-  const auto first = detail::unwrap(given_first);
+COHORT_DEVICE auto read_elements(const Iterator& first, uint64_t at) {
   using T = iterated_t<Iterator>;
   using chunk = cuda::std::array<T, Count>;
-  using pointer = unwrapped_t<Iterator>;
-  if constexpr (cuda::std::is_pointer_v<pointer> && !cuda::std::is_volatile_v<cuda::std::remove_pointer_t<pointer>> &&
+  if constexpr (cuda::std::is_pointer_v<Iterator> && !cuda::std::is_volatile_v<cuda::std::remove_pointer_t<Iterator>> &&
                 alignof(cell<sizeof(chunk)>) > alignof(T)) {
     if (detail::is_aligned(first + at, alignof(cell<sizeof(chunk)>))) return detail::read_cell<chunk>(first + at);
   }

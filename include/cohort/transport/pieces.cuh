@@ -34,6 +34,16 @@ struct piece {
   uint64_t begin;
 };
 
+// The item at a position of a piece, in all its lanes.
+template <class Piece, class T, size_t N>
+COHORT_DEVICE T item_of_piece(const Piece& piece, const cuda::std::array<T, N>& held, unsigned position) {
+  T own = held[0];
+  COHORT_UNROLL
+  for (unsigned k = 1; k < N; ++k)
+    detail::overwrite(own, detail::choose(k == piece.where.item_at(position), held[k], own));
+  return detail::read_lane(piece.lanes, own, piece.where.rank_at(position));
+}
+
 // A condition that is the same in all the lanes. Told so, the compiler keeps them converged.
 template <class Lanes>
 COHORT_DEVICE bool lanes_agree(const Lanes& /*lanes*/, bool condition) {

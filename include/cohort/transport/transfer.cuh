@@ -73,8 +73,20 @@ COHORT_DEVICE void write_element(const Iterator& first, uint64_t at, const T& va
     detail::copy_bytes(first + at, __builtin_addressof(converted), sizeof(converted));
   } else if constexpr (cuda::std::is_reference_v<target>) {
     first[static_cast<cuda::std::ptrdiff_t>(at)] = detail::convert<remove_cvref_t<target>>(value);
+  } else if constexpr (number<T> && number<iterated_t<Iterator>>) {
+    first[static_cast<cuda::std::ptrdiff_t>(at)] = detail::convert<iterated_t<Iterator>>(value);
   } else {
     first[static_cast<cuda::std::ptrdiff_t>(at)] = value;
+  }
+}
+
+// The one result of a call. It may be blank, so a type's own operator= does not see it.
+template <class Iterator, class T>
+COHORT_DEVICE void write_result(const Iterator& first, const T& value) {
+  if constexpr (is_writable_pointer<Iterator> && cuda::std::is_class_v<cuda::std::remove_pointer_t<Iterator>>) {
+    detail::overwrite(*first, detail::convert<iterated_t<Iterator>>(value));
+  } else {
+    detail::write_element(first, 0, value);
   }
 }
 

@@ -20,7 +20,7 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
   using chunk = chunk_t<Iterator, MaxWidth>;
   constexpr size_t width = item_count<chunk>;
 
-  const auto first = detail::unwrap(data.first);
+  const auto first = data.first;
   const uint64_t head = min_of(data.count, detail::elements_before_run<width>(first));
   const uint64_t chunks = (data.count - head) / width;
   const auto read = [&](uint64_t index) {
@@ -139,7 +139,7 @@ COHORT_DEVICE auto arrange_data([[maybe_unused]] const Team& team, [[maybe_unuse
   detail::check_data<Data, Options...>();
   detail::check_length<Data>();
   if constexpr (memory_range<Data>) {
-    detail::check_reachable(team, data);
+    kernel_checks(team).reads(data, "the range");
     detail::check_same(team, data);
     struct extent {
       uint64_t count;

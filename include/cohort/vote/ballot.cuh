@@ -3,7 +3,7 @@
 
 #include <cohort/vote/any.cuh>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 struct ballot_verb : verb_base {
@@ -11,7 +11,7 @@ struct ballot_verb : verb_base {
 
   template <group Group, any_data Flag, class... Options>
   [[nodiscard]] COHORT_DEVICE unsigned operator()(const Group& g, const Flag& flag, const Options&... options) const {
-    static_assert(detail::only_options<kinds::valid | kinds::memory, Options...>(),
+    static_assert(detail::only_options<kinds::of<kinds::valid, kinds::memory>, Options...>(),
                   "cohort: the only option of ballot is valid");
     static_assert(within_warp<Group> && !items<Flag>,
                   "cohort: a ballot is 32 bits, so it takes one flag a thread in a group within a warp; use count_if, "
@@ -33,4 +33,4 @@ struct ballot_verb : verb_base {
 // ballot(g, flag): bit r is the flag of the member with thread rank r. For groups within a warp.
 COHORT_CONSTANT detail::ballot_verb ballot{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

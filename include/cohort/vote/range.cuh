@@ -20,6 +20,24 @@ COHORT_DEVICE uint64_t count_in_range(const Team& team, const range<Iterator>& d
   return detail::reduce_values(team, own, plus_op{}, everyone{}, memory);
 }
 
+// The first position that passes among this thread's share of a range, or all ones.
+template <class Team, class Iterator, class Test>
+COHORT_DEVICE uint64_t first_in_share(const Team& team, const range<Iterator>& data, Test test) {
+  constexpr size_t width = item_count<chunk_t<Iterator>>;
+  uint64_t first = ~uint64_t{0};
+  const auto visit = [&](const chunk_t<Iterator>& elements, uint64_t at) {
+    unsigned passed = width;
+    COHORT_UNROLL
+    for (unsigned k = width; k-- > 0;) passed = test(elements[k]) ? k : passed;
+    if (passed < width) first = min_of(first, at + passed);
+  };
+  const auto visit_loose = [&](const iterated_t<Iterator>& element, uint64_t at) {
+    if (test(element)) first = min_of(first, at);
+  };
+  detail::walk(team.thread_rank(), team.size(), data, visit, visit_loose);
+  return first;
+}
+
 // The first position that passes, or the range's count. The members compare notes after stretches that grow fourfold,
 // so they seldom do, and yet stop within a few times the distance to the answer.
 template <class Team, class Iterator, class Test, class Memory>
@@ -29,18 +47,9 @@ COHORT_DEVICE uint64_t first_in_range(const Team& team, const range<Iterator>& d
   uint64_t length = uint64_t{team.size()} * 4 * width;
   COHORT_NO_UNROLL
   for (uint64_t begin = 0; begin < first; begin += length, length *= 4) {
-    const auto visit = [&](const chunk_t<Iterator>& elements, uint64_t at) {
-      unsigned passed = width;
-      COHORT_UNROLL
-      for (unsigned k = width; k-- > 0;) passed = test(elements[k]) ? k : passed;
-      if (passed < width) first = min_of(first, begin + at + passed);
-    };
-    const auto visit_loose = [&](const iterated_t<Iterator>& element, uint64_t at) {
-      if (test(element)) first = min_of(first, begin + at);
-    };
-    const range<Iterator> part{detail::advanced(data.first, begin), min_of(data.count - begin, length)};
-    detail::walk(team.thread_rank(), team.size(), part, visit, visit_loose);
-    first = detail::reduce_values(team, first, minimum_op{}, everyone{}, memory);
+    const uint64_t own = detail::first_in_share(
+        team, range{detail::advanced(data.first, begin), min_of(data.count - begin, length)}, test);
+    first = detail::reduce_values(team, own < length ? begin + own : first, minimum_op{}, everyone{}, memory);
   }
   return first;
 }

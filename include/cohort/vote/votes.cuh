@@ -9,7 +9,7 @@
 #include <cohort/vote/range.cuh>
 #include <cuda/std/optional>
 
-namespace cohort {
+namespace cohort::inline COHORT_ABI {
 namespace detail {
 
 enum class question : unsigned char { any, all, none, count, first };
@@ -18,6 +18,18 @@ struct itself {
   template <class T>
   COHORT_DEVICE T operator()(const T& element) const {
     return element;
+  }
+};
+
+// `all` looks for an element that fails the predicate, and the others for one that passes.
+template <question Question, class Predicate>
+struct vote_test {
+  mutable Predicate predicate;
+
+  template <class T>
+  COHORT_DEVICE bool operator()(const T& element) const {
+    static_assert(takes<Predicate, T>, "cohort: the predicate of a vote must take one element");
+    return detail::is_set(detail::call(predicate, element)) != (Question == question::all);
   }
 };
 
@@ -30,7 +42,7 @@ struct vote_verb : counting_verb {
     requires(!memory_range<Flags>)
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Flags& flags, const Options&... options) const {
     detail::check_length<Flags, !given<kinds::operand, Options...>>();
-    static_assert(detail::only_options<kinds::valid | kinds::arrangement | kinds::memory, Options...>(),
+    static_assert(detail::only_options<kinds::of<kinds::valid, kinds::arrangement, kinds::memory>, Options...>(),
                   "cohort: the options of a vote are valid, striped, scratch and workspace; only a range takes a "
                   "predicate or transform");
     detail::check_data<Flags, Options...>();
@@ -71,19 +83,11 @@ struct vote_verb : counting_verb {
   template <group Group, class Iterator, class... Args>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const range<Iterator>& data,
                                                  const Args&... args) const {
-    static_assert(
-        detail::only_options<kinds::operand | kinds::transform | kinds::memory, Args...>() &&
-            times_given<kinds::operand, Args...> <= 1,
-        "cohort: a vote on a range takes one predicate at most, and the options transform, scratch and workspace");
-    using T = element_t<seen_t<range<Iterator>, Args...>>;
+    check_options<kinds::none, Args...>();
     const auto team = detail::team_with_own_barrier(g);
     detail::arrange_data(team, data, args...);
     const auto memory = detail::memory_for<scratch_layout<Group, range<Iterator>>>(team, args...);
-    auto predicate = detail::pick<kinds::operand>(args..., itself{});
-    static_assert(takes_element<decltype(predicate), T>, "cohort: the predicate of a vote must take one element");
-    const auto test = [&](const T& element) {
-      return detail::is_set(predicate(element)) != (Question == question::all);
-    };
+    const auto test = test_in(args...);
 
     if constexpr (Question == question::count) {
       return detail::count_in_range(team, detail::as_seen(data, args...), test, memory);
@@ -95,6 +99,20 @@ struct vote_verb : counting_verb {
         return (first < data.count) == (Question == question::any);
       }
     }
+  }
+
+  template <class Allowed, class... Args>
+  COHORT_CONSTEXPR static auto check_options() {
+    static_assert(
+        detail::only_options<kinds::of<Allowed, kinds::operand, kinds::transform, kinds::memory>, Args...>() &&
+            times_given<kinds::operand, Args...> <= 1,
+        "cohort: a vote on a range takes one predicate at most, and the options transform, scratch and workspace");
+  }
+
+  template <class... Args>
+  COHORT_DEVICE static auto test_in(const Args&... args) {
+    auto predicate = detail::pick<kinds::operand>(args..., itself{});
+    return vote_test<Question, decltype(predicate)>{predicate};
   }
 };
 
@@ -111,4 +129,4 @@ COHORT_CONSTANT detail::vote_verb<detail::question::count> count_if{};
 // find_first(g, flags): the lowest position that is set, as an optional.
 COHORT_CONSTANT detail::vote_verb<detail::question::first> find_first{};
 
-}  // namespace cohort
+}  // namespace cohort::inline COHORT_ABI

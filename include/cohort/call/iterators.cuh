@@ -1,0 +1,44 @@
+// Iterators that have no memory behind them.
+#pragma once
+
+#include <cohort/base/math.cuh>
+
+namespace cohort::inline COHORT_ABI {
+namespace detail {
+
+struct position_iterator {
+  static constexpr bool has_no_memory = true;
+  using value_type = uint64_t;
+  uint64_t first = 0;
+
+  COHORT_HOST_DEVICE uint64_t operator[](cuda::std::ptrdiff_t at) const { return first + at; }
+  COHORT_HOST_DEVICE position_iterator operator+(cuda::std::ptrdiff_t count) const { return {first + count}; }
+};
+
+struct discard_iterator {
+  static constexpr bool has_no_memory = true;
+
+  struct sink {
+    template <class T>
+    COHORT_DEVICE void operator=(const T& /*value*/) const {}  // NOLINT(misc-unconventional-assign-operator)
+  };
+
+  COHORT_HOST_DEVICE sink operator[](cuda::std::ptrdiff_t /*at*/) const { return {}; }
+  COHORT_HOST_DEVICE discard_iterator operator+(cuda::std::ptrdiff_t /*count*/) const { return {}; }
+};
+
+template <class Iterator>
+concept without_memory = Iterator::has_no_memory;
+
+template <class Iterator>
+concept discarded = is_same_v<remove_cvref_t<Iterator>, discard_iterator>;
+
+}  // namespace detail
+
+// In the place of any input: 0, 1, 2, ...
+COHORT_CONSTANT detail::position_iterator positions{};
+
+// In the place of any output that is not wanted.
+COHORT_CONSTANT detail::discard_iterator discard{};
+
+}  // namespace cohort::inline COHORT_ABI

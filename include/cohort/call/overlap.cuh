@@ -1,0 +1,58 @@
+// How the memory that a call writes lies to other memory. Only pointers show their addresses, so a check refuses only
+// an overlap that is known, and an algorithm guards against every one that is possible.
+#pragma once
+
+#include <cohort/call/memory_argument.cuh>
+
+namespace cohort::detail {
+
+enum class overlap : unsigned char {
+  any,       // they share a byte
+  possible,  // or one of them hides its addresses
+  in_part,   // they share a byte, and are not the same elements
+  ahead,     // they share a byte, and writing in order would overtake reading
+};
+
+struct byte_extent {
+  size_t begin;
+  size_t end;
+  size_t element_bytes;
+};
+
+template <class T>
+COHORT_HOST_DEVICE byte_extent extent_of(const range<T*>& memory) {
+  const auto begin = reinterpret_cast<size_t>(memory.first);
+  return {begin, begin + memory.count * sizeof(T), sizeof(T)};
+}
+
+// An iterator that reads or writes through another names that one as `source`.
+template <class Iterator>
+concept has_source = Iterator::reads_source;
+
+template <overlap What, class Written, class Other>
+COHORT_HOST_DEVICE bool overlaps([[maybe_unused]] const range<Written>& written,
+                                 [[maybe_unused]] const range<Other>& other) {
+  using to_type = decltype(written.first);
+  using from_type = decltype(other.first);
+  if constexpr (has_source<from_type>) {
+    return detail::overlaps<What>(written, range{other.first.source, other.count});
+  } else if constexpr (cuda::std::is_pointer_v<to_type> && cuda::std::is_pointer_v<from_type>) {
+    const byte_extent to = detail::extent_of(detail::as_memory(written));
+    const byte_extent from = detail::extent_of(detail::as_memory(other));
+    const bool meets = max_of(to.begin, from.begin) < min_of(to.end, from.end);
+    if (What == overlap::in_part) return meets && (to.begin != from.begin || to.element_bytes != from.element_bytes);
+    if (What == overlap::ahead)
+      return meets && (to.begin > from.begin || (to.begin == from.begin && to.element_bytes > from.element_bytes));
+    return meets;
+  } else {
+    return What == overlap::possible && !without_memory<to_type> && !without_memory<from_type>;
+  }
+}
+
+// The same for the first `count` elements of each.
+template <overlap What, class Written, class Other>
+COHORT_HOST_DEVICE bool overlaps(const Written& written, const Other& other, uint64_t count) {
+  return detail::overlaps<What>(detail::first_of(written, count), detail::first_of(other, count));
+}
+
+}  // namespace cohort::detail

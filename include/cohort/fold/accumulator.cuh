@@ -1,0 +1,205 @@
+// The operator and the types of a fold, from the types of a call's arguments. This is the only place that chooses them.
+// It asks nothing of a user's operator, so the host may name them too.
+#pragma once
+
+#include <cohort/base/standard_operators.cuh>
+#include <cohort/fold/operators.cuh>
+#include <cohort/transport/elements.cuh>
+
+namespace cohort::detail::kinds {
+struct commutative;
+struct init;
+struct output;
+}  // namespace cohort::detail::kinds
+
+namespace cohort::inline COHORT_ABI {
+
+// The first operand, and the answer when there is no data. The fold is at least as wide. The same in every member.
+template <class T>
+struct init {
+  using cohort_option = detail::kinds::init;
+  T value;
+};
+
+template <class T>
+init(T) -> init<T>;
+
+namespace detail {
+
+// A verb that writes its results as `T`s, and does not return them, adds this to its arguments. Any option whose
+// `destination` is a type widens the fold in the same way.
+template <class T>
+struct written_as : flag_option<kinds::output> {
+  using destination = T;
+};
+
+template <class Memory>
+using written_to = written_as<destination_t<Memory>>;
+
+// Items get their results in place, and a value's is returned.
+template <class Data>
+using written_in_place = written_as<conditional_t<items<Data>, element_t<Data>, void>>;
+
+template <class Arg>
+struct destination_of {
+  using type = void;
+};
+
+template <option Arg>
+  requires requires { typename Arg::destination; }
+struct destination_of<Arg> {
+  using type = typename Arg::destination;
+};
+
+// The standard operators are ours under other names, and may name a type of their own.
+template <class Op>
+struct operator_parts {
+  using ours = Op;
+  using own_type = void;
+};
+
+#define COHORT_SAME_OPERATOR(theirs, what) \
+  template <class T>                       \
+  struct operator_parts<theirs<T>> {       \
+    using ours = builtin<operation::what>; \
+    using own_type = T;                    \
+  }
+
+COHORT_IN_STANDARD_LIBRARIES(COHORT_SAME_OPERATOR, plus);
+COHORT_IN_STANDARD_LIBRARIES(COHORT_SAME_OPERATOR, multiplies);
+COHORT_SAME_OPERATOR(cuda::minimum, minimum);
+COHORT_SAME_OPERATOR(cuda::maximum, maximum);
+COHORT_IN_STANDARD_LIBRARIES(COHORT_SAME_OPERATOR, bit_and);
+COHORT_IN_STANDARD_LIBRARIES(COHORT_SAME_OPERATOR, bit_or);
+COHORT_IN_STANDARD_LIBRARIES(COHORT_SAME_OPERATOR, bit_xor);
+
+#undef COHORT_SAME_OPERATOR
+
+// An extreme in a type that does not hold the numbers, such as minimum<unsigned> of ints, is another order.
+template <class Op, class T>
+COHORT_CONSTEXPR bool acts_as_ours() {
+  using own_type = typename operator_parts<Op>::own_type;
+  if constexpr (number<T> && number<own_type>) {
+    return !is_extreme<typename operator_parts<Op>::ours> || detail::holds_all<own_type, T>();
+  } else {
+    return number<T> && cuda::std::is_void_v<own_type>;
+  }
+}
+
+template <class Op, class A, class B>
+COHORT_CONSTEXPR auto find_wider();
+
+// The type in which `Op` folds `A`s, so that the result is right whenever a `B` holds it. `B` may be void.
+template <class Op, class A, class B>
+using wider_t = typename decltype(detail::find_wider<Op, A, B>())::type;
+
+template <class Op, class A, class B>
+COHORT_CONSTEXPR auto find_wider() {
+  using cuda::std::type_identity;
+  if constexpr (is_builtin<Op> && is_std_array<A> && is_std_array<B>) {
+    return type_identity<
+        cuda::std::array<wider_t<Op, typename A::value_type, typename B::value_type>, item_count<A>>>{};
+  } else if constexpr (!is_builtin<Op> || !number<A> || !number<B>) {
+    return type_identity<A>{};
+  } else if constexpr (detail::holds_all<A, B>() || (is_bitwise<Op> && (floating<A> || floating<B>))) {
+    return type_identity<A>{};
+  } else if constexpr (detail::holds_all<B, A>()) {
+    return type_identity<B>{};
+  } else if constexpr (is_extreme<Op>) {
+    return type_identity<A>{};  // the result is one of the elements
+  } else if constexpr (!floating<A> && !floating<B>) {
+    return type_identity<conditional_t<(sizeof(B) > sizeof(A)), B, A>>{};  // integers wrap, so only the width counts
+  } else {
+    return type_identity<conditional_t<detail::holds_all<float, A>() && sizeof(B) <= sizeof(float), float, double>>{};
+  }
+}
+
+template <class Op, class T, class... Args>
+struct widened_for {
+  using type = T;
+};
+
+template <class Op, class T, class First, class... Rest>
+struct widened_for<Op, T, First, Rest...>
+    : widened_for<Op, wider_t<Op, T, typename destination_of<remove_cvref_t<First>>::type>, Rest...> {};
+
+// What a call with no `init` returns for `T`s. A range has too many narrow integers for an int.
+template <class Op, class T, form Form>
+COHORT_CONSTEXPR auto find_returned() {
+  using cuda::std::type_identity;
+  if constexpr (is_same_v<Op, plus_op> && narrow_float<T>) {
+    return type_identity<float>{};
+  } else if constexpr (one_of<Op, plus_op, multiplies_op> && integer<native_t<T>> && sizeof(T) < sizeof(int)) {
+    using widest = conditional_t<detail::has_sign_bit<T>(), cuda::std::int64_t, uint64_t>;
+    return type_identity<conditional_t<Form == form::range, widest, int>>{};
+  } else {
+    return type_identity<T>{};
+  }
+}
+
+// A type that says what it holds, as opposed to a proxy or `discard`.
+template <class T>
+concept typed_destination = number<T> || is_std_array<T>;
+
+template <class Data, class... Args>
+struct fold_types {
+  static constexpr bool has_init = given<kinds::init, Args...>;
+  using element = element_t<seen_t<Data, Args...>>;
+  using stated = decltype(picked_t<kinds::init, Args..., init<element>>::value);
+
+ private:
+  using named_op = cuda::std::decay_t<picked_t<kinds::operand, Args..., plus_op>>;
+  static constexpr bool is_ours = detail::acts_as_ours<named_op, stated>();
+
+ public:
+  using given_op = conditional_t<is_ours, typename operator_parts<named_op>::ours, named_op>;
+
+ private:
+  using of_data = conditional_t<detail::holds_all<stated, element>() || !number<stated> || !number<element>, stated,
+                                wider_t<given_op, element, stated>>;
+  using asked = wider_t<given_op, of_data, conditional_t<is_ours, typename operator_parts<named_op>::own_type, void>>;
+  using returned =
+      conditional_t<has_init, asked, typename decltype(detail::find_returned<given_op, asked, form_of<Data>>())::type>;
+  using output = typename picked_t<kinds::output, Args..., written_as<void>>::destination;
+
+ public:
+  static constexpr bool is_written = is_builtin<given_op> && typed_destination<output>;
+  using accumulator = typename widened_for<given_op, conditional_t<is_written, asked, returned>, Args...>::type;
+
+  // Our operators fold narrow floats, alone or in pairs, as float, unless the result is made of their bits.
+  static constexpr bool keeps_bits = narrow_float<accumulator>
+                                         ? is_bitwise<given_op> || (float8<accumulator> && is_extreme<given_op>)
+                                         : float16_pair<accumulator> && is_bitwise<given_op>;
+  using value = conditional_t<is_builtin<given_op> && !keeps_bits, widened_t<accumulator>, accumulator>;
+  using result = conditional_t<is_written, value, returned>;
+  static constexpr bool commutes = (is_builtin<given_op> && number<value>) || given<kinds::commutative, Args...>;
+
+  // An init that cannot hold the data says nothing wrong about a result that goes to memory of a stated type.
+  static constexpr bool init_holds_data =
+      detail::holds_all<stated, element>() ||
+      (is_written && form_of<Data> == form::range && number<stated> && number<element> &&
+       (!is_extreme<given_op> || detail::holds_all<accumulator, stated>()));
+};
+
+// The widest value that a fold with these arguments may have, where `Extra` need not name the operator.
+template <class Data, class... Extra>
+using widest_folded_t = widened_t<typename fold_types<Data, Extra...>::accumulator>;
+
+// The same with any destination.
+template <class Data, class... Extra>
+using widest_written_t =
+    conditional_t<number<widest_folded_t<Data, Extra...>> && sizeof(widest_folded_t<Data, Extra...>) < sizeof(uint64_t),
+                  uint64_t, widest_folded_t<Data, Extra...>>;
+
+// Whether `into` or `total` may take the result of a fold of `Stated`s as a `To`: not if that is plainly narrower.
+template <class To, class Stated>
+COHORT_CONSTEXPR bool can_receive() {
+  if constexpr (number<To> && number<Stated>) {
+    return floating<Stated> ? detail::holds_all<To, Stated>() : sizeof(To) >= sizeof(Stated);
+  } else {
+    return is_same_v<To, discard_iterator::sink> || detail::holds_all<To, Stated>();
+  }
+}
+
+}  // namespace detail
+}  // namespace cohort::inline COHORT_ABI

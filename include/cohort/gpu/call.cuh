@@ -1,0 +1,141 @@
+// The protocol of a call from the host, and the checks that throw. A verb's `host.cuh` includes this and no more of
+// gpu/.
+#pragma once
+
+#include <cohort/gpu/context.cuh>
+#include <string_view>
+
+namespace cohort::detail {
+
+struct host_checks {
+  static constexpr bool is_thorough = true;
+  using own_options = kinds::into;
+
+  explicit host_checks(const device& on, bool captures = false) : target(on), is_capturing(captures) {}
+
+  const device& target;
+  bool is_capturing;
+
+  // The message is as a kernel would print it.
+  [[noreturn]] static void fail(std::string_view message) {
+    message.remove_prefix(message.find(' ') + 1);
+    message.remove_suffix(1);
+    throw gpu_error(cudaErrorInvalidValue, std::string(message));
+  }
+
+  template <class Iterator>
+  void reads(const range<Iterator>& memory, [[maybe_unused]] const char* role) const {
+    COHORT_RULE(*this, memory.count >> 63 == 0, "a range cannot have a negative count; clamp it to 0");
+    if constexpr (counted_on_device<range<Iterator>>) reads(range{memory.true_count, 1}, "the count of count_at");
+    if constexpr (cuda::std::is_pointer_v<decltype(memory.first)>) {
+      const byte_extent bytes = detail::extent_of(detail::as_memory(memory));
+      if (bytes.begin == bytes.end || (reaches(bytes.begin) && reaches(bytes.end - 1))) return;
+      throw gpu_error(
+          cudaErrorInvalidValue,
+          std::string("the device cannot reach ") + role +
+              (reaches(bytes.begin) ? " to its end; check the count"
+                                    : "; pass memory from cudaMalloc on this device, or managed or pinned memory"));
+    }
+  }
+
+  template <class Iterator>
+  void writes(const range<Iterator>& memory, const char* role) const {
+    reads(memory, role);
+  }
+
+ private:
+  [[nodiscard]] bool reaches(size_t address) const {
+    return target.reaches(reinterpret_cast<const void*>(address), is_capturing);  // NOLINT(performance-no-int-to-ptr)
+  }
+};
+
+// `check` throws before anything is written. `run` takes its memory from the context and launches through it; it
+// returns what the call does. Both get the arguments as `Call::argument` has made them.
+template <class Call, class... Args>
+concept host_call = requires(const host_checks& checks, call_context& context, const Args&... args) {
+  { Call::name } -> std::convertible_to<const char*>;
+  Call::check(checks, args...);
+  Call::run(context, args...);
+};
+
+// Whether a type has a __device__ lambda among its parameters whose return type the host compiler is not told.
+template <class T>
+inline constexpr bool hides_return_type =
+#ifdef __NVCC__
+    __nv_is_extended_device_lambda_closure_type(T) && !__nv_is_extended_device_lambda_with_preserved_return_type(T);
+#else
+    false;
+#endif
+
+template <template <class...> class Holder, class... Held>
+  requires requires { typename Holder<Held...>::value_type; }
+inline constexpr bool hides_return_type<Holder<Held...>> = (hides_return_type<Held> || ...);
+
+#define COHORT_RETURN_TYPE_RULE                                                                                       \
+  "cohort: the host cannot tell what a __device__ lambda returns; write its return type, as in [] __device__ (float " \
+  "x) -> float"
+
+#define COHORT_NO_COUNT_AT_RULE                                                                                      \
+  "cohort: the sorts, partition_by, top_k and nth need their count on the host, so they take no count_at; pass the " \
+  "count"
+
+// The base of an `on_host`.
+struct host_verb {
+  // Whether `into` means anything to it.
+  static constexpr bool takes_into = false;
+
+  // An argument as a kernel gets it, with no reference to the host's variables. An option that holds one has a member
+  // `from_host`.
+  template <class Arg>
+  static auto argument(Arg& arg) {
+    using plain = cuda::std::remove_cv_t<Arg>;
+    static_assert(!is_kind<kind_of<Arg>, kinds::scratch>,
+                  "cohort: whole_gpu takes no scratch; it chooses the shared memory");
+    static_assert(!cuda::std::is_function_v<cuda::std::remove_pointer_t<plain>>,
+                  "cohort: the host has no address for a device function; pass a function object or a lambda");
+    if constexpr (is_same_v<kind_of<Arg>, kinds::transform>)
+      static_assert(!hides_return_type<decltype(arg.function)>, COHORT_RETURN_TYPE_RULE);
+    if constexpr (requires { arg.from_host(); }) {
+      return arg.from_host();
+    } else if constexpr (is_same_v<kind_of<Arg>, kinds::workspace>) {
+      return no_option{};
+    } else if constexpr (option<Arg> || counted_on_device<Arg> || is_std_array<plain>) {
+      return plain(arg);
+    } else {
+      // The host compiler takes such a lambda to return an int.
+      if constexpr (indexable<Arg>) {
+        static_assert(!hides_return_type<start_t<Arg>> || !is_same_v<destination_t<Arg>, int>, COHORT_RETURN_TYPE_RULE);
+      }
+      return detail::as_memory(arg);
+    }
+  }
+};
+
+// The base of one that returns a value, or with `into` leaves it on the device.
+struct returning_host_verb : host_verb {
+  static constexpr bool takes_into = true;
+
+ protected:
+  template <class Result, class... Args>
+  static auto check_into([[maybe_unused]] const host_checks& checks, [[maybe_unused]] const Args&... args) {
+    if constexpr (given<kinds::into, Args...>) {
+      const auto out = detail::output_in<kinds::into>(args...);
+      using target = destination_t<decltype(out)>;
+      static_assert(discarded<decltype(out)> || detail::holds_all<target, Result>(),
+                    "cohort: into needs a pointer to a type that can be written, and holds the result");
+      COHORT_RULE(checks, detail::has_room(out, 1), "the memory of into has no room for the result");
+      detail::check_output(checks, detail::first_of(out, 1), 1, "the pointer of into");
+    }
+  }
+
+  // A count or position up to `most` may go into any integer that holds it.
+  template <class Result = uint64_t, class... Args>
+  static auto check_count_into(const host_checks& checks, [[maybe_unused]] uint64_t most, const Args&... args) {
+    using target = destination_t<output_in_t<kinds::into, Args...>>;
+    check_into<conditional_t<integer<target>, target, Result>>(checks, args...);
+    COHORT_RULE(checks, detail::counts_to<target>(most),
+                "the integer of into is too narrow for a count of this range; use a wider one");
+  }
+};
+
+}  // namespace cohort::detail

@@ -1,0 +1,162 @@
+// Compacting a range. Items are striped, so a ballot for each ranks the kept ones, and neighbours write side by side.
+#pragma once
+
+#include <cohort/scan/sweep.cuh>
+#include <cohort/vote/any.cuh>
+
+namespace cohort::detail {
+
+// Tells the kept elements of a piece from the rest. `Keep` is a predicate, or an iterator over flags.
+template <unsigned N, class Input, class Keep>
+struct sieve {
+  static_assert(N <= 32);
+  static constexpr unsigned items = N;
+  static constexpr size_t run = 1;
+  using T = iterated_t<Input>;
+
+  struct sifted {
+    cuda::std::array<T, N> elements;
+    unsigned kept;  // a bit for each item
+    unsigned total;
+  };
+
+  Input in;
+  mutable Keep keep;
+
+  template <class Piece>
+  COHORT_DEVICE sifted fetch(const Piece& piece) const {
+    sifted found{detail::read_items<N>(detail::advanced(in, piece.begin), piece.where), 0, 0};
+    if constexpr (indexable<Keep>) {
+      const auto flags = detail::read_items<N>(detail::advanced(keep, piece.begin), piece.where);
+      COHORT_UNROLL
+      for (unsigned k = 0; k < N; ++k) found.kept |= piece.where.holds(k) && detail::is_set(flags[k]) ? 1U << k : 0;
+    }
+    return found;
+  }
+
+  template <class Start>
+  COHORT_DEVICE void prefetch(Start start) const {
+    start(in);
+    if constexpr (indexable<Keep>) start(keep);
+  }
+
+  template <class Piece>
+  COHORT_DEVICE sifted digest(const Piece& piece, sifted found) const {
+    if constexpr (!indexable<Keep>) {
+      static_assert(takes<Keep, T>,
+                    "cohort: what compact keeps of a range is said by a predicate on one element, or a range of flags");
+      COHORT_UNROLL
+      for (unsigned k = 0; k < N; ++k) {
+        const T& element = found.elements[k];
+        if (piece.where.holds(k) && detail::is_set(detail::call(keep, element))) found.kept |= 1U << k;
+      }
+    }
+    found.total = detail::reduce_lanes(piece.lanes, arch::popcount(found.kept), plus_op{}, everyone{});
+    return found;
+  }
+
+  // Calls `put(item, is_kept, kept_before)` for each item that holds data.
+  template <class Piece, class Put>
+  COHORT_DEVICE static void rank(const Piece& piece, const sifted& found, Put put) {
+    const unsigned lower_lanes = low_bits(piece.lanes.lane());
+    unsigned in_rows = 0;
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      const bool is_kept = (found.kept & 1U << k) != 0;
+      const unsigned row = detail::flagged_lanes(piece.lanes, is_kept);
+      if (piece.where.holds(k)) put(k, is_kept, arch::opaque(in_rows + arch::popcount(row & lower_lanes)));
+      in_rows += arch::popcount(row);
+    }
+  }
+};
+
+template <class T>
+struct compaction_shape {
+  using value = unsigned;
+
+  template <class Sweep>
+  static constexpr unsigned items = detail::sweep_items(Sweep::budget.to_select, sizeof(T));
+};
+
+// Appending takes one atomic addition for each piece, and those of a whole GPU queue up, so its pieces are long.
+
+template <class T>
+inline constexpr size_t appended_items = max_of(128 / max_of(sizeof(T), sizeof(unsigned)), 1);
+
+template <unsigned N, class Iterator, class Keep>
+COHORT_DEVICE auto make_sieve(const range<Iterator>& data, const Keep& keep) {
+  return sieve<N, decltype(data.first), start_t<const Keep>>{data.first, detail::start_of(keep)};
+}
+
+#define COHORT_COMPACT_ROOM_RULE "an output of compact is too short for its elements"
+
+// The stable compaction.
+template <class Sieve, class Output, class Rejects>
+struct compact_job : Sieve {
+  using value = unsigned;
+  static constexpr direction order = direction::forward;
+
+  Output out;
+  Rejects rejects;
+  plus_op op{};
+  uint64_t written = 0;
+
+  template <class Piece>
+  COHORT_DEVICE void deliver(const Piece& piece, const typename Sieve::sifted& found,
+                             const partial<unsigned>& in_tile) const {
+    const uint64_t before = written + (in_tile.any ? in_tile.value : 0);
+    COHORT_REQUIRE(detail::can_take(out, before + found.total) &&
+                       detail::can_take(rejects, piece.begin + piece.where.count - before - found.total),
+                   COHORT_COMPACT_ROOM_RULE);
+    const auto kept_to = detail::write_position(out, before);
+    [[maybe_unused]] const auto others_to = detail::write_position(rejects, piece.begin - before);
+    Sieve::rank(piece, found, [&](unsigned k, bool is_kept, unsigned kept_before) {
+      if (is_kept) {
+        detail::write_element(kept_to, kept_before, found.elements[k]);
+      } else {
+        detail::write_element(others_to, piece.where.position(k) - kept_before, found.elements[k]);
+      }
+    });
+  }
+
+  COHORT_DEVICE void advance(unsigned total) { written += total; }
+};
+
+template <class Sieve, class Piece, class Output, class Counter>
+COHORT_DEVICE void append_piece(const Sieve& chooser, const Piece& piece, const Output& out, Counter* counter) {
+  const auto found = chooser.digest(piece, chooser.fetch(piece));
+  if (detail::lanes_agree(piece.lanes, found.total == 0)) return;
+  Counter taken = 0;
+  if (piece.lanes.is_root()) taken = arch::atomic_add(counter, static_cast<Counter>(found.total));
+  uint64_t first = static_cast<unsigned_of<sizeof(Counter)>>(detail::read_lane(piece.lanes, taken, 0));
+  unsigned room = ~0U;
+  if constexpr (memory_range<Output>) {
+    first = min_of(first, out.count);
+    room = static_cast<unsigned>(min_of(out.count - first, room));
+  }
+  const auto kept_to = detail::write_position(out, first);
+  Sieve::rank(piece, found, [&](unsigned k, bool is_kept, unsigned kept_before) {
+    if (is_kept && (!memory_range<Output> || kept_before < room))
+      detail::write_element(kept_to, kept_before, found.elements[k]);
+  });
+}
+
+// Each piece takes its places with one atomic addition, so the members never wait for each other.
+template <class Team, class Sieve, class Output, class Counter>
+COHORT_DEVICE void append_kept(const Team& team, const Sieve& chooser, uint64_t count, const Output& out,
+                               Counter* counter) {
+  const piece_maker<Team, Sieve::items, Sieve::run> pieces(team);
+  const uint64_t tile = uint64_t{team.size()} * Sieve::items;
+  COHORT_NO_UNROLL
+  for (uint64_t begin = pieces.offset(team.thread_rank()); detail::lanes_agree(detail::lanes_of(team), begin < count);
+       begin += tile) {
+    const stretch part{begin, static_cast<unsigned>(min_of(count - begin, pieces.capacity()))};
+    if (pieces.is_whole(part)) [[likely]] {
+      detail::append_piece(chooser, pieces.whole(part), out, counter);
+    } else {
+      detail::append_piece(chooser, pieces.partial(part), out, counter);
+    }
+  }
+}
+
+}  // namespace cohort::detail

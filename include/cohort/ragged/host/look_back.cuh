@@ -1,0 +1,66 @@
+// The team that walks segments from the host. Its blocks are numbered by their tickets, and meet by a look-back: each
+// posts the fold of the segment that it leaves open, and reads those before it as far as its own first segment reaches.
+#pragma once
+
+#include <cohort/ragged/walks.cuh>
+#include <cohort/reduce/host/tiles.cuh>
+
+#ifndef COHORT_SEG
+#define COHORT_SEG 2048
+#endif
+
+namespace cohort::detail {
+
+// Who needs the fold of the earlier blocks: a reduction only where a segment ends.
+enum class needs_carry : unsigned char { always, at_an_end };
+
+template <needs_carry When>
+class look_back_team : public fold_kernel::block {
+  using block = fold_kernel::block;
+  static constexpr unsigned threads = fold_kernel::threads;
+
+ public:
+  // A warp takes at least two rows. It depends on the length alone, so floats repeat on any number of SMs.
+  template <class Form>
+  COHORT_HOST_DEVICE static unsigned blocks_for(const Form& form, size_t value_bytes) {
+    const uint64_t length = form.data.count + detail::segments_in(form) * weight_of_an_end;
+    return static_cast<unsigned>(min_of(max_of(ceil_div(length, threads * 2 * row_items(value_bytes)), 1),
+                                        device::is_simulated ? fold_kernel::most_tiles : COHORT_SEG));
+  }
+
+  COHORT_DEVICE look_back_team(const tile_states& states, unsigned blocks)
+      : states_(states), blocks_(blocks), own_(detail::draw_ticket(states, blocks)) {}
+
+  COHORT_DEVICE unsigned size() const { return blocks_ * threads; }
+  COHORT_DEVICE unsigned thread_rank() const { return own_.number * threads + block::thread_rank(); }
+
+  // The exclusive scan of one `open_fold` a thread.
+  template <class T, class Op>
+  COHORT_DEVICE partial<T> look_back(const T& own, const Op& op) const {
+    const auto memory = detail::memory_in();
+    const auto in_block = detail::scan_values<scan_mode{.total = true}>(block{}, own, op, everyone{}, memory);
+    if (own_.number + 1 < blocks_ && block::is_root()) states_.post(own_.stamp, own_.number, in_block.total);
+    if (own_.number == 0 || (When == needs_carry::at_an_end && !in_block.total.is_cut)) return in_block.prefix;
+
+    // The block before is nearly always enough. After that, each thread reads one.
+    T earlier = states_.await<T>(own_.stamp, own_.number - 1, true);
+    COHORT_NO_UNROLL
+    for (unsigned end = own_.number - 1; end > 0 && !earlier.is_cut;) {
+      const unsigned count = min_of(end, threads);
+      end -= count;
+      const T posted = states_.await<T>(own_.stamp, end + block::thread_rank(), block::thread_rank() < count);
+      detail::overwrite(earlier, op(detail::reduce_values(block{}, posted, op, count, memory), earlier));
+    }
+    return detail::join({earlier, true}, in_block.prefix, op);
+  }
+
+ private:
+  tile_states states_;
+  unsigned blocks_;
+  ticket own_;
+};
+
+template <needs_carry When>
+inline constexpr bool fills_gpu<look_back_team<When>> = true;
+
+}  // namespace cohort::detail
