@@ -170,25 +170,25 @@ void compare_wide_sums() {
 void compare_long_rows(const float* values) {
   const auto compare = [&](const std::string& name, const rows_job& shape) {
     if (!wanted(name)) return;
-    const buffer<unsigned> results(shape.rows);
+    const buffer<unsigned> results(2 * std::size_t{shape.rows});
     rows_job work = shape;
     work.results = results.data();
     row r(name, microseconds, {level_with_peer});
     r.reset = [&] { results.spoil(); };
-    r.check = [&](side /*who*/) {
-      return holds_for_all(work.rows, [work] __device__(std::size_t s) {
+    r.check = [&](side who) {
+      return holds_for_all(work.rows, [work, who] __device__(std::size_t s) {
         const float* own = work.values + s * work.pitch;
         if (!work.finds_best)
           return __uint_as_float(work.results[s]) == height(s * work.pitch + work.length) - height(s * work.pitch);
         unsigned best = 0;
         for (unsigned at = 1; at < work.length; ++at) best = own[at] > own[best] ? at : best;
-        return work.results[s] == best;
+        return work.results[2 * s + (who == side::ours ? 1 : 0)] == best;
       });
     };
     enter(r, [&](cohort::whole_gpu& gpu) {
       const cohort::rows table{cohort::range{values, std::size_t{work.rows} * work.pitch}, work.length, work.pitch};
       if (work.finds_best) {
-        cohort::arg_max(gpu, table, work.results);
+        cohort::arg_max(gpu, table, reinterpret_cast<cohort::indexed<float>*>(work.results));
       } else {
         cohort::reduce(gpu, table, reinterpret_cast<float*>(work.results));
       }

@@ -41,7 +41,7 @@ struct wide_sums_job {
   unsigned* runs;
 };
 
-// Each row's result is the position of its greatest element, or the bits of its sum.
+// Each row's result is its sum, or a pair of its greatest element and that one's position. CUB puts the position first.
 struct rows_job {
   bool finds_best;
   const float* values;

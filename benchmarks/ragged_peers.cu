@@ -1,7 +1,6 @@
 // CUB's segmented and keyed algorithms, and the kernels that people write by hand.
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
-#include <thrust/iterator/transform_output_iterator.h>
 
 #include <cub/device/device_copy.cuh>
 #include <cub/device/device_radix_sort.cuh>
@@ -88,10 +87,6 @@ struct row_bound {
   __host__ __device__ unsigned operator()(unsigned s) const { return s * pitch + skipped; }
 };
 
-struct position_only {
-  __host__ __device__ unsigned operator()(cub::KeyValuePair<int, float> best) const { return best.key; }
-};
-
 void enter_rows(row& r, const rows_job& work) {
   const auto bounds = [&](unsigned skipped) {
     return thrust::make_transform_iterator(thrust::counting_iterator<unsigned>(0), row_bound{work.pitch, skipped});
@@ -99,7 +94,7 @@ void enter_rows(row& r, const rows_job& work) {
   enter_cub(r, "DeviceSegmentedReduce", [&](void* storage, std::size_t& bytes) {
     if (work.finds_best) {
       return cub::DeviceSegmentedReduce::ArgMax(storage, bytes, work.values,
-                                                thrust::make_transform_output_iterator(work.results, position_only{}),
+                                                reinterpret_cast<cub::KeyValuePair<int, float>*>(work.results),
                                                 work.rows, bounds(0), bounds(work.length));
     }
     return cub::DeviceSegmentedReduce::Sum(storage, bytes, work.values, reinterpret_cast<float*>(work.results),

@@ -8,6 +8,7 @@
 #include <cohort/ragged.cuh>
 #include <cohort/reduce.cuh>
 #include <cohort/scan.cuh>
+#include <cohort/search.cuh>
 #include <cohort/select.cuh>
 #include <cohort/shuffle.cuh>
 #include <cohort/sort.cuh>

@@ -11,6 +11,7 @@
 #include <cohort/ragged/host/segments.cuh>
 #include <cohort/reduce/host/reduce.cuh>
 #include <cohort/scan/host/scan.cuh>
+#include <cohort/search/host.cuh>
 #include <cohort/select/host/find_sum.cuh>
 #include <cohort/select/host/nth.cuh>
 #include <cohort/select/host/top_k.cuh>

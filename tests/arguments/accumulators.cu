@@ -17,10 +17,10 @@ using host::all_of;
 using exact = __int128;
 
 template <class T>
-constexpr exact lowest = std::is_floating_point_v<T> ? -(exact{1} << std::numeric_limits<T>::digits % 100)
+constexpr exact lowest = std::is_floating_point_v<T> ? -(exact{1} << std::numeric_limits<T>::digits % 64 >> 1)
                                                      : static_cast<exact>(std::numeric_limits<T>::lowest());
 
-// Of a float, the integers that it holds exactly.
+// Of a float, the integers whose differences it holds exactly.
 template <class T>
 constexpr exact highest = std::is_floating_point_v<T> ? -lowest<T> : static_cast<exact>(std::numeric_limits<T>::max());
 

@@ -148,6 +148,40 @@ TEST_CASE("a graph's memory lasts as long as its instance, and no longer") {
   CHECK(used() <= before);
 }
 
+TEST_CASE("a chain of calls is replayed as one graph on different counts") {
+  constexpr unsigned most = 3'000'000;
+  auto values = test::random_vector<unsigned>(most, 0, most / 8);
+  std::ranges::sort(values);
+  const test::buffer in{values};
+  const test::buffer<unsigned> kept(most);
+  const test::buffer<unsigned> ends(most);
+  const test::buffer<unsigned> counts(3);
+  unsigned* const count = counts.data();
+  const stream queue;
+  const instance chain = instantiate(capture(queue.handle, [&](const cohort::whole_gpu& gpu) {
+    using cohort::count_at, cohort::into, cohort::range;
+    cohort::compact(gpu, range{in.data(), count_at{count, most}}, is_odd{}, kept.data(), into{count + 1});
+    cohort::unique(gpu, range{kept.data(), count_at{count + 1, most}}, kept.data(), cohort::run_lengths{ends.data()},
+                   into{count + 2});
+    cohort::inclusive_scan(gpu, range{ends.data(), count_at{count + 2, most}}, ends.data());
+  }));
+  for (const unsigned length : {most, 0U, 777U, most / 10, 1U, most - 1}) {
+    INFO(length);
+    check(cudaMemcpyAsync(count, &length, sizeof(length), cudaMemcpyHostToDevice, queue.handle));
+    check(cudaGraphLaunch(chain.get(), queue.handle));
+    check(cudaStreamSynchronize(queue.handle));
+    numbers odd;
+    numbers expected;
+    std::copy_if(values.begin(), values.begin() + length, std::back_inserter(odd), is_odd{});
+    for (unsigned end = 1; end <= odd.size(); ++end) {
+      if (end == odd.size() || odd[end] != odd[end - 1]) expected.push_back(end);
+    }
+    numbers found = ends.to_host();
+    found.resize(counts.to_host()[2]);
+    CHECK((found == expected));
+  }
+}
+
 TEST_CASE("a call that would wait is not captured, and leaves the capture whole") {
   const workload work(long_enough);
   const test::buffer<int> data(100, 1);

@@ -12,6 +12,30 @@ namespace process {
 
 using numbers = std::vector<unsigned>;
 
+struct is_odd {
+  __host__ __device__ bool operator()(unsigned x) const { return x % 2 == 1; }
+};
+
+struct remainder_of {
+  unsigned divisor;
+
+  __device__ unsigned operator()(unsigned x) const { return x % divisor; }
+};
+
+struct note_segment {
+  unsigned* out;
+
+  __device__ void operator()(std::uint64_t segment, std::uint64_t /*rank*/, std::uint64_t at) const {
+    out[at] = static_cast<unsigned>(segment);
+  }
+};
+
+struct store_at {
+  unsigned* out;
+
+  __device__ void operator()(unsigned x, std::uint64_t at) const { out[at] = x; }
+};
+
 // What a job must leave at the start of its two outputs, and as its one result.
 struct outcome {
   numbers first{};
@@ -37,6 +61,14 @@ class workload {
 
   [[nodiscard]] const job& named(const std::string& name) const;
 
+  [[nodiscard]] cohort::range<const unsigned*> data() const { return {data_.data(), size_}; }
+  [[nodiscard]] cohort::range<const unsigned*> offsets() const { return {offsets_.data(), offsets_.size()}; }
+  [[nodiscard]] cohort::range<const unsigned*> keys() const { return {keys_.data(), size_}; }
+  [[nodiscard]] cohort::range<const unsigned*> map() const { return {map_.data(), size_}; }
+  [[nodiscard]] unsigned* first() const { return first_.data(); }
+  [[nodiscard]] unsigned* second() const { return second_.data(); }
+  [[nodiscard]] std::uint64_t* result() const { return result_.data(); }
+
   std::vector<job> jobs;
 
  private:
@@ -45,10 +77,8 @@ class workload {
   void add_movers();
   void add_ragged();
   void add_sorts();
+  void add_searches();
   void add_selections();
-
-  [[nodiscard]] cohort::range<const unsigned*> data() const { return {data_.data(), size_}; }
-  [[nodiscard]] cohort::range<const unsigned*> offsets() const { return {offsets_.data(), offsets_.size()}; }
 
   std::size_t size_;
   numbers values_;

@@ -60,7 +60,7 @@ __global__ void kernel(float* out, int x, [[maybe_unused]] int y) {
   *out = cohort::reduce(block, cuda::std::pair{1.0, 1}, cohort::maximum, cohort::init{pair{}}).first;
 #elif MAXIMUM_WITHOUT_ORDER  // one error: this type has no operator<; give it one, or pass an operator
   *out = cohort::reduce(block, stats{}, cohort::maximum).sum;
-#elif ARG_MAX_WITHOUT_ORDER  // one error: this type has no operator<; give it one, or use top_k
+#elif ARG_MAX_WITHOUT_ORDER  // one error: this type has no operator<; give it one, or pass by{less}
   *out = cohort::arg_max(block, stats{}).value.sum;
 
 #elif WRONG_SIZE  // error: cannot have the same bits as a number of another size

@@ -8,10 +8,10 @@
 #include <cstdlib>
 #include <string>
 
-#include "current_case.hpp"
+#include "detail::current_case.hpp"
 #include "launch.hpp"
 
-namespace test::detail {
+namespace test {
 namespace {
 
 // Set in a child: the test case that it runs.
@@ -28,8 +28,8 @@ std::string as_test_spec(const std::string& name) {
 
 std::string output_of_child() {
   const std::string command = "/proc/" + std::to_string(getpid()) + "/exe \"$" + child_variable + "\" --rng-seed " +
-                              std::to_string(current_case.seed) + " --out /dev/null 2>&1";
-  setenv(child_variable, as_test_spec(current_case.name).c_str(), 1);
+                              std::to_string(detail::current_case.seed) + " --out /dev/null 2>&1";
+  setenv(child_variable, as_test_spec(detail::current_case.name).c_str(), 1);
   std::FILE* child = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
   unsetenv(child_variable);
   REQUIRE(child != nullptr);
@@ -42,9 +42,9 @@ std::string output_of_child() {
   return output;
 }
 
-[[noreturn]] void run_as_child(const config& shape, const kernel_call& call) {
+[[noreturn]] void run_as_child(const std::function<void()>& calls) {
   try {
-    run(shape, call);
+    calls();
   } catch (const std::exception& error) {
     std::puts(error.what());  // after whatever the kernel printed
   }
@@ -54,11 +54,11 @@ std::string output_of_child() {
 
 }  // namespace
 
-std::string run_to_failure(const config& shape, const kernel_call& call) {
-  const std::string answer_variable = "COHORT_TEST_FAILURE_" + std::to_string(current_case.failures++);
+std::string failure_of(const std::function<void()>& calls) {
+  const std::string answer_variable = "COHORT_TEST_FAILURE_" + std::to_string(detail::current_case.failures++);
   if (std::getenv(child_variable) != nullptr) {
     if (const char* answer = std::getenv(answer_variable.c_str())) return answer;
-    run_as_child(shape, call);
+    run_as_child(calls);
   }
   unsetenv(answer_variable.c_str());  // an earlier test case's
   const std::string output = output_of_child();
@@ -67,4 +67,4 @@ std::string run_to_failure(const config& shape, const kernel_call& call) {
   return message;
 }
 
-}  // namespace test::detail
+}  // namespace test

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -23,6 +24,10 @@ struct config {
 // Whether the GPU, or the simulated architecture, has thread block clusters.
 bool has_clusters();
 
+// Makes calls whose kernel should fail a run-time check, and returns the message: empty if nothing failed. They wait
+// for it. Its writes are unspecified. Tag the test case [trap], or [always-traps] if it needs no run-time checks.
+[[nodiscard]] std::string failure_of(const std::function<void()>& calls);
+
 namespace detail {
 
 // A kernel and its arguments with their types erased, so that launching is compiled once and not in every test.
@@ -33,21 +38,20 @@ struct kernel_call {
 };
 
 void run(const config& shape, const kernel_call& call);
-std::string run_to_failure(const config& shape, const kernel_call& call);
 
 template <class... Parameters, std::size_t... Index>
 void invoke(void (*kernel)(Parameters...), [[maybe_unused]] void** arguments, std::index_sequence<Index...>) {
   kernel(*static_cast<Parameters*>(arguments[Index])...);
 }
 
-template <class Runner, class... Parameters>
-auto erase_and(Runner runner, const config& shape, void (*kernel)(Parameters...), Parameters&... arguments) {
+template <class... Parameters>
+void erase_and_run(const config& shape, void (*kernel)(Parameters...), Parameters&... arguments) {
   void* addresses[] = {&arguments..., nullptr};
   const auto invoke_erased = [](void (*erased)(), void** pointers) {
     detail::invoke(reinterpret_cast<void (*)(Parameters...)>(erased), pointers,
                    std::index_sequence_for<Parameters...>{});
   };
-  return runner(shape, {reinterpret_cast<void (*)()>(kernel), addresses, invoke_erased});
+  run(shape, {reinterpret_cast<void (*)()>(kernel), addresses, invoke_erased});
 }
 
 }  // namespace detail
@@ -56,15 +60,14 @@ auto erase_and(Runner runner, const config& shape, void (*kernel)(Parameters...)
 // seeded schedule in turn from one launch to the next.
 template <class... Parameters>
 void launch(const config& shape, void (*kernel)(Parameters...), std::type_identity_t<Parameters>... arguments) {
-  detail::erase_and(detail::run, shape, kernel, arguments...);
+  detail::erase_and_run(shape, kernel, arguments...);
 }
 
-// Runs a kernel that should fail a run-time check, and returns the message: empty if nothing failed. The kernel's
-// writes are unspecified. Tag the test case [trap], or [always-traps] if it needs no run-time checks.
+// `failure_of` one launch.
 template <class... Parameters>
 [[nodiscard]] std::string failure_of(const config& shape, void (*kernel)(Parameters...),
                                      std::type_identity_t<Parameters>... arguments) {
-  return detail::erase_and(detail::run_to_failure, shape, kernel, arguments...);
+  return failure_of([&] { detail::erase_and_run(shape, kernel, arguments...); });
 }
 
 }  // namespace test

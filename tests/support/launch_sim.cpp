@@ -17,9 +17,9 @@ void detail::run(const config& shape, const kernel_call& call) {
                       call.invoke, call.kernel, call.arguments);
 }
 
-std::string detail::run_to_failure(const config& shape, const kernel_call& call) {
+std::string failure_of(const std::function<void()>& calls) {
   try {
-    run(shape, call);
+    calls();
   } catch (const cohort::sim::error& error) {
     return error.what();
   }

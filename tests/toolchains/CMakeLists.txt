@@ -45,7 +45,7 @@ add_nvcc_test(13_2 sm_120 ${pytorch_flags})
 # Every host verb, for the GPUs whose SMs hold the fewest threads. The assembler warns of launch bounds that do not fit.
 cohort_add_test(toolchains/host_verbs toolchains
   "${COHORT_CUDA_13_0}/bin/nvcc" -std=c++20 "-I${cohort_INCLUDE_DIR}" "-I${PROJECT_SOURCE_DIR}/tests" ${nvcc_warnings}
-  -Ofc=max -fatbin "${PROJECT_SOURCE_DIR}/tests/process/jobs.cu" -o host_verbs.fatbin
+  -Ofc=max -c "${PROJECT_SOURCE_DIR}/tests/process/jobs.cu" -o host_verbs.o
   -gencode=arch=compute_75,code=sm_75 -gencode=arch=compute_86,code=[sm_86,sm_89] -gencode=arch=compute_120,code=sm_120)
 
 # A kernel with launch bounds must not call a function that may use more registers.

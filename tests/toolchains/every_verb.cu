@@ -137,6 +137,25 @@ __global__ void selecting(float* numbers, int* indices, unsigned count) {
                        cohort::column{cohort::positions, numbers});
 }
 
+struct add_into {
+  int* sum;
+
+  __device__ void operator()(cuda::std::tuple<int, float> row) const { atomicAdd(sum, cuda::std::get<0>(row)); }
+};
+
+__global__ void on_tables(int* keys, float* values, unsigned* out, unsigned count) {
+  const cohort::this_warp warp{cohort::block_dims<32>()};
+  const range table{cohort::zip{keys, values}, count};
+  cohort::for_each(warp, table, add_into{keys});
+  cohort::reduce(warp, cohort::segments{table, range{out, 4}, out + 4}, cohort::zip{out, cohort::discard},
+                 cohort::per_field{cohort::plus, cohort::maximum});
+  cohort::merge(warp, table, table, cohort::zip{keys + count, values + count}, cohort::descending_in<1>);
+  cohort::upper_bound(warp, range{keys, count}, range{cohort::repeat{1}, count}, out, cohort::sorted_needles);
+  out[0] = static_cast<unsigned>(cohort::lower_bound(warp, range{values, count}, 1));
+  out[1] = static_cast<unsigned>(
+      cohort::compact(warp, range{out, count}, is_odd{}, cohort::discard, cohort::column{values, keys}));
+}
+
 #ifndef __CUDACC_RTC__
 #include <cohort/gpu.cuh>
 

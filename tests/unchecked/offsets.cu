@@ -29,6 +29,17 @@ TEST_CASE("offsets that descend or leave the range write nothing outside the out
     CHECK(stays_within(segments, [&](int* out) { cohort::reduce(gpu, form, out); }));
     CHECK(stays_within(count, [&](int* out) { cohort::inclusive_scan(gpu, form, out); }));
     CHECK(stays_within(count, [&](int* out) { cohort::argsort(gpu, form, out); }));
+
+    const cohort::segments overlapping{form.data, host::all_of(offsets, 1), offsets.data()};
+    CHECK(stays_within(segments, [&](int* out) { cohort::reduce(gpu, overlapping, out); }));
+    CHECK(stays_within(count, [&](int* out) { cohort::inclusive_scan(gpu, overlapping, out); }));
+
+    // Nor do ranges that are not sorted.
+    const test::buffer shuffled{test::random_vector<int>(count, 0, count)};
+    const auto keys = host::all_of(shuffled);
+    CHECK(stays_within(count + offsets.size(), [&](int* out) { cohort::merge(gpu, keys, form.offsets, out); }));
+    CHECK(stays_within(count,
+                       [&](int* out) { cohort::lower_bound(gpu, form.offsets, keys, out, cohort::sorted_needles); }));
   }
 }
 

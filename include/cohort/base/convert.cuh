@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cohort/base/numbers.cuh>
+#include <cohort/base/tuples.cuh>
 
 namespace cohort::detail {
 
@@ -44,8 +45,13 @@ COHORT_DEVICE cuda::std::array<To, N> convert_each(const cuda::std::array<From, 
   }
 }
 
+template <class To, class From, size_t... I>
+COHORT_DEVICE To convert_fields(const From& from, index_sequence<I...> /*fields*/) {
+  return To(detail::convert<field_t<I, To>>(cuda::std::get<I>(from))...);
+}
+
 // static_cast, by the named functions for 16-bit floats: PyTorch's build flags remove their conversion operators.
-// Arrays convert element by element, and so do a pair of 16-bit floats and its `float_pair`.
+// Arrays and tuples convert element by element, and so do a pair of 16-bit floats and its `float_pair`.
 template <class To, class From>
 COHORT_DEVICE To convert(const From& from) {
   if constexpr (is_same_v<To, From>) {
@@ -54,6 +60,11 @@ COHORT_DEVICE To convert(const From& from) {
     static_assert(cuda::std::tuple_size<To>::value == cuda::std::tuple_size<From>::value,
                   "cohort: arrays convert element by element, so the source's and the destination's need one length");
     return detail::from_bytes<To>(detail::convert_each<typename To::value_type>(from));
+  } else if constexpr (has_fields<From> && field_count<To> == field_count<From>) {
+    return detail::convert_fields<To>(from, field_indices<From>{});
+  } else if constexpr (has_fields<From> && !cuda::std::is_constructible_v<To, const From&>) {
+    detail::require_same_fields<To, From>();
+    return detail::blank<To>();
   } else if constexpr (float16_pair<From> && is_same_v<To, float_pair>) {
     return {detail::convert<float>(from.x), detail::convert<float>(from.y)};
   } else if constexpr (float16_pair<To> && is_same_v<From, float_pair>) {
@@ -95,6 +106,14 @@ concept complex_number = requires(const T& z) {
 template <class To, class From>
 inline constexpr bool narrows_a_part = false;
 
+template <class To, class From>
+COHORT_CONSTEXPR bool holds_all();
+
+template <class To, class From, size_t... I>
+COHORT_CONSTEXPR bool holds_all_fields(index_sequence<I...> /*fields*/) {
+  return (detail::holds_all<field_t<I, To>, field_t<I, From>>() && ...);
+}
+
 // Whether every `From` is exactly a `To`. A class that can be made from a `From` is taken at its word, unless it shows
 // which numbers it holds.
 template <class To, class From>
@@ -108,6 +127,8 @@ COHORT_CONSTEXPR bool holds_all() {
   } else if constexpr (number<To> && number<From>) {
     return !floating<From> && detail::value_bits<To>() >= detail::value_bits<From>() &&
            (detail::has_sign_bit<To>() || !detail::has_sign_bit<From>());
+  } else if constexpr (has_fields<From> && field_count<To> == field_count<From>) {
+    return detail::holds_all_fields<To, From>(field_indices<From>{});
   } else if constexpr (!cuda::std::is_constructible_v<To, const From&> || narrows_a_part<To, From>) {
     return false;
   } else if constexpr (complex_number<To> && complex_number<From>) {
@@ -124,7 +145,7 @@ COHORT_CONSTEXPR bool holds_all() {
 template <class To, class From>
 concept narrows_number = number<To> && number<From> && !detail::holds_all<To, From>();
 
-// Two pairs, say, or two tuples.
+// Two pairs, say.
 template <template <class...> class Holder, class... To, class... From>
   requires(sizeof...(To) == sizeof...(From))
 inline constexpr bool narrows_a_part<Holder<To...>, Holder<From...>> = (narrows_number<To, From> || ...);

@@ -33,11 +33,13 @@ concept contiguous_in_thrust = cuda::std::is_class_v<Iterator> && requires(const
   requires is_same_template<Iterator, decltype(make_normal_iterator(it))>;
 };
 
-// The pointer behind an iterator, if there is one; else the iterator.
+// The pointer behind an iterator, if there is one; else the iterator, or the plainer one that it names.
 COHORT_EITHER_SIDE
 template <class Iterator>
 COHORT_HOST_DEVICE auto unwrap(const Iterator& it) {
-  if constexpr (wraps_pointer<Iterator>) {
+  if constexpr (requires { typename Iterator::cohort_unwrapped; }) {
+    return typename Iterator::cohort_unwrapped(it);
+  } else if constexpr (wraps_pointer<Iterator>) {
     return it.get();
   } else if constexpr (contiguous_in_thrust<Iterator>) {
     return detail::unwrap(it.base());

@@ -33,6 +33,12 @@ COHORT_CONSTEXPR T max_of(T a, cuda::std::type_identity_t<T> b) {
   return a < b ? b : a;
 }
 
+template <integer T, integer... Others>
+COHORT_CONSTEXPR T greatest_of(T first, Others... others) {
+  ((first = max_of(first, others)), ...);
+  return first;
+}
+
 template <integer T>
 COHORT_CONSTEXPR T ceil_div(T a, cuda::std::type_identity_t<T> b) {
   return (a + b - 1) / b;

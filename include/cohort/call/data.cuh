@@ -242,6 +242,9 @@ concept items = form_of<Data> == form::items;
 template <class Data>
 concept memory_range = form_of<Data> == form::range;
 
+template <class Data, class... Options>
+concept never_empty = !memory_range<Data> && !given<kinds::valid, Options...>;
+
 template <class Iterator>
 using iterated_t = element_t<range<Iterator>>;
 
@@ -274,6 +277,10 @@ struct flat_type<Data> {
 
 template <class Data>
 using flat_t = typename flat_type<remove_cvref_t<Data>>::type;
+
+// `mapped(data, map)` is the same form of ragged data, made of `map(r)` for each of its ranges r.
+template <class Data>
+struct ranges_of;
 
 // Of a range, or of a form's range or offsets.
 template <class Data>

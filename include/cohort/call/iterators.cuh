@@ -38,6 +38,20 @@ concept discarded = is_same_v<remove_cvref_t<Iterator>, discard_iterator>;
 // In the place of any input: 0, 1, 2, ...
 COHORT_CONSTANT detail::position_iterator positions{};
 
+// In the place of any input: the same value again and again.
+template <class T>
+struct repeat {
+  static constexpr bool has_no_memory = true;
+  using value_type = T;
+  T value;
+
+  COHORT_HOST_DEVICE T operator[](cuda::std::ptrdiff_t /*at*/) const { return value; }
+  COHORT_HOST_DEVICE repeat operator+(cuda::std::ptrdiff_t /*count*/) const { return *this; }
+};
+
+template <class T>
+repeat(T) -> repeat<T>;
+
 // In the place of any output that is not wanted.
 COHORT_CONSTANT detail::discard_iterator discard{};
 

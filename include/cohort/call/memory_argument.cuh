@@ -20,6 +20,8 @@ COHORT_HOST_DEVICE auto as_memory(Memory&& memory) {
     return range{memory.first, memory.count};
   } else if constexpr (knows_length<plain>) {
     return range{memory};
+  } else if constexpr (requires { requires plain::cohort_has_length; }) {
+    return range{detail::unwrap(memory), memory.length()};
   } else {
     return detail::unwrap(static_cast<cuda::std::decay_t<Memory>>(memory));
   }
@@ -58,6 +60,21 @@ concept indexable = requires(start_t<Memory> first) { first[0]; };
 template <class Memory>
 using destination_t = iterated_t<start_t<Memory>>;
 
+template <class Iterator>
+COHORT_DEVICE iterated_t<Iterator> read_element(const Iterator& first, uint64_t at) {
+  if constexpr (cuda::std::is_array_v<remove_cvref_t<decltype(first[0])>>) {
+    return detail::copy_of(first[at]);
+  } else {
+    return first[static_cast<cuda::std::ptrdiff_t>(at)];
+  }
+}
+
+COHORT_EITHER_SIDE
+template <class Iterator>
+COHORT_HOST_DEVICE Iterator advanced(const Iterator& first, uint64_t count) {
+  return first + static_cast<cuda::std::ptrdiff_t>(count);
+}
+
 // The first `count` elements.
 COHORT_EITHER_SIDE
 template <class Memory>
@@ -82,16 +99,6 @@ COHORT_HOST_DEVICE bool has_room([[maybe_unused]] const Memory& memory, [[maybe_
     return count <= memory.count;
   } else {
     return true;
-  }
-}
-
-// The same for an output that may get no elements at all, and so may be a null pointer.
-template <class Memory>
-COHORT_HOST_DEVICE bool can_take(const Memory& memory, uint64_t count) {
-  if constexpr (cuda::std::is_pointer_v<Memory>) {
-    return memory != nullptr || count == 0;
-  } else {
-    return detail::has_room(memory, count);
   }
 }
 

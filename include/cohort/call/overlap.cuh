@@ -2,7 +2,7 @@
 // an overlap that is known, and an algorithm guards against every one that is possible.
 #pragma once
 
-#include <cohort/call/memory_argument.cuh>
+#include <cohort/call/zip.cuh>
 
 namespace cohort::detail {
 
@@ -25,9 +25,17 @@ COHORT_HOST_DEVICE byte_extent extent_of(const range<T*>& memory) {
   return {begin, begin + memory.count * sizeof(T), sizeof(T)};
 }
 
-// An iterator that reads or writes through another names that one as `source`.
-template <class Iterator>
-concept has_source = Iterator::reads_source;
+template <overlap What, class Written, class Other>
+COHORT_HOST_DEVICE bool overlaps(const range<Written>& written, const range<Other>& other);
+
+template <overlap What, class Written, class Other, size_t... I>
+COHORT_HOST_DEVICE bool a_field_overlaps(const Written& written, const Other& other, index_sequence<I...> /*fields*/) {
+  if constexpr (is_zip<decltype(written.first)>) {
+    return (detail::overlaps<What>(detail::first_of(detail::field_of<I>(written.first), written.count), other) || ...);
+  } else {
+    return (detail::overlaps<What>(written, detail::first_of(detail::field_of<I>(other.first), other.count)) || ...);
+  }
+}
 
 template <overlap What, class Written, class Other>
 COHORT_HOST_DEVICE bool overlaps([[maybe_unused]] const range<Written>& written,
@@ -36,6 +44,9 @@ COHORT_HOST_DEVICE bool overlaps([[maybe_unused]] const range<Written>& written,
   using from_type = decltype(other.first);
   if constexpr (has_source<from_type>) {
     return detail::overlaps<What>(written, range{other.first.source, other.count});
+  } else if constexpr (is_zip<to_type> || is_zip<from_type>) {
+    return detail::a_field_overlaps<What>(written, other,
+                                          typename conditional_t<is_zip<to_type>, to_type, from_type>::indices{});
   } else if constexpr (cuda::std::is_pointer_v<to_type> && cuda::std::is_pointer_v<from_type>) {
     const byte_extent to = detail::extent_of(detail::as_memory(written));
     const byte_extent from = detail::extent_of(detail::as_memory(other));
@@ -53,6 +64,18 @@ COHORT_HOST_DEVICE bool overlaps([[maybe_unused]] const range<Written>& written,
 template <overlap What, class Written, class Other>
 COHORT_HOST_DEVICE bool overlaps(const Written& written, const Other& other, uint64_t count) {
   return detail::overlaps<What>(detail::first_of(written, count), detail::first_of(other, count));
+}
+
+template <size_t K, size_t... I, class... Fields>
+COHORT_HOST_DEVICE bool overlaps_later_field(const zipped<index_sequence<I...>, Fields...>& first, uint64_t count) {
+  return ((I > K && detail::overlaps<overlap::any>(detail::field_of<K>(first), detail::field_of<I>(first), count)) ||
+          ...);
+}
+
+// Whether two arrays of a zip are known to share some of their first `count` elements.
+template <size_t... I, class... Fields>
+COHORT_HOST_DEVICE bool overlaps_itself(const zipped<index_sequence<I...>, Fields...>& first, uint64_t count) {
+  return (detail::overlaps_later_field<I>(first, count) || ...);
 }
 
 }  // namespace cohort::detail

@@ -47,13 +47,35 @@ struct kernel_checks {
   }
 
  private:
-  template <class Iterator>
-  COHORT_DEVICE bool is_reachable([[maybe_unused]] const Iterator& first) const {
-    if constexpr (cuda::std::is_pointer_v<Iterator>) {
-      return is_one_thread || !arch::is_local(first);
-    } else {
-      return true;
+  struct find_local {
+    bool is_found = false;
+
+    template <class T>
+    COHORT_DEVICE void operator()(T* array) {
+      is_found |= arch::is_local(array);
     }
+  };
+
+  template <class Iterator>
+  COHORT_DEVICE bool is_reachable(const Iterator& first) const {
+    find_local local;
+    detail::for_each_array(first, local);
+    return is_one_thread || !local.is_found;
+  }
+};
+
+// `has_room` and `can_take`, as objects.
+struct room_known {
+  template <class Memory>
+  COHORT_HOST_DEVICE bool operator()(const Memory& out, uint64_t count) const {
+    return detail::has_room(out, count);
+  }
+};
+
+struct room_usable {
+  template <class Memory>
+  COHORT_HOST_DEVICE bool operator()(const Memory& out, uint64_t count) const {
+    return detail::can_take(out, count);
   }
 };
 
@@ -64,7 +86,12 @@ COHORT_HOST_DEVICE auto check_output([[maybe_unused]] const Checks& checks, [[ma
                                      [[maybe_unused]] const char* role = "the output") {
   static_assert(indexable<Memory>,
                 "cohort: an output is memory; pass a pointer, an iterator, an array, a span, a range or discard");
-  if constexpr (indexable<Memory>) checks.writes(detail::known_part(out, at_least), role);
+  if constexpr (indexable<Memory>) {
+    checks.writes(detail::known_part(out, at_least), role);
+    if constexpr (is_zip<start_t<Memory>>)
+      COHORT_RULE(checks, !detail::overlaps_itself(detail::start_of(out), at_least),
+                  "the arrays of a zip that is written overlap; give each field its own, or discard");
+  }
 }
 
 // An output that gets one result for each element of `data`.
@@ -86,14 +113,27 @@ COHORT_HOST_DEVICE auto check_packed(const Checks& checks, const range<Iterator>
               "an output starts inside the range; it may be exactly its own input, or else must lie apart");
 }
 
-// Where `from` is `positions`, its first `count` go to `to`.
-COHORT_RULES_FOR(class From, class To)
-COHORT_HOST_DEVICE void check_positions([[maybe_unused]] const Checks& checks, [[maybe_unused]] const From& from,
-                                        const To& /*to*/, [[maybe_unused]] uint64_t count) {
-  if constexpr (is_same_v<start_t<From>, position_iterator>) {
-    COHORT_RULE(checks, detail::can_number<destination_t<To>>(detail::start_of(from).first + count),
-                "an output's integers are too narrow for the positions; use wider ones");
+template <class From, class To>
+COHORT_HOST_DEVICE bool holds_positions([[maybe_unused]] const From& from, const To& /*to*/,
+                                        [[maybe_unused]] uint64_t count) {
+  if constexpr (is_same_v<From, position_iterator>) {
+    return detail::can_number<iterated_t<To>>(from.first + count);
+  } else {
+    return true;
   }
+}
+
+template <size_t... I, class... From, class... To>
+COHORT_HOST_DEVICE bool holds_positions(const zipped<index_sequence<I...>, From...>& from,
+                                        const zipped<index_sequence<I...>, To...>& to, uint64_t count) {
+  return (detail::holds_positions(detail::field_of<I>(from), detail::field_of<I>(to), count) && ...);
+}
+
+// Where `from` or a field of it is `positions`, its first `count` go to `to`.
+COHORT_RULES_FOR(class From, class To)
+COHORT_HOST_DEVICE void check_positions(const Checks& checks, const From& from, const To& to, uint64_t count) {
+  COHORT_RULE(checks, detail::holds_positions(detail::start_of(from), detail::start_of(to), count),
+              "an output's integers are too narrow for the positions; use wider ones");
 }
 
 }  // namespace cohort::detail

@@ -181,25 +181,114 @@ struct fold_types {
        (!is_extreme<given_op> || detail::holds_all<accumulator, stated>()));
 };
 
+// An argument of a fold of tuples, as the fold of field I sees it.
+template <size_t I, class Arg>
+struct field_argument {
+  using type = conditional_t<is_same_v<kind_of<Arg>, kinds::transform>, no_option, Arg>;
+};
+
+template <size_t I, class... Ops>
+struct field_argument<I, per_field<Ops...>> {
+  using type = field_t<I, cuda::std::tuple<Ops...>>;
+};
+
+template <size_t I, class... T>
+struct field_argument<I, init<cuda::std::tuple<T...>>> {
+  using type = init<field_t<I, cuda::std::tuple<T...>>>;
+};
+
+template <size_t I, option Arg>
+  requires has_fields<typename Arg::destination>
+struct field_argument<I, Arg> {
+  struct type : flag_option<kind_of<Arg>> {
+    using destination = field_t<I, typename Arg::destination>;
+  };
+};
+
+template <class Op>
+inline constexpr size_t operator_count = 0;
+
+template <class... Ops>
+inline constexpr size_t operator_count<per_field<Ops...>> = sizeof...(Ops);
+
+// Whether an argument of a fold of tuples has nothing to say about fields, or has as many.
+template <class Arg, size_t Fields>
+concept fits_fields =
+    (operator_count<Arg> == 0 || operator_count<Arg> == Fields) &&
+    (field_count<typename destination_of<Arg>::type> == 0 || field_count<typename destination_of<Arg>::type> == Fields);
+
+// Our operators and `per_field` fold each field of a tuple as if it were the only data.
+template <class Data, class... Args>
+concept folds_by_field = requires {
+  requires has_fields<element_t<seen_t<Data, Args...>>>;
+  requires is_builtin<picked_t<kinds::operand, Args..., plus_op>> ||
+               operator_count<picked_t<kinds::operand, Args..., plus_op>> != 0;
+  requires field_count<decltype(picked_t<kinds::init, Args..., init<element_t<seen_t<Data, Args...>>>>::value)> ==
+               field_count<element_t<seen_t<Data, Args...>>>;
+  requires(fits_fields<remove_cvref_t<Args>, field_count<element_t<seen_t<Data, Args...>>>> && ...);
+};
+
+// `Fold` is `fold_types` or a template like it.
+template <template <class, class...> class Fold, size_t I, class Data, class... Args>
+struct fold_of_field {
+  using field = field_t<I, element_t<seen_t<Data, Args...>>>;
+  using type = Fold<conditional_t<memory_range<Data>, range<field*>, as_value<field>>,
+                    typename field_argument<I, remove_cvref_t<Args>>::type...>;
+};
+
+template <class... Fields>
+struct joined_fold_types {
+  static constexpr bool has_init = (Fields::has_init && ...);
+  using element = cuda::std::tuple<typename Fields::element...>;
+  using stated = cuda::std::tuple<typename Fields::stated...>;
+  using given_op = per_field<typename Fields::given_op...>;
+  using accumulator = cuda::std::tuple<widened_t<typename Fields::accumulator>...>;
+  using value = cuda::std::tuple<typename Fields::value...>;
+  using result = cuda::std::tuple<typename Fields::result...>;
+  static constexpr bool commutes = (Fields::commutes && ...);
+};
+
+template <template <class, class...> class Fold, template <class...> class Join, class Indices, class Data,
+          class... Args>
+struct join_fields;
+
+template <template <class, class...> class Fold, template <class...> class Join, size_t... I, class Data, class... Args>
+struct join_fields<Fold, Join, index_sequence<I...>, Data, Args...>
+    : Join<typename fold_of_field<Fold, I, Data, Args...>::type...> {};
+
+template <class Data, class... Args>
+  requires folds_by_field<Data, Args...>
+struct fold_types<Data, Args...>
+    : join_fields<fold_types, joined_fold_types, field_indices<element_t<seen_t<Data, Args...>>>, Data, Args...> {};
+
 // The widest value that a fold with these arguments may have, where `Extra` need not name the operator.
 template <class Data, class... Extra>
 using widest_folded_t = widened_t<typename fold_types<Data, Extra...>::accumulator>;
 
+template <class T>
+struct widest_destination {
+  using type = conditional_t<number<T> && sizeof(T) < sizeof(uint64_t), uint64_t, T>;
+};
+
+template <class... T>
+struct widest_destination<cuda::std::tuple<T...>> {
+  using type = cuda::std::tuple<typename widest_destination<T>::type...>;
+};
+
 // The same with any destination.
 template <class Data, class... Extra>
-using widest_written_t =
-    conditional_t<number<widest_folded_t<Data, Extra...>> && sizeof(widest_folded_t<Data, Extra...>) < sizeof(uint64_t),
-                  uint64_t, widest_folded_t<Data, Extra...>>;
+using widest_written_t = typename widest_destination<widest_folded_t<Data, Extra...>>::type;
 
 // Whether `into` or `total` may take the result of a fold of `Stated`s as a `To`: not if that is plainly narrower.
 template <class To, class Stated>
-COHORT_CONSTEXPR bool can_receive() {
-  if constexpr (number<To> && number<Stated>) {
-    return floating<Stated> ? detail::holds_all<To, Stated>() : sizeof(To) >= sizeof(Stated);
-  } else {
-    return is_same_v<To, discard_iterator::sink> || detail::holds_all<To, Stated>();
-  }
-}
+inline constexpr bool can_receive = number<To> && number<Stated> && !floating<Stated>
+                                        ? sizeof(To) >= sizeof(Stated)
+                                        : is_same_v<To, discard_iterator::sink> || detail::holds_all<To, Stated>();
+
+template <class... To, class... Stated>
+  requires(sizeof...(To) == sizeof...(Stated))
+inline constexpr bool can_receive<cuda::std::tuple<To...>, cuda::std::tuple<Stated...>> =
+    (can_receive<To, Stated> && ...);
 
 }  // namespace detail
 }  // namespace cohort::inline COHORT_ABI

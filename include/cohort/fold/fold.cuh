@@ -27,6 +27,11 @@ struct fold_traits : fold_types<Data, Args...> {
   static_assert(times_given<kinds::operand, Args...> <= 1,
                 "cohort: pass one operator at most; a first value is spelled init{v}");
 
+  static_assert(operator_count<picked_t<kinds::operand, Args..., plus_op>> == 0 ||
+                    operator_count<picked_t<kinds::operand, Args..., plus_op>> ==
+                        field_count<element_t<seen_t<Data, Args...>>>,
+                COHORT_PER_FIELD_RULE);
+
   using types = fold_types<Data, Args...>;
   using typename types::accumulator;
   using typename types::element;
@@ -68,6 +73,36 @@ struct fold_traits : fold_types<Data, Args...> {
   COHORT_DEVICE static value lift(const element& element_value) { return detail::convert<value>(element_value); }
 };
 
+template <class... Fields>
+struct joined_fold_traits : joined_fold_types<Fields...> {
+  using typename joined_fold_types<Fields...>::element;
+  using typename joined_fold_types<Fields...>::value;
+  using op = per_field<typename Fields::op...>;
+  static constexpr bool is_sum = (Fields::is_sum && ...);
+
+  template <class... Given>
+  COHORT_DEVICE static op operator_in(const Given&... args) {
+    return operators(detail::pick<kinds::operand>(args..., plus_op{}), cuda::std::index_sequence_for<Fields...>{});
+  }
+
+  COHORT_DEVICE static value lift(const element& element_value) { return detail::convert<value>(element_value); }
+
+ private:
+  template <class Op, size_t... I>
+  COHORT_DEVICE static op operators(const Op& given, index_sequence<I...> /*fields*/) {
+    if constexpr (is_builtin<Op>) {
+      return op(Fields::operator_in(given)...);
+    } else {
+      return op(Fields::operator_in(cuda::std::get<I>(given.ops))...);
+    }
+  }
+};
+
+template <class Data, class... Args>
+  requires folds_by_field<Data, Args...>
+struct fold_traits<Data, Args...>
+    : join_fields<fold_traits, joined_fold_traits, field_indices<element_t<seen_t<Data, Args...>>>, Data, Args...> {};
+
 // The fold of some values, of which there may be none.
 template <class T>
 struct partial {
@@ -77,7 +112,7 @@ struct partial {
 
 // Whether an operator is short, and safe on any bits. It is then quicker to run it for nothing than to branch.
 template <class Op, class T>
-inline constexpr bool is_harmless = false;
+inline constexpr bool is_harmless = has_fields<T> && has_identity<Op, T>;
 
 template <class Op, class T>
 inline constexpr bool is_harmless<flipped<Op>, T> = is_harmless<Op, T>;
@@ -106,7 +141,7 @@ COHORT_DEVICE T or_identity(const T& value, Index rank, Active active) {
 // The fold of no values. Where the operator has an identity it is that, which spares every later test of `any`.
 template <class T, class Op>
 COHORT_DEVICE partial<T> empty_fold([[maybe_unused]] const Op& op) {
-  if constexpr (plain_fold<Op, T>) {
+  if constexpr (has_identity<Op, T>) {
     return {detail::identity<T>(op), true};
   } else {
     return {detail::blank<T>(), false};

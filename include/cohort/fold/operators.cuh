@@ -8,6 +8,33 @@
 #include <cohort/call/data.cuh>
 
 namespace cohort::inline COHORT_ABI {
+
+#define COHORT_PER_FIELD_RULE \
+  "cohort: per_field takes one operator for each field of a tuple; add or remove some, or zip the data"
+
+// An operator on tuples that applies one of its own to each field.
+template <class... Ops>
+class per_field {
+ public:
+  COHORT_EITHER_SIDE
+  COHORT_HOST_DEVICE explicit per_field(Ops... each) : ops(each...) {}
+
+  template <class T>
+  [[nodiscard]] COHORT_DEVICE T operator()(const T& a, const T& b) const {
+    static_assert(detail::field_count<T> == sizeof...(Ops), COHORT_PER_FIELD_RULE);
+    return apply(a, b, cuda::std::index_sequence_for<Ops...>{});
+  }
+
+  mutable cuda::std::tuple<Ops...> ops;
+
+ private:
+  template <class T, detail::size_t... I>
+  COHORT_DEVICE T apply(const T& a, const T& b, detail::index_sequence<I...> /*fields*/) const {
+    return T(detail::convert<detail::field_t<I, T>>(
+        detail::call(cuda::std::get<I>(ops), cuda::std::get<I>(a), cuda::std::get<I>(b)))...);
+  }
+};
+
 namespace detail {
 
 enum class operation : unsigned char { plus, multiplies, minimum, maximum, bit_and, bit_or, bit_xor };
@@ -31,7 +58,12 @@ struct elementwise {
   }
 };
 
-// The result has the operands' type. Integers wrap; arrays and pairs of 16-bit floats work element by element.
+template <class Op, class T, size_t... I>
+COHORT_DEVICE T on_each_field(const Op& op, const T& a, const T& b, index_sequence<I...> /*fields*/) {
+  return T(op(cuda::std::get<I>(a), cuda::std::get<I>(b))...);
+}
+
+// The result has the operands' type. Integers wrap; arrays, tuples and pairs of 16-bit floats work element by element.
 template <operation What>
 struct builtin {
   static constexpr operation what = What;
@@ -42,6 +74,8 @@ struct builtin {
   [[nodiscard]] COHORT_DEVICE T operator()(const T& a, const T& b) const {
     if constexpr (is_std_array<T>) {
       return elementwise<builtin>{}(a, b);
+    } else if constexpr (has_fields<T>) {
+      return detail::on_each_field(*this, a, b, field_indices<T>{});
     } else if constexpr (float16_pair<T>) {
       T result = a;
       result.x = (*this)(a.x, b.x);
@@ -149,17 +183,55 @@ COHORT_DEVICE T identity(builtin<What> /*op*/) {
   }
 }
 
+// The same for plain numbers and for tuples of them.
+template <class Op, class T>
+inline constexpr bool has_identity = plain_fold<Op, T>;
+
+template <class... Ops, class... T>
+  requires(sizeof...(Ops) == sizeof...(T))
+inline constexpr bool has_identity<per_field<Ops...>, cuda::std::tuple<T...>> = (plain_fold<Ops, T> && ...);
+
+template <class Tuple, class... Ops, size_t... I>
+COHORT_DEVICE Tuple identities(index_sequence<I...> /*fields*/) {
+  return Tuple(detail::identity<field_t<I, Tuple>>(Ops{})...);
+}
+
+template <class Tuple, class... Ops>
+COHORT_DEVICE Tuple identity(const per_field<Ops...>& /*op*/) {
+  return detail::identities<Tuple, Ops...>(field_indices<Tuple>{});
+}
+
 // Whether an operator has a result for no data at all, and that result: zero for a sum, or else its identity.
 template <class Op, class T>
-concept folds_nothing = is_same_v<Op, plus_op> || (plain_fold<Op, widened_t<T>> && !(is_bitwise<Op> && floating<T>));
+struct empty_result {
+  static constexpr bool exists =
+      is_same_v<Op, plus_op> || (plain_fold<Op, widened_t<T>> && !(is_bitwise<Op> && floating<T>));
+
+  COHORT_DEVICE static T value() {
+    if constexpr (exists && !is_same_v<Op, plus_op>) {
+      return detail::convert<T>(detail::identity<widened_t<T>>(Op{}));
+    } else {
+      return detail::blank<T>();
+    }
+  }
+};
+
+template <class... Ops, class... T>
+  requires(sizeof...(Ops) == sizeof...(T))
+struct empty_result<per_field<Ops...>, cuda::std::tuple<T...>> {
+  static constexpr bool exists = (empty_result<Ops, T>::exists && ...);
+
+  COHORT_DEVICE static cuda::std::tuple<T...> value() {
+    return cuda::std::tuple<T...>(empty_result<Ops, T>::value()...);
+  }
+};
+
+template <class Op, class T>
+concept folds_nothing = empty_result<Op, T>::exists;
 
 template <class Op, class T>
 COHORT_DEVICE T fold_of_nothing() {
-  if constexpr (folds_nothing<Op, T> && !is_same_v<Op, plus_op>) {
-    return detail::convert<T>(detail::identity<widened_t<T>>(Op{}));
-  } else {
-    return detail::blank<T>();
-  }
+  return empty_result<Op, T>::value();
 }
 
 // Keeps the later of two values. Scanning with it gives each position the one before.

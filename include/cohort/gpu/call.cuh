@@ -4,6 +4,7 @@
 
 #include <cohort/gpu/context.cuh>
 #include <string_view>
+#include <vector>
 
 namespace cohort::detail {
 
@@ -26,24 +27,35 @@ struct host_checks {
   template <class Iterator>
   void reads(const range<Iterator>& memory, [[maybe_unused]] const char* role) const {
     COHORT_RULE(*this, memory.count >> 63 == 0, "a range cannot have a negative count; clamp it to 0");
-    if constexpr (counted_on_device<range<Iterator>>) reads(range{memory.true_count, 1}, "the count of count_at");
-    if constexpr (cuda::std::is_pointer_v<decltype(memory.first)>) {
-      const byte_extent bytes = detail::extent_of(detail::as_memory(memory));
+    detail::for_each_array(memory.first, [&](auto* array) {
+      const byte_extent bytes = detail::extent_of(range{array, memory.count});
       if (bytes.begin == bytes.end || (reaches(bytes.begin) && reaches(bytes.end - 1))) return;
       throw gpu_error(
           cudaErrorInvalidValue,
           std::string("the device cannot reach ") + role +
               (reaches(bytes.begin) ? " to its end; check the count"
                                     : "; pass memory from cudaMalloc on this device, or managed or pinned memory"));
-    }
+    });
   }
 
   template <class Iterator>
   void writes(const range<Iterator>& memory, const char* role) const {
     reads(memory, role);
+    for (const auto& count : counts_) writes_a_count_ |= detail::overlaps<overlap::any>(memory, count);
   }
 
+  // Takes note of a count on the device, before any output is checked.
+  template <class Count>
+  void watch(const Count* count) {
+    reads(range{count, 1}, "the count of count_at");
+    counts_.emplace_back(reinterpret_cast<const unsigned char*>(count), sizeof(Count));
+  }
+
+  [[nodiscard]] bool may_write_a_count() const { return writes_a_count_; }
+
  private:
+  std::vector<range<const unsigned char*>> counts_;
+  mutable bool writes_a_count_ = false;
   [[nodiscard]] bool reaches(size_t address) const {
     return target.reaches(reinterpret_cast<const void*>(address), is_capturing);  // NOLINT(performance-no-int-to-ptr)
   }
@@ -71,6 +83,13 @@ template <template <class...> class Holder, class... Held>
   requires requires { typename Holder<Held...>::value_type; }
 inline constexpr bool hides_return_type<Holder<Held...>> = (hides_return_type<Held> || ...);
 
+// The host compiler takes such a lambda to return an int.
+template <class Iterator>
+inline constexpr bool may_be_mistyped = hides_return_type<Iterator> && is_same_v<iterated_t<Iterator>, int>;
+
+template <class Indices, class... Fields>
+inline constexpr bool may_be_mistyped<zipped<Indices, Fields...>> = (may_be_mistyped<Fields> || ...);
+
 #define COHORT_RETURN_TYPE_RULE                                                                                       \
   "cohort: the host cannot tell what a __device__ lambda returns; write its return type, as in [] __device__ (float " \
   "x) -> float"
@@ -78,6 +97,8 @@ inline constexpr bool hides_return_type<Holder<Held...>> = (hides_return_type<He
 #define COHORT_NO_COUNT_AT_RULE                                                                                      \
   "cohort: the sorts, partition_by, top_k and nth need their count on the host, so they take no count_at; pass the " \
   "count"
+
+#define COHORT_NO_GAPS_RULE "cohort: the sorts and top_k take segments that have no gaps; pass segments{range, offsets}"
 
 // The base of an `on_host`.
 struct host_verb {
@@ -102,10 +123,7 @@ struct host_verb {
     } else if constexpr (option<Arg> || counted_on_device<Arg> || is_std_array<plain>) {
       return plain(arg);
     } else {
-      // The host compiler takes such a lambda to return an int.
-      if constexpr (indexable<Arg>) {
-        static_assert(!hides_return_type<start_t<Arg>> || !is_same_v<destination_t<Arg>, int>, COHORT_RETURN_TYPE_RULE);
-      }
+      if constexpr (indexable<Arg>) static_assert(!may_be_mistyped<start_t<Arg>>, COHORT_RETURN_TYPE_RULE);
       return detail::as_memory(arg);
     }
   }

@@ -4,6 +4,7 @@
 #include <cohort/call/verb.cuh>
 #include <cohort/gpu/device.cuh>
 #include <cohort/transport/transfer.cuh>
+#include <cuda/std/optional>
 
 namespace cohort::detail {
 
@@ -13,38 +14,62 @@ using block_of = this_block<hierarchy<block_dims<Threads>>>;
 // The simulator's blocks are small, so that short ranges take every path.
 COHORT_CONSTEXPR unsigned block_threads(unsigned on_a_gpu) { return device::is_simulated ? 2 * warp_size : on_a_gpu; }
 
-// A range whose count is on the device becomes a plain one.
-template <class Arg>
-COHORT_DEVICE decltype(auto) with_true_count(const Arg& arg) {
-  if constexpr (counted_on_device<Arg>) {
-    const auto count = *arg.true_count;
-    COHORT_REQUIRE(is_below(count, arg.count + 1), "the count of count_at is below 0 or above its most");
-    return range{arg.first, static_cast<uint64_t>(count)};
-  } else {
-    return arg;
+// An argument with `map(r)` in the place of each range r whose count is on the device.
+template <class Map>
+struct where_counted {
+  Map map;
+
+  COHORT_EITHER_SIDE
+  template <class Arg>
+  COHORT_HOST_DEVICE decltype(auto) operator()(const Arg& arg) const {
+    if constexpr (counted_on_device<Arg>) {
+      return map(arg);
+    } else if constexpr (has_count_at<Arg>) {
+      return ranges_of<Arg>::mapped(arg, *this);
+    } else {
+      return arg;
+    }
   }
-}
+};
+
+struct with_true_count {
+  template <class Iterator, class Count>
+  COHORT_HOST_DEVICE auto operator()(const range<counted<Iterator, Count>>& data) const {
+    const Count count = *data.true_count;
+    if (!is_below(count, data.count + 1))
+      arch::trap_if_in_kernel("cohort: the count of count_at is below 0 or above its most\n");
+    return range{data.first, static_cast<uint64_t>(count)};
+  }
+};
 
 // A `Body` has the launch bounds `threads` and `blocks_an_sm`, and the function `run`.
 template <class Body, class... Args>
 __global__ void COHORT_LAUNCH_BOUNDS(Body::threads, Body::blocks_an_sm) kernel(Args... args) {
-  Body::run(detail::with_true_count(args)...);
+  Body::run(where_counted<with_true_count>{}(args)...);
 }
 
 // The body for a verb whose blocks never wait for each other.
 template <class Verb, unsigned BlocksAnSm = 3>
 struct on_grid {
-  static constexpr unsigned threads = 256;
+  static constexpr unsigned threads = min_of(256U, device::most_threads);
   static constexpr unsigned blocks_an_sm = BlocksAnSm;
 
   template <class... Args>
   COHORT_DEVICE static void run(const Args&... args) {
-    Verb{}(this_grid<hierarchy<max_block_size<threads>>>{}, args...);
+    Verb{}(this_grid<hierarchy<block_dims<threads>>>{}, args...);
   }
 
-  // Each thread takes `each` elements, unless the range is vast.
-  static launch_config config(const device& target, uint64_t count, size_t each) {
-    return detail::spread(target, count, each, threads, target.sms * device::most_threads);
+  // Each thread takes `each` elements, unless the range is vast. Where the count is on the device, many of those blocks
+  // might have nothing to do, so there are only as many as can run at once.
+  template <class Data>
+  static launch_config config(const device& target, const Data& data, size_t each) {
+    constexpr unsigned resident_blocks = 8;
+    return config(target, data.count, each, counted_on_device<Data> ? resident_blocks : device::most_threads);
+  }
+
+  static launch_config config(const device& target, uint64_t count, size_t each, unsigned most_blocks_an_sm) {
+    return {static_cast<unsigned>(min_of(max_of(ceil_div(count, each * threads), 1), target.sms * most_blocks_an_sm)),
+            threads};
   }
 };
 

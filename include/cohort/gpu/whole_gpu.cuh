@@ -43,6 +43,25 @@ struct stream_argument {
   }
 };
 
+template <class Count>
+__global__ void copy_count(const Count* from, Count* to) {
+  *to = *from;
+}
+
+// A block that starts late must read the count that the first one read, so a call that may write over its count on the
+// device works from a copy.
+template <class Call, class... Args>
+auto run_call(call_context& context, bool copies_counts, const Args&... args) {
+  const auto copied = [&](auto data) {
+    if (!copies_counts) return data;
+    auto* copy = context.take<remove_cvref_t<decltype(*data.true_count)>>(1);
+    context.launch(copy_count<remove_cvref_t<decltype(*copy)>>, {1, 1}, data.true_count, copy);
+    data.true_count = copy;
+    return data;
+  };
+  return Call::run(context, where_counted<decltype(copied)>{copied}(args)...);
+}
+
 }  // namespace detail
 
 // The current device, as a group for calls from the host. Each is ordered on the stream as a kernel launch is. One that
@@ -74,7 +93,8 @@ class whole_gpu {
   [[nodiscard]] detail::size_t workspace_bytes(const Verb& /*verb*/, const Args&... arguments) const {
     using call = detail::on_host<detail::verb_for<Verb, Args...>>;
     detail::call_context dry(device_);
-    call::run(dry, call::argument(arguments)...);
+    constexpr bool copies_counts = true;
+    detail::run_call<call>(dry, copies_counts, call::argument(arguments)...);
     return dry.needs().lent_bytes();
   }
 
@@ -126,7 +146,13 @@ struct host_calls {
       cudaStream_t stream = gpu.stream_.handle;
       const capture graph = detail::capture_of(stream);
 
-      const host_checks checks(gpu.device_, graph.is_active());
+      host_checks checks(gpu.device_, graph.is_active());
+      const auto watched = [&](const auto& counted) {
+        checks.watch(counted.true_count);
+        return counted;
+      };
+      const where_counted<decltype(watched)> watch{watched};
+      (watch(data), ..., watch(args));
       checks.reads(detail::flat(data), "the range");
       if (lent != nullptr) {
         checks.writes(range{lent->data, lent->bytes}, "the workspace");
@@ -136,14 +162,14 @@ struct host_calls {
       call::check(checks, data, args...);
 
       call_context dry(gpu.device_);
-      call::run(dry, data, args...);
+      detail::run_call<call>(dry, checks.may_write_a_count(), data, args...);
       COHORT_RULE(checks, !dry.has_fetched() || !graph.is_active(),
                   "a call that returns a value waits, so it cannot be captured in a graph; pass into{pointer}");
 
       gpu.source_.own->collect(graph.is_active());
       const call_workspace memory(gpu.source_, stream, graph, dry.needs(), lent);
       call_context context(gpu.device_, stream, memory);
-      return call::run(context, data, args...);
+      return detail::run_call<call>(context, checks.may_write_a_count(), data, args...);
     }
   }
 };

@@ -8,16 +8,6 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-template <class T>
-struct repeated {
-  using value_type = T;
-
-  T value;
-
-  COHORT_DEVICE T operator[](cuda::std::ptrdiff_t /*at*/) const { return value; }
-  COHORT_DEVICE repeated operator+(cuda::std::ptrdiff_t /*count*/) const { return *this; }
-};
-
 struct fill_verb : verb_base {
   COHORT_USAGE("fill(group, range, value)")
 
@@ -31,7 +21,7 @@ struct fill_verb : verb_base {
     detail::check_same(team, to);
     auto out = detail::start_of(to);
     using T = conditional_t<cuda::std::is_pointer_v<decltype(out)>, element_t<Range>, whole_value_t<Value>>;
-    detail::copy_elements(team, repeated<T>{detail::convert<T>(detail::whole_value(value))}, to.count, out);
+    detail::copy_elements(team, repeat<T>{detail::convert<T>(detail::whole_value(value))}, to.count, out);
   }
 };
 

@@ -15,13 +15,6 @@ template <class Iterator, class To>
 inline constexpr size_t staged_size<column<range<Iterator>, To>> =
     sizeof(iterated_t<Iterator>) <= arch::vector_bytes ? sizeof(iterated_t<Iterator>) : 0;
 
-template <class... Args>
-COHORT_CONSTEXPR size_t widest_staged() {
-  size_t widest = 0;
-  ((widest = max_of(widest, staged_size<remove_cvref_t<Args>>)), ...);
-  return widest;
-}
-
 // A source that is no longer than the tile is read in order into scratch, and picked from there.
 template <class Team, class Map, class Arrangement, class Area, class First, class... Rest>
 COHORT_DEVICE void gather_columns(const Team& team, const Map& map, const Arrangement& where, const Area& area,
@@ -69,9 +62,11 @@ struct gather_verb : verb_base {
 
   // A tile of the widest column that can be staged.
   template <class Group, class Map, class... Columns>
-  using scratch_layout = per_thread<unsigned char, (memory_range<Map> || !team_t<Group>::within_block
-                                                        ? 0
-                                                        : item_count<Map> * detail::widest_staged<Columns...>())>;
+  using scratch_layout =
+      per_thread<unsigned char,
+                 (memory_range<Map> || !team_t<Group>::within_block
+                      ? 0
+                      : item_count<Map> * greatest_of(size_t{0}, staged_size<remove_cvref_t<Columns>>...))>;
 
   template <group Group, any_data Map, class... Args>
   COHORT_DEVICE void operator()(const Group& g, const Map& map, const Args&... args) const {

@@ -1,9 +1,10 @@
-// copy, fill, gather and scatter from the host. Each is the verb itself, on a grid whose blocks never wait.
+// copy, fill, for_each, gather and scatter from the host. Each is the verb itself, on a grid whose blocks never wait.
 #pragma once
 
 #include <cohort/gpu/call.cuh>
 #include <cohort/move/copy.cuh>
 #include <cohort/move/fill.cuh>
+#include <cohort/move/for_each.cuh>
 #include <cohort/move/gather.cuh>
 #include <cohort/move/scatter.cuh>
 
@@ -14,9 +15,10 @@ struct moving_on_host : host_verb {
   // A thread has four accesses in flight.
   template <class Iterator, class... Args>
   static void run(call_context& context, const range<Iterator>& data, const Args&... args) {
-    constexpr size_t at_once =
-        one_of<Verb, copy_verb, fill_verb> ? ceil_div(arch::vector_bytes, sizeof(iterated_t<Iterator>)) : 1;
-    context.launch<on_grid<Verb>>(on_grid<Verb>::config(context.target, data.count, 4 * at_once), data, args...);
+    constexpr size_t at_once = one_of<Verb, copy_verb, fill_verb, for_each_verb>
+                                   ? ceil_div(arch::vector_bytes, sizeof(iterated_t<Iterator>))
+                                   : 1;
+    context.launch<on_grid<Verb>>(on_grid<Verb>::config(context.target, data, 4 * at_once), data, args...);
   }
 };
 
@@ -47,6 +49,15 @@ struct on_host<fill_verb> : moving_on_host<fill_verb> {
 
   template <class Iterator, any_data Value, option... Options>
   static void check(const host_checks& /*checks*/, const range<Iterator>& /*to*/, const Value& /*value*/,
+                    const Options&... /*options*/) {}
+};
+
+template <>
+struct on_host<for_each_verb> : moving_on_host<for_each_verb> {
+  static constexpr const char* name = "cohort::for_each";
+
+  template <class Iterator, any_data Function, option... Options>
+  static void check(const host_checks& /*checks*/, const range<Iterator>& /*data*/, const Function& /*function*/,
                     const Options&... /*options*/) {}
 };
 

@@ -55,7 +55,11 @@ COHORT_DEVICE void write_runs(const Team& team, const range<Runs>& runs, uint64_
   constexpr size_t run = item_count<iterated_t<Runs>>;
   const auto write = [&](const iterated_t<Runs>& loaded, uint64_t i) {
     const auto elements = detail::seen_through(from, loaded, head + i * run);
-    if constexpr (run > 1) {
+    if constexpr (is_zip<Output>) {
+      constexpr bool full = true;
+      detail::write_held_items(detail::advanced(out, head + i * run), elements,
+                               arrangement<unsigned, run, run, full>{0, 1, run});
+    } else if constexpr (run > 1) {
       detail::write_cell(reinterpret_cast<cell<run * sizeof(*out)>*>(out + head) + i,
                          detail::convert_each<iterated_t<Output>>(elements));
     } else {
@@ -74,8 +78,9 @@ COHORT_DEVICE void write_runs(const Team& team, const range<Runs>& runs, uint64_
 
 template <class Team, class Input, class Output>
 COHORT_DEVICE void copy_elements(const Team& team, const Input& from, uint64_t count, const Output& out) {
-  constexpr size_t most = next_power_of_two(arch::vector_bytes / sizeof(iterated_t<source_t<Input>>) / 2 + 1);
-  constexpr size_t run = is_writable_pointer<Output> ? min_of(detail::elements_per_vector<Output>(), most) : 1;
+  constexpr size_t most = next_power_of_two(arch::vector_bytes / access_bytes<source_t<Input>> / 2 + 1);
+  constexpr size_t run =
+      is_writable_pointer<Output> || is_zip<Output> ? min_of(detail::elements_per_vector<Output>(), most) : 1;
   const uint64_t head = min_of(count, detail::elements_before_run<run>(out));
   const range<runs_from<run, source_t<Input>>> runs{{detail::advanced(detail::source_in(from), head)},
                                                     (count - head) / run};

@@ -57,7 +57,8 @@ COHORT_DEVICE void put_kept(const Items& data, unsigned begin, Kept kept, Index 
 }
 
 struct compact_verb : counting_verb {
-  COHORT_USAGE("compact(group, items, flags, out, options...) or compact(group, range, keep, out, options...)")
+  COHORT_USAGE("compact(group, items, flags, out, options...) or compact(group, range, keep, out, column{from, to}..., "
+               "options...)")
 
   template <class Group, class... Data>
   using scratch_layout = conditional_t<(memory_range<Data> || ...), relay_layout<team_t<Group>, unsigned>,
@@ -131,7 +132,7 @@ struct compact_verb : counting_verb {
           "append_at adds to its counter atomically, so that cannot be a thread's own variable; pass shared or "
           "global memory");
       detail::append_kept(team, detail::make_sieve<appended_items<T>>(detail::as_seen(data, options...), choice),
-                          data.count, out, counter);
+                          data.count, out, counter, options...);
     } else {
       auto sweep = detail::sweep_by<unsigned>(team, options...);
       return run(sweep, data, choice, out, options...);
@@ -145,11 +146,13 @@ struct compact_verb : counting_verb {
   COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& data,
                                        [[maybe_unused]] const Keep& keep, const Output& out,
                                        const Options&... options) {
-    static_assert(detail::only_options<kinds::of<typename Checks::own_options, kinds::rejected, kinds::unordered,
-                                                 kinds::append_at, kinds::transform, kinds::memory>,
+    static_assert(detail::only_options<kinds::of<typename Checks::own_options, kinds::operand, kinds::rejected,
+                                                 kinds::unordered, kinds::append_at, kinds::transform, kinds::memory>,
                                        Options...>(),
                   "cohort: with a range, the options of compact are rejected, unordered, append_at, transform, scratch "
                   "and workspace");
+    static_assert(((option<Options> || is_column<Options>) && ...),
+                  "cohort: compact takes each further array as column{from, to}");
     constexpr bool appends = given<kinds::append_at, Options...>;
     static_assert(
         !appends || (has_option<unordered, Options...> && !given<kinds::of<kinds::rejected, kinds::into>, Options...>),
@@ -168,6 +171,7 @@ struct compact_verb : counting_verb {
     }
     COHORT_RULE(checks, !appends || !detail::overlaps<overlap::any>(detail::known_part(out, 1), data),
                 "with append_at, the output of compact cannot overlap the range");
+    (check_column(checks, options, data, keep, out, options...), ...);
   }
 
   // Whether `takes(output, count)` holds for each output, if so many elements are kept.
@@ -175,7 +179,8 @@ struct compact_verb : counting_verb {
   template <class Takes, class Data, class Keep, class Output, class... Options>
   COHORT_HOST_DEVICE static bool outputs_take(Takes takes, uint64_t kept, uint64_t others, const Data& /*data*/,
                                               const Keep& /*keep*/, const Output& out, const Options&... options) {
-    return takes(out, kept) && takes(detail::output_in<kinds::rejected>(options...), others);
+    return takes(out, kept) && takes(detail::output_in<kinds::rejected>(options...), others) &&
+           (detail::column_takes(takes, options, kept) && ...);
   }
 
   template <class Sweep, class Iterator, class Keep, class Output, class... Options>
@@ -185,12 +190,40 @@ struct compact_verb : counting_verb {
     auto chooser = detail::make_sieve<n>(detail::as_seen(data, options...), keep);
     auto rejects = detail::output_in<kinds::rejected>(options...);
     const bool in_place = may_land_on(out, data, keep) || may_land_on(rejects, data, keep);
-    compact_job<decltype(chooser), Output, decltype(rejects)> job{chooser, out, rejects};
+    compact_job<decltype(chooser), Output, decltype(rejects), Options...> job{chooser, out, rejects, {options...}};
     sweep.run(data.count, 0, in_place ? writes::over_reads : writes::apart, job);
     return job.written;
   }
 
  private:
+  // A column is read a round after its tile, when later tiles may have written.
+  COHORT_RULES_FOR(class Column, class Data, class Keep, class Output, class... Options)
+  COHORT_HOST_DEVICE static void check_column([[maybe_unused]] const Checks& checks, [[maybe_unused]] const Column& c,
+                                              [[maybe_unused]] const Data& data, [[maybe_unused]] const Keep& keep,
+                                              [[maybe_unused]] const Output& out,
+                                              [[maybe_unused]] const Options&... options) {
+    if constexpr (is_column<Column>) {
+      const uint64_t some = min_of(data.count, 1);
+      const auto from = detail::first_of(c.from, data.count);
+      const auto to = detail::first_of(c.to, detail::can_take(c.to, 1) ? some : 0);
+      COHORT_RULE(checks, detail::has_room(c.from, data.count),
+                  "a column of compact needs an element for each of the range's");
+      checks.reads(from, "the source of a column");
+      detail::check_output(checks, c.to, to.count, "the destination of a column");
+      detail::check_positions(checks, c.from, c.to, data.count);
+      bool clashes = detail::overlaps<overlap::any>(to, data) ||
+                     detail::overlaps<overlap::any>(to, detail::first_of(out, some)) ||
+                     detail::overlaps<overlap::any>(detail::first_of(out, some), from) ||
+                     detail::overlaps<overlap::any>(
+                         detail::first_of(detail::output_in<kinds::rejected>(options...), some), from) ||
+                     (detail::clashes<indexed_side::to>(c, options, data.count, false) || ...);
+      if constexpr (indexable<Keep>) clashes |= detail::overlaps<overlap::any>(to, detail::first_of(keep, data.count));
+      COHORT_RULE(checks, !clashes,
+                  "a column of compact overlaps another argument; to filter a table in place, zip its arrays as the "
+                  "range and as the output");
+    }
+  }
+
   template <class Output, class Iterator, class Keep>
   COHORT_DEVICE static bool may_land_on(const Output& out, const range<Iterator>& data,
                                         [[maybe_unused]] const Keep& keep) {
@@ -206,9 +239,9 @@ struct compact_verb : counting_verb {
 // compact(g, items, flags, out, options...): writes the flagged items to `out` in position order, and returns how many
 // to every member. They are visible after the group's next sync. Groups larger than a warp sync.
 //
-// compact(g, range, keep, out, options...): the same for a range, where `keep` is a predicate or a range of flags, and
-// `out` may be the range itself. With `unordered` and `append_at` it returns nothing and never syncs, so a grid needs
-// no cooperative launch.
+// compact(g, range, keep, out, column{from, to}..., options...): the same for a range and its columns, where `keep` is
+// a predicate or a range of flags, and `out` may be the range itself. With `unordered` and `append_at` it returns
+// nothing and never syncs, so a grid needs no cooperative launch.
 COHORT_CONSTANT detail::compact_verb compact{};
 
 }  // namespace cohort::inline COHORT_ABI

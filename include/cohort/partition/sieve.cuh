@@ -1,6 +1,7 @@
 // Compacting a range. Items are striped, so a ballot for each ranks the kept ones, and neighbours write side by side.
 #pragma once
 
+#include <cohort/move/columns.cuh>
 #include <cohort/scan/sweep.cuh>
 #include <cohort/vote/any.cuh>
 
@@ -68,7 +69,50 @@ struct sieve {
       in_rows += arch::popcount(row);
     }
   }
+
+  // Moves a column's elements at the kept positions to `first` on, as far as there is room. Several are in flight at
+  // once.
+  template <class Piece, class Column>
+  COHORT_DEVICE static void follow([[maybe_unused]] const Piece& piece, [[maybe_unused]] unsigned kept,
+                                   [[maybe_unused]] const Column& c, [[maybe_unused]] uint64_t first) {
+    if constexpr (is_column<Column>) {
+      using value = destination_t<decltype(c.from)>;
+      constexpr auto batch = static_cast<unsigned>(
+          gcd(N, next_power_of_two(ceil_div(4 * arch::vector_bytes, max_of(sizeof(value), sizeof(unsigned))))));
+      const auto from = detail::advanced(detail::start_of(c.from), piece.begin);
+      const auto to = detail::write_position(c.to, min_of(first, detail::known_length(c.to)));
+      unsigned in_rows = 0;
+      COHORT_NO_UNROLL
+      for (unsigned begin = 0; begin < N; begin += batch, kept >>= batch % 32) {
+        auto values = detail::blank<cuda::std::array<value, batch>>();
+        COHORT_UNROLL
+        for (unsigned k = 0; k < batch; ++k) {
+          if ((kept >> k & 1U) != 0)
+            detail::overwrite(values[k], detail::read_element(from, piece.where.position(begin + k)));
+        }
+        COHORT_UNROLL
+        for (unsigned k = 0; k < batch; ++k) {
+          const unsigned row = detail::flagged_lanes(piece.lanes, (kept >> k & 1U) != 0);
+          const unsigned at = in_rows + arch::popcount(row & low_bits(piece.lanes.lane()));
+          if ((kept >> k & 1U) != 0 && detail::has_room(c.to, first + at + 1)) detail::write_element(to, at, values[k]);
+          in_rows += arch::popcount(row);
+        }
+      }
+    }
+  }
 };
+
+// Whether `takes(destination, count)` holds, if an argument is a column.
+COHORT_EITHER_SIDE
+template <class Takes, class Arg>
+COHORT_HOST_DEVICE bool column_takes([[maybe_unused]] Takes takes, [[maybe_unused]] const Arg& arg,
+                                     [[maybe_unused]] uint64_t count) {
+  if constexpr (is_column<Arg>) {
+    return takes(arg.to, count);
+  } else {
+    return true;
+  }
+}
 
 template <class T>
 struct compaction_shape {
@@ -91,13 +135,14 @@ COHORT_DEVICE auto make_sieve(const range<Iterator>& data, const Keep& keep) {
 #define COHORT_COMPACT_ROOM_RULE "an output of compact is too short for its elements"
 
 // The stable compaction.
-template <class Sieve, class Output, class Rejects>
+template <class Sieve, class Output, class Rejects, class... Args>
 struct compact_job : Sieve {
   using value = unsigned;
   static constexpr direction order = direction::forward;
 
   Output out;
   Rejects rejects;
+  cuda::std::tuple<const Args&...> args;  // among which are the columns
   plus_op op{};
   uint64_t written = 0;
 
@@ -105,9 +150,10 @@ struct compact_job : Sieve {
   COHORT_DEVICE void deliver(const Piece& piece, const typename Sieve::sifted& found,
                              const partial<unsigned>& in_tile) const {
     const uint64_t before = written + (in_tile.any ? in_tile.value : 0);
-    COHORT_REQUIRE(detail::can_take(out, before + found.total) &&
-                       detail::can_take(rejects, piece.begin + piece.where.count - before - found.total),
-                   COHORT_COMPACT_ROOM_RULE);
+    COHORT_REQUIRE_IN(piece.lanes,
+                      detail::can_take(out, before + found.total) &&
+                          detail::can_take(rejects, piece.begin + piece.where.count - before - found.total),
+                      COHORT_COMPACT_ROOM_RULE);
     const auto kept_to = detail::write_position(out, before);
     [[maybe_unused]] const auto others_to = detail::write_position(rejects, piece.begin - before);
     Sieve::rank(piece, found, [&](unsigned k, bool is_kept, unsigned kept_before) {
@@ -117,18 +163,32 @@ struct compact_job : Sieve {
         detail::write_element(others_to, piece.where.position(k) - kept_before, found.elements[k]);
       }
     });
+    follow_all(piece, found, before, cuda::std::index_sequence_for<Args...>{});
+  }
+
+  template <class Piece, size_t... I>
+  COHORT_DEVICE void follow_all([[maybe_unused]] const Piece& piece,
+                                [[maybe_unused]] const typename Sieve::sifted& found, [[maybe_unused]] uint64_t before,
+                                index_sequence<I...> /*args*/) const {
+    if constexpr ((is_column<Args> || ...))
+      COHORT_REQUIRE_IN(piece.lanes,
+                        (detail::column_takes(room_usable{}, cuda::std::get<I>(args), before + found.total) && ...),
+                        COHORT_COMPACT_ROOM_RULE);
+    (Sieve::follow(piece, found.kept, cuda::std::get<I>(args), before), ...);
   }
 
   COHORT_DEVICE void advance(unsigned total) { written += total; }
 };
 
-template <class Sieve, class Piece, class Output, class Counter>
-COHORT_DEVICE void append_piece(const Sieve& chooser, const Piece& piece, const Output& out, Counter* counter) {
+template <class Sieve, class Piece, class Output, class Counter, class... Args>
+COHORT_DEVICE void append_piece(const Sieve& chooser, const Piece& piece, const Output& out, Counter* counter,
+                                const Args&... args) {
   const auto found = chooser.digest(piece, chooser.fetch(piece));
   if (detail::lanes_agree(piece.lanes, found.total == 0)) return;
   Counter taken = 0;
   if (piece.lanes.is_root()) taken = arch::atomic_add(counter, static_cast<Counter>(found.total));
   uint64_t first = static_cast<unsigned_of<sizeof(Counter)>>(detail::read_lane(piece.lanes, taken, 0));
+  (Sieve::follow(piece, found.kept, args, first), ...);
   unsigned room = ~0U;
   if constexpr (memory_range<Output>) {
     first = min_of(first, out.count);
@@ -142,9 +202,9 @@ COHORT_DEVICE void append_piece(const Sieve& chooser, const Piece& piece, const 
 }
 
 // Each piece takes its places with one atomic addition, so the members never wait for each other.
-template <class Team, class Sieve, class Output, class Counter>
+template <class Team, class Sieve, class Output, class Counter, class... Args>
 COHORT_DEVICE void append_kept(const Team& team, const Sieve& chooser, uint64_t count, const Output& out,
-                               Counter* counter) {
+                               Counter* counter, const Args&... args) {
   const piece_maker<Team, Sieve::items, Sieve::run> pieces(team);
   const uint64_t tile = uint64_t{team.size()} * Sieve::items;
   COHORT_NO_UNROLL
@@ -152,9 +212,9 @@ COHORT_DEVICE void append_kept(const Team& team, const Sieve& chooser, uint64_t 
        begin += tile) {
     const stretch part{begin, static_cast<unsigned>(min_of(count - begin, pieces.capacity()))};
     if (pieces.is_whole(part)) [[likely]] {
-      detail::append_piece(chooser, pieces.whole(part), out, counter);
+      detail::append_piece(chooser, pieces.whole(part), out, counter, args...);
     } else {
-      detail::append_piece(chooser, pieces.partial(part), out, counter);
+      detail::append_piece(chooser, pieces.partial(part), out, counter, args...);
     }
   }
 }

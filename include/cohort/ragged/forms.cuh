@@ -1,9 +1,8 @@
-// Ranges that are cut into segments, and how an algorithm sees them: as elements side by side, and a list of offsets.
+// Ranges that are cut into segments.
 #pragma once
 
-#include <cohort/call/memory_argument.cuh>
-#include <cohort/transport/lanes.cuh>
-#include <cohort/transport/walk.cuh>
+#include <cohort/ragged/offsets.cuh>
+#include <cohort/transport/transfer.cuh>
 
 namespace cohort::inline COHORT_ABI {
 namespace detail {
@@ -36,9 +35,10 @@ COHORT_HOST_DEVICE offsets_t<Given> as_offsets(Given&& given) {
 
 }  // namespace detail
 
-// Segment s is `data` from `offsets[s]` up to `offsets[s + 1]`. The offsets are a range, span or array of integers that
-// never descend. They need not start at 0, nor reach the end of the data.
-template <class Iterator, class Offsets>
+// Segment s is `data` from `offsets[s]` up to `offsets[s + 1]`, or else up to `ends[s]`, which may leave a gap before
+// the next. The offsets are a range, span or array of integers that never descend. They need not start at 0, nor reach
+// the end of the data.
+template <class Iterator, class Offsets, class Ends = detail::absent>
 struct segments {
   static constexpr bool cohort_ragged = true;
 
@@ -49,12 +49,25 @@ struct segments {
     detail::check_offsets<Offsets>();
   }
 
+  COHORT_EITHER_SIDE
+  template <class Begins, class GivenEnds>
+  COHORT_HOST_DEVICE segments(const range<Iterator>& elements, Begins&& begins, GivenEnds&& given_ends)
+      : data(elements), offsets(detail::as_offsets(begins)), ends(detail::as_memory(given_ends)) {
+    detail::check_offsets<Offsets>();
+    if constexpr (!detail::is_same_v<Ends, detail::absent>) detail::check_offsets<range<detail::start_t<Ends>>>();
+  }
+
   range<Iterator> data;
   Offsets offsets;
+  Ends ends{};
 };
 
 template <class Iterator, class Given>
 segments(const range<Iterator>&, Given&&) -> segments<Iterator, detail::offsets_t<Given>>;
+
+template <class Iterator, class Begins, class Ends>
+segments(const range<Iterator>&, Begins&&, Ends&&)
+    -> segments<Iterator, detail::offsets_t<Begins>, detail::memory_t<Ends>>;
 
 // Segments of one `length`, side by side or each `stride` elements after the last. The last needs no padding.
 template <class Iterator, detail::padding Padding = detail::padding::none>
@@ -92,74 +105,40 @@ inline constexpr bool has_padding = false;
 template <class Iterator>
 inline constexpr bool has_padding<rows<Iterator, padding::between_rows>> = true;
 
-template <class Iterator, class Offsets>
-COHORT_HOST_DEVICE uint64_t segments_in(const segments<Iterator, Offsets>& form) {
-  return max_of(form.offsets.count, 1) - 1;
+template <class Data>
+concept has_ends = !is_same_v<decltype(Data::ends), absent>;
+
+template <class Iterator, class Offsets, class Ends>
+struct ranges_of<segments<Iterator, Offsets, Ends>> {
+  COHORT_EITHER_SIDE
+  template <class Map>
+  COHORT_HOST_DEVICE static auto mapped(const segments<Iterator, Offsets, Ends>& form, const Map& map) {
+    return segments{map(form.data), map(form.offsets), form.ends};
+  }
+};
+
+template <class Iterator, padding Padding>
+struct ranges_of<rows<Iterator, Padding>> {
+  COHORT_EITHER_SIDE
+  template <class Map>
+  COHORT_HOST_DEVICE static auto mapped(const rows<Iterator, Padding>& form, const Map& map) {
+    if constexpr (Padding == padding::none) {
+      return rows{map(form.data), form.length};
+    } else {
+      return rows{map(form.data), form.length, form.stride};
+    }
+  }
+};
+
+template <class Iterator, class Offsets, class Ends>
+COHORT_HOST_DEVICE uint64_t segments_in(const segments<Iterator, Offsets, Ends>& form) {
+  return is_same_v<Ends, absent> ? max_of(form.offsets.count, 1) - 1 : form.offsets.count;
 }
 
 template <class Iterator, padding Padding>
 COHORT_HOST_DEVICE uint64_t segments_in(const rows<Iterator, Padding>& form) {
   return ceil_div(form.data.count, max_of(form.stride, 1));
 }
-
-// A list of offsets has `count` segments, and `list[s]` is a `position` for each s up to and including that.
-// `unbounded(s)` is the same if the offsets are right, and does not wait for its load.
-
-// The user's. One that is outside the data reads as its end, so no mistake leads an access astray.
-template <class Iterator>
-struct stored_offsets {
-  using position = conditional_t<sizeof(iterated_t<Iterator>) <= sizeof(unsigned), unsigned, uint64_t>;
-
-  Iterator first;
-  uint64_t count;
-  position limit;
-
-  COHORT_DEVICE position unbounded(uint64_t s) const { return static_cast<position>(detail::read_element(first, s)); }
-  COHORT_DEVICE position operator[](uint64_t s) const { return min_of(unbounded(s), limit); }
-
-  COHORT_DEVICE void check(uint64_t s) const {
-    COHORT_CHECK(is_below(detail::read_element(first, s), uint64_t{limit} + 1) &&
-                     is_below(detail::read_element(first, s + 1), uint64_t{limit} + 1) && (*this)[s] <= (*this)[s + 1],
-                 "offsets must not descend, and must lie from 0 to the count of their range");
-  }
-
-  COHORT_DEVICE void prefetch(uint64_t s) const { detail::prefetch_elements(0, first, s, 1); }
-};
-
-COHORT_EITHER_SIDE
-template <class Iterator>
-COHORT_HOST_DEVICE auto list_offsets(const range<Iterator>& offsets, uint64_t elements) {
-  using list = stored_offsets<decltype(offsets.first)>;
-  return list{offsets.first, max_of(offsets.count, 1) - 1,
-              static_cast<typename list::position>(min_of(elements, ~typename list::position{0}))};
-}
-
-struct even_offsets {
-  using position = uint64_t;
-
-  uint64_t length;
-  uint64_t count;
-
-  COHORT_DEVICE position operator[](uint64_t s) const { return s * length; }
-  COHORT_DEVICE position unbounded(uint64_t s) const { return s * length; }
-  COHORT_DEVICE static void check(uint64_t /*s*/) {}
-  COHORT_DEVICE static void prefetch(uint64_t /*s*/) {}
-};
-
-// The same segments, seen from the end of `elements`.
-template <class List>
-struct mirrored_offsets {
-  using position = uint64_t;
-
-  List list;
-  uint64_t count;
-  uint64_t elements;
-
-  COHORT_DEVICE position operator[](uint64_t s) const { return elements - list[count - s]; }
-  COHORT_DEVICE position unbounded(uint64_t s) const { return (*this)[s]; }
-  COHORT_DEVICE void check(uint64_t s) const { list.check(count - 1 - s); }
-  COHORT_DEVICE void prefetch(uint64_t s) const { list.prefetch(count - s); }
-};
 
 template <class Iterator, class Offsets>
 COHORT_HOST_DEVICE auto offsets_of(const segments<Iterator, Offsets>& form) {
@@ -171,6 +150,23 @@ COHORT_HOST_DEVICE even_offsets offsets_of(const rows<Iterator, Padding>& form) 
   return {form.length, detail::segments_in(form)};
 }
 
+// The same for any form, with its gaps if it may have some.
+template <ragged_data Form>
+COHORT_DEVICE auto bounds_with_gaps(const Form& form) {
+  [[maybe_unused]] const uint64_t count = detail::segments_in(form);
+  [[maybe_unused]] const uint64_t with_gaps = max_of(2 * count, 1) - 1;
+  if constexpr (has_ends<Form>) {
+    auto begins = detail::list_offsets(form.offsets, form.data.count);
+    auto ends = detail::list_offsets(detail::first_of(form.ends, count), form.data.count);
+    return gapped_offsets<decltype(begins), decltype(ends)>{begins, ends, with_gaps};
+  } else if constexpr (has_padding<Form>) {
+    return gapped_offsets<even_offsets, even_offsets>{
+        {form.stride, count}, {form.stride, count, form.length}, with_gaps};
+  } else {
+    return detail::offsets_of(form);
+  }
+}
+
 template <class Form>
 concept has_offsets = requires(const Form& form) { form.offsets; };
 
@@ -179,6 +175,10 @@ COHORT_RULES_FOR(ragged_data Form)
 COHORT_HOST_DEVICE void check_form(const Checks& checks, const Form& form) {
   if constexpr (has_offsets<Form>) {
     checks.reads(form.offsets, "the offsets");
+    if constexpr (has_ends<Form>) {
+      COHORT_RULE(checks, detail::has_room(form.ends, form.offsets.count), "segments need an end for each beginning");
+      checks.reads(detail::first_of(form.ends, form.offsets.count), "the ends");
+    }
   } else {
     const uint64_t rest =
         counted_on_device<decltype(form.data)> || form.stride == 0 ? 0 : form.data.count % form.stride;
@@ -200,55 +200,13 @@ COHORT_DEVICE void arrange_form(const Team& team, const Form& form, const Option
   }
 }
 
-// Element i is that of `base` at `map(i)`. It can be written if that can.
-template <class Iterator, class Map>
-struct reindexed {
-  Iterator base;
-  Map map;
-  uint64_t position = 0;
-
-  COHORT_DEVICE auto operator[](cuda::std::ptrdiff_t at) const -> decltype(base[at]) {
-    return base[static_cast<cuda::std::ptrdiff_t>(map(position + at))];
-  }
-
-  COHORT_DEVICE reindexed operator+(cuda::std::ptrdiff_t count) const { return {base, map, position + count}; }
-};
-
-template <class Iterator, class Map>
-struct iterated<reindexed<Iterator, Map>> : iterated<Iterator> {};
-
-struct skip_padding {
-  uint64_t length;
-  uint64_t gap;
-
-  COHORT_DEVICE uint64_t operator()(uint64_t at) const { return at + at / length * gap; }
-};
-
-struct from_the_end {
-  uint64_t count;
-
-  COHORT_DEVICE uint64_t operator()(uint64_t at) const { return count - 1 - at; }
-};
-
-// Memory that is indexed as the form's range is, by the positions that its offsets count.
-template <class Form, class Iterator>
-COHORT_DEVICE Iterator without_padding(const Form& /*form*/, const Iterator& first) {
-  return first;
-}
-
-template <class Data, class Iterator>
-COHORT_DEVICE reindexed<Iterator, skip_padding> without_padding(const rows<Data, padding::between_rows>& form,
-                                                                const Iterator& first) {
-  return {first, {form.length, form.stride - form.length}};
-}
-
 // The first `count` elements in the order of a scan.
 template <direction Order, class Iterator>
 COHORT_DEVICE auto in_order(const Iterator& first, [[maybe_unused]] uint64_t count) {
   if constexpr (Order == direction::forward) {
     return first;
   } else {
-    return reindexed<Iterator, from_the_end>{first, {count}};
+    return reversed<Iterator>{first, count - 1};
   }
 }
 
@@ -256,6 +214,10 @@ COHORT_DEVICE auto in_order(const Iterator& first, [[maybe_unused]] uint64_t cou
 template <ragged_data Form, class Output>
 COHORT_HOST_DEVICE bool meets_offsets([[maybe_unused]] const Form& form, [[maybe_unused]] const Output& out,
                                       [[maybe_unused]] uint64_t count) {
+  if constexpr (has_ends<Form>) {
+    if (detail::overlaps<overlap::any>(detail::first_of(out, count), detail::first_of(form.ends, form.offsets.count)))
+      return true;
+  }
   if constexpr (has_offsets<Form>) {
     return detail::overlaps<overlap::any>(detail::first_of(out, count), form.offsets);
   } else {

@@ -5,6 +5,10 @@
 #include <cohort/ragged/row_scan.cuh>
 #include <cohort/transport/transfer.cuh>
 
+namespace cohort::detail::kinds {
+struct equality;
+}  // namespace cohort::detail::kinds
+
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
@@ -47,39 +51,77 @@ struct by_key : detail::head_option<detail::marked_by::keys, Keys> {
 template <class Keys>
 by_key(const Keys&) -> by_key<Keys>;
 
+// A run of keys goes on wherever `function(previous, current)` holds. It need be neither symmetric nor transitive.
+template <class Function>
+struct equal_by {
+  using cohort_option = detail::kinds::equality;
+  Function function;
+};
+
+template <class Function>
+equal_by(Function) -> equal_by<Function>;
+
 namespace detail {
 
 // Numbers are equal as the sorts take them, so NaNs form one run.
-template <class Key>
-COHORT_DEVICE bool same_key(const Key& a, const Key& b) {
-  if constexpr (radix_key<Key>) {
-    return detail::to_ordered(a) == detail::to_ordered(b);
-  } else if constexpr (requires { detail::as_native(a) == detail::as_native(b); }) {
-    return detail::as_native(a) == detail::as_native(b);
-  } else {
-    static_assert(radix_key<Key>,
-                  "cohort: these keys have no operator==; give them one, or mark the runs with heads{flags}");
-    return false;
+struct same_key {
+  template <class Key>
+  COHORT_DEVICE bool operator()(const Key& a, const Key& b) const {
+    if constexpr (radix_key<Key>) {
+      return detail::to_ordered(a) == detail::to_ordered(b);
+    } else if constexpr (has_fields<Key>) {
+      return fields(a, b, field_indices<Key>{});
+    } else if constexpr (requires { detail::as_native(a) == detail::as_native(b); }) {
+      return detail::as_native(a) == detail::as_native(b);
+    } else {
+      static_assert(radix_key<Key>, "cohort: these keys have no operator==; give them one, or pass equal_by{f}");
+      return false;
+    }
   }
+
+ private:
+  template <class Key, size_t... I>
+  COHORT_DEVICE bool fields(const Key& a, const Key& b, index_sequence<I...> /*fields*/) const {
+    return (static_cast<unsigned>((*this)(cuda::std::get<I>(a), cuda::std::get<I>(b))) & ...) != 0;
+  }
+};
+
+// Whether a key continues the run of the one that comes before it in the `Order` of a scan.
+template <class Function, direction Order>
+struct run_test {
+  mutable Function function;
+
+  template <class Key>
+  COHORT_DEVICE bool operator()(const Key& earlier, const Key& later) const {
+    static_assert(takes<Function, Key, Key>, "cohort: the function of equal_by must take two keys");
+    return static_cast<bool>(Order == direction::forward ? detail::call(function, earlier, later)
+                                                         : detail::call(function, later, earlier));
+  }
+};
+
+template <direction Order = direction::forward, class... Options>
+COHORT_DEVICE auto run_test_in(const Options&... options) {
+  auto option = detail::pick<kinds::equality>(options..., equal_by<same_key>{});
+  return run_test<decltype(option.function), Order>{option.function};
 }
 
 // A bit for each of a thread's N keys of a piece that differs from the one before. The piece's first is compared with
 // `before`, unless it `starts` the range.
-template <class Piece, class Key, size_t N>
+template <class Piece, class Key, size_t N, class Test>
 COHORT_DEVICE unsigned key_changes(const Piece& piece, const cuda::std::array<Key, N>& keys, const Key& before,
-                                   bool starts) {
+                                   bool starts, const Test& goes_on) {
   const auto earlier = detail::predecessors(piece.lanes, keys, piece.where, before);
   const bool skips_first = starts && piece.lanes.is_root();
   unsigned changes = 0;
   COHORT_UNROLL
   for (unsigned k = 0; k < N; ++k) {
-    if (piece.where.holds(k) && (k > 0 || !skips_first) && !detail::same_key(earlier[k], keys[k])) changes |= 1U << k;
+    if (piece.where.holds(k) && (k > 0 || !skips_first) && !goes_on(earlier[k], keys[k])) changes |= 1U << k;
   }
   return changes;
 }
 
 // Finds where runs of keys start in a piece of a range. The range's first position is such a head.
-template <class Iterator>
+template <class Iterator, class Test>
 struct head_finder {
   using key = iterated_t<Iterator>;
 
@@ -90,6 +132,7 @@ struct head_finder {
   };
 
   Iterator first;
+  Test goes_on;
 
   template <unsigned N, class Piece>
   COHORT_DEVICE loaded<N> fetch(const Piece& piece) const {
@@ -98,8 +141,8 @@ struct head_finder {
   }
 
   template <unsigned N, class Piece>
-  COHORT_DEVICE static unsigned heads_in(const Piece& piece, const loaded<N>& found) {
-    return detail::key_changes(piece, found.keys, found.before, piece.begin == 0) |
+  COHORT_DEVICE unsigned heads_in(const Piece& piece, const loaded<N>& found) const {
+    return detail::key_changes(piece, found.keys, found.before, piece.begin == 0, goes_on) |
            (piece.begin == 0 && piece.lanes.is_root() ? 1 : 0);
   }
 };
@@ -112,7 +155,7 @@ struct restarts {
 
 // Finds them from flags or keys in the order of the scan. A piece reads none of an earlier piece's, which may have been
 // overwritten with results, so it is the earlier piece that tells whether a segment ends between the two.
-template <marked_by How, direction Order, class Iterator>
+template <marked_by How, direction Order, class Iterator, class Test>
 struct restart_finder {
   using mark = iterated_t<Iterator>;
 
@@ -124,6 +167,7 @@ struct restart_finder {
 
   Iterator first;
   uint64_t count;
+  Test goes_on;
 
   template <unsigned N, class Piece>
   COHORT_DEVICE loaded<N> fetch(const Piece& piece) const {
@@ -133,10 +177,11 @@ struct restart_finder {
   }
 
   template <unsigned N, class Piece>
-  COHORT_DEVICE static restarts find(const Piece& piece, const loaded<N>& found) {
+  COHORT_DEVICE restarts find(const Piece& piece, const loaded<N>& found) const {
     if constexpr (How == marked_by::keys) {
       const mark last = detail::item_of_piece(piece, found.marks, piece.where.count - 1);
-      return {detail::key_changes(piece, found.marks, found.marks[0], true), !detail::same_key(last, found.after)};
+      return {detail::key_changes(piece, found.marks, found.marks[0], true, goes_on),
+              piece.begin + piece.where.count < count && !goes_on(last, found.after)};
     } else {
       auto flags =
           detail::generate<N>([&](unsigned k) { return piece.where.holds(k) && detail::is_set(found.marks[k]); });
@@ -154,9 +199,9 @@ struct restart_finder {
 };
 
 // The same for the items of any team.
-template <direction Order, class Team, class Option, class Arrangement, class Memory>
-COHORT_DEVICE auto heads_of_items(const Team& team, const Option& option, const Arrangement& where,
-                                  const Memory& memory) {
+template <direction Order, class Team, class Option, class Test, class Arrangement, class Memory>
+COHORT_DEVICE auto heads_of_items(const Team& team, const Option& option, [[maybe_unused]] const Test& goes_on,
+                                  const Arrangement& where, const Memory& memory) {
   constexpr unsigned n = Arrangement::rows * Arrangement::run;
   using marks_type = decltype(option.marks);
   static_assert(item_count<marks_type> == n && !(Option::how == marked_by::flags && bare_pointer<marks_type>),
@@ -165,7 +210,7 @@ COHORT_DEVICE auto heads_of_items(const Team& team, const Option& option, const 
     const auto keys = detail::copy_items<n>(option.marks);
     const auto earlier = detail::predecessors<Order>(team, keys, where, keys[0], memory);
     return detail::generate<n>([&](unsigned k) {
-      return where.holds(k) && (detail::starts_scan<Order>(where, k) || !detail::same_key(earlier[k], keys[k]));
+      return where.holds(k) && (detail::starts_scan<Order>(where, k) || !goes_on(earlier[k], keys[k]));
     });
   } else {
     auto flags = detail::generate<n>(

@@ -30,16 +30,18 @@ template <class Team, class Form, class Output, class Job, class Memory, class..
 COHORT_DEVICE void run_on_segments(const Team& team, const Form& form, const Output& out, const Job& job,
                                    const Memory& memory, const Options&... options) {
   using T = typename Job::value;
-  const auto offsets = detail::offsets_of(form);
+  const auto offsets = detail::bounds_with_gaps(form);
   const auto first = detail::as_seen(form.data, options...).first;
   if constexpr (!has_offsets<Form> && local_team<Team>::full_warps && Team::max_size >= warp_size) {
     if (arch::warp_agrees(form.length <= longest_short_row<Team, remove_cvref_t<decltype(first)>, T>))
-      return detail::reduce_short_rows(team, first, offsets, form.stride, job, detail::start_of(out));
+      return detail::reduce_short_rows(team, first, detail::offsets_of(form), form.stride, job, detail::start_of(out));
   }
   const auto report = [&](uint64_t s, const partial<T>& folded) {
-    job.write(detail::start_of(out), s, folded, Job::needs_start ? offsets[s] : 0);
+    if (detail::is_gap(offsets, s)) return;
+    job.write(detail::start_of(out), has_gaps<remove_cvref_t<decltype(offsets)>> ? s / 2 : s, folded,
+              Job::needs_start ? offsets[s] : 0);
   };
-  detail::reduce_segments<T>(team, detail::without_padding(form, first), offsets, job.lift, job.op, report, memory);
+  detail::reduce_segments<T>(team, first, offsets, job.lift, job.op, report, memory);
 }
 
 template <class Verb, class Group, class Form, class Output, class... Args>
@@ -70,8 +72,8 @@ struct folding_job {
   template <class Output>
   COHORT_DEVICE void write(const Output& out, uint64_t s, const partial<value>& folded, uint64_t /*start*/) const {
     const partial<value> all = detail::join(start, folded, op);
-    constexpr bool has_identity = folds_nothing<typename Traits::op, value>;
-    COHORT_REQUIRE(all.any || has_identity, "an empty segment has no answer with this operator; pass init{v}");
+    COHORT_REQUIRE((all.any || folds_nothing<typename Traits::op, value>),
+                   "an empty segment has no answer with this operator; pass init{v}");
     const value result = detail::choose(all.any, all.value, detail::fold_of_nothing<typename Traits::op, value>());
     detail::write_element(out, s, detail::convert<typename Traits::result>(result));
   }
@@ -125,7 +127,7 @@ struct index_in<indexed<T, Index>> {
   using type = Index;
 };
 
-template <extreme End, class T>
+template <class T, class Keeper>
 struct extreme_job {
   static constexpr bool needs_start = true;
   using value = indexed<T, uint64_t>;
@@ -134,12 +136,12 @@ struct extreme_job {
     COHORT_DEVICE value operator()(const T& element, uint64_t position) const { return {element, position}; }
   };
 
-  keep_best<End, T, uint64_t> op{};
+  Keeper op;
   with_position lift{};
 
   template <class Team, class Iterator>
-  COHORT_DEVICE static value fold(const Team& team, const range<Iterator>& data, uint64_t start) {
-    const value best = detail::find_extreme<End, result_in::root>(team, data, absent{}, detail::memory_in());
+  COHORT_DEVICE value fold(const Team& team, const range<Iterator>& data, uint64_t start) const {
+    const value best = detail::find_extreme<result_in::root>(team, data, absent{}, op, detail::memory_in());
     return {best.value, start + best.index};
   }
 
@@ -179,8 +181,9 @@ struct in_segments<arg_extreme_verb<End>> : verb_base {
   COHORT_RULES_FOR(ragged_data Form, any_data Output, class... Options)
   COHORT_HOST_DEVICE static auto check(const Checks& checks, const Form& form, const Output& out,
                                        const Options&... /*options*/) {
-    static_assert(detail::only_options<kinds::of<kinds::transform, kinds::memory>, Options...>(),
-                  "cohort: with segments, the options of arg_max and arg_min are transform, scratch and workspace");
+    static_assert(
+        detail::only_options<kinds::of<kinds::comparison, kinds::transform, kinds::memory>, Options...>(),
+        "cohort: with segments, the options of arg_max and arg_min are by{less},  transform, scratch and workspace");
     detail::check_segment_results(checks, form, out);
     using index = typename index_in<destination_t<Output>>::type;
     static_assert(integer<index> || discarded<Output>,
@@ -190,8 +193,10 @@ struct in_segments<arg_extreme_verb<End>> : verb_base {
   }
 
   template <class Form, class Output, class... Options>
-  COHORT_DEVICE static auto job_for(const Options&... /*options*/) {
-    return extreme_job<End, element_t<seen_t<flat_t<Form>, Options...>>>{};
+  COHORT_DEVICE static auto job_for(const Options&... options) {
+    using T = element_t<seen_t<flat_t<Form>, Options...>>;
+    auto keeper = detail::keeper_for<End, T, uint64_t>(options...);
+    return extreme_job<T, decltype(keeper)>{keeper};
   }
 };
 

@@ -10,14 +10,59 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
+// Which of a lane's items in a row are written, how many of lower lanes' are, and how many of all.
+struct packed_row {
+  unsigned flags;
+  unsigned before;
+  unsigned count;
+};
+
+// Calls `write(i, item)` for the i-th of them. Written from where they are, a row's items would fill each sector in
+// several steps, each as slow as a whole one. So, given slots of scratch that hold them, they first move to
+// neighbouring lanes.
+template <size_t SlotBytes, class Lanes, class T, size_t N, class Write>
+COHORT_DEVICE void write_packed([[maybe_unused]] const Lanes& lanes, const packed_row& place,
+                                const cuda::std::array<T, N>& items, Write write) {
+  unsigned at = place.before;
+  if constexpr (sizeof(T) <= SlotBytes) {
+    using slot = cell<SlotBytes>;
+    const auto line = per_thread<slot, N>::in(lanes, detail::memory_in());
+    lanes.sync();
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      if ((place.flags >> k & 1U) != 0) line.set(at++, detail::from_bytes<slot>(items[k]));
+    }
+    lanes.sync();
+    COHORT_NO_UNROLL
+    for (unsigned i = lanes.thread_rank(); detail::lanes_agree(lanes, i < place.count); i += lanes.size()) {
+      if (i < place.count) write(i, detail::from_bytes<T>(line.get(i)));
+    }
+  } else {
+    COHORT_UNROLL
+    for (unsigned k = 0; k < N; ++k) {
+      if ((place.flags >> k & 1U) != 0) write(at++, items[k]);
+    }
+  }
+}
+
 // Writes the first key of each run, and its fold when the next starts.
-template <unsigned Items, class Finder, class Input, class Traits, class Outputs>
+template <unsigned Items, bool HasScratch, class Finder, class Input, class Traits, class Outputs>
 struct run_reducer {
   using T = typename Traits::value;
   using value = run_summary<T>;
   static constexpr direction order = direction::forward;
   static constexpr unsigned items = Items;
   static constexpr auto run = static_cast<unsigned>(gcd(items, 4));
+
+  using key = typename Finder::key;
+
+  // What is written at a head.
+  struct entry {
+    key first_key;
+    T last_fold;
+  };
+
+  static constexpr size_t slot_bytes = HasScratch ? min_of(sizeof(entry), arch::vector_bytes) : 0;
 
   struct digested {
     typename Finder::template loaded<items> found;
@@ -51,7 +96,7 @@ struct run_reducer {
 
   template <class Piece>
   COHORT_DEVICE digested digest(const Piece& piece, digested kept) const {
-    kept.heads = Finder::template heads_in<items>(piece, kept.found);
+    kept.heads = finder.template heads_in<items>(piece, kept.found);
     kept.total.runs = detail::reduce_lanes(piece.lanes, arch::popcount(kept.heads), plus_op{}, everyone{});
     detail::overwrite(kept.total.value, detail::scan_runs(piece, kept.scanned, kept.heads, op.op));
     return kept;
@@ -77,17 +122,36 @@ struct run_reducer {
     unsigned in_rows = 0;
     COHORT_UNROLL
     for (unsigned row = 0; row < rows; ++row) {
-      unsigned at = in_rows + static_cast<uint8_t>(in_lower_lanes >> 8 * row);
-      in_rows += static_cast<uint8_t>(counts.total >> 8 * row);
-      if (heads_in(row) == 0) continue;
-      COHORT_UNROLL
-      for (unsigned k = row * run; k < (row + 1) * run; ++k) {
-        if ((kept.heads >> k & 1U) == 0) continue;
-        const partial<T> earlier{open.value, at == 0 && (k > 0 || !piece.lanes.is_root())};
-        to.write(at, kept.found.keys[k]);
-        if (k > 0 || to.has_last(at))
-          to.write_last(at, result_of(detail::join(earlier, {ended[k], true}, op.op).value));
-        ++at;
+      const unsigned first = in_rows;
+      const unsigned count = static_cast<uint8_t>(counts.total >> 8 * row);
+      in_rows += count;
+      if (detail::lanes_agree(piece.lanes, count == 0)) continue;
+      const packed_row place{heads_in(row), static_cast<uint8_t>(in_lower_lanes >> 8 * row), count};
+
+      // The piece's first head ends a run that began before it.
+      auto folds = detail::copy_items<run>(ended, row * run);
+      if (detail::lanes_agree(piece.lanes, first == 0)) {
+        COHORT_UNROLL
+        for (unsigned k = 0; k < run; ++k) {
+          const bool is_first = place.before == 0 && (place.flags & low_bits(k + 1)) == 1U << k;
+          detail::fold_if(is_first && open.any && (row + k > 0 || !piece.lanes.is_root()), folds[k], open.value,
+                          folds[k], op.op);
+        }
+      }
+      const auto keys = detail::copy_items<run>(kept.found.keys, row * run);
+      const auto write_key = [&](unsigned i, const key& first_key) { to.write(first + i, first_key); };
+      const auto write_fold = [&](unsigned i, const T& folded) {
+        if (row > 0 || to.has_last(i)) to.write_last(first + i, result_of(folded));
+      };
+      if constexpr (sizeof(entry) <= slot_bytes) {
+        const auto entries = detail::generate<run>([&](unsigned k) { return entry{keys[k], folds[k]}; });
+        detail::write_packed<slot_bytes>(piece.lanes, place, entries, [&](unsigned i, const entry& both) {
+          write_key(i, both.first_key);
+          write_fold(i, both.last_fold);
+        });
+      } else {
+        detail::write_packed<slot_bytes>(piece.lanes, place, keys, write_key);
+        detail::write_packed<slot_bytes>(piece.lanes, place, folds, write_fold);
       }
     }
   }
@@ -146,10 +210,11 @@ struct reduce_by_key_verb : counting_verb {
   COHORT_RULES_FOR(class Iterator, any_data Values, any_data Keys, any_data Folds, class... Args)
   COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& keys, const Values& values,
                                        const Keys& keys_out, const Folds& values_out, const Args&... /*args*/) {
-    static_assert(detail::only_options<kinds::of<typename Checks::own_options, kinds::operand, kinds::init,
-                                                 kinds::commutative, kinds::transform, kinds::memory>,
-                                       Args...>(),
-                  "cohort: the options of reduce_by_key are init, commutative, transform, scratch and workspace");
+    static_assert(
+        detail::only_options<kinds::of<typename Checks::own_options, kinds::operand, kinds::init, kinds::commutative,
+                                       kinds::equality, kinds::transform, kinds::memory>,
+                             Args...>(),
+        "cohort: the options of reduce_by_key are init, commutative, equal_by, transform, scratch and workspace");
     static_assert(indexable<Values>,
                   "cohort: the values of reduce_by_key are memory: a pointer, an iterator, a span or a range");
     COHORT_RULE(checks, detail::has_room(values, keys.count), "reduce_by_key needs a value for each key");
@@ -175,8 +240,10 @@ struct reduce_by_key_verb : counting_verb {
     const auto data = detail::first_of(values, keys.count);
     run_outputs out(keys, data, keys_out, values_out);
     auto in = detail::as_seen(data, args...).first;
-    run_reducer<n, head_finder<decltype(keys.first)>, decltype(in), traits, decltype(out)> job{
-        {keys.first}, in, out, {traits::operator_in(args...)}, detail::initial<traits>(args...)};
+    auto goes_on = detail::run_test_in(args...);
+    run_reducer<n, Sweep::has_scratch, head_finder<decltype(keys.first), decltype(goes_on)>, decltype(in), traits,
+                decltype(out)>
+        job{{keys.first, goes_on}, in, out, {traits::operator_in(args...)}, detail::initial<traits>(args...)};
     sweep.run(keys.count, 0, out.landing(), job);
     return job.runs;
   }

@@ -53,6 +53,23 @@ COHORT_DEVICE unsigned empty_items(const Arrangement& where, unsigned first = 0)
   return low_bits(Count) & ~0U << where.held_from(first);
 }
 
+inline constexpr bool is_not_full = false;
+
+// The arrangement of a row in which any item may lie in a gap.
+template <unsigned N>
+struct row_with_gaps : arrangement<unsigned, N, N, is_not_full> {
+  unsigned present;  // a bit for each item that holds data
+  unsigned borders;  // and for each at which a gap starts or ends
+
+  COHORT_DEVICE bool holds(unsigned k) const { return (present >> k & 1U) != 0; }
+};
+
+// The item after a gap is a head too.
+template <unsigned Count>
+COHORT_DEVICE unsigned empty_items(const row_with_gaps<Count>& where) {
+  return (low_bits(Count) & ~where.present) | where.borders;
+}
+
 // The inclusive scan of a row, of which each lane has N values side by side. Bit k of `heads` starts it again at item
 // k.
 template <class Lanes, class T, size_t N, class Op>
@@ -124,7 +141,8 @@ template <class Traits, bool Inclusive, class Lanes, class T, size_t N, class Ar
 COHORT_DEVICE auto scan_results([[maybe_unused]] const Lanes& lanes, cuda::std::array<T, N> scanned,
                                 const Arrangement& where, unsigned heads, [[maybe_unused]] const T& carry,
                                 const partial<T>& start, const typename Traits::op& op) {
-  if constexpr (!Inclusive) detail::overwrite(scanned, detail::predecessors(lanes, scanned, where, carry));
+  if constexpr (!Inclusive)
+    detail::overwrite(scanned, detail::predecessors(lanes, scanned, where.template as<Arrangement::run>(), carry));
   return detail::generate<N>([&](unsigned k) {
     const bool any = where.holds(k) && (Inclusive || (heads >> k & 1U) == 0);
     return detail::convert<typename Traits::result>(detail::join(start, {scanned[k], any}, op).value);

@@ -26,7 +26,7 @@ struct joining_runs {
 };
 
 template <class Op, class T>
-inline constexpr bool is_harmless<joining_runs<Op>, run_summary<T>> = plain_fold<Op, T>;
+inline constexpr bool is_harmless<joining_runs<Op>, run_summary<T>> = has_identity<Op, T>;
 
 // A thread holds keys or flags and values, in fours if it can.
 template <class Posted, class Mark, class T>
@@ -97,8 +97,8 @@ class run_outputs {
   // to read it. So the next piece writes it.
   template <class Piece>
   COHORT_DEVICE auto from(const Piece& piece, uint64_t before, unsigned runs) const {
-    COHORT_REQUIRE(detail::can_take(keys_, before + runs) && detail::can_take(results_, before + runs),
-                   COHORT_RUNS_ROOM_RULE);
+    COHORT_REQUIRE_IN(piece.lanes, detail::can_take(keys_, before + runs) && detail::can_take(results_, before + runs),
+                      COHORT_RUNS_ROOM_RULE);
     unsigned written_keys = runs;
     if (keys_land_ && before == piece.begin) [[unlikely]] {
       if (before > 0 && piece.lanes.is_root())

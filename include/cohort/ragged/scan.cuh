@@ -50,7 +50,7 @@ struct run_scanner {
 
   template <class Piece>
   COHORT_DEVICE digested digest(const Piece& piece, fetched loaded) const {
-    const restarts found = Finder::template find<items>(piece, loaded.marks);
+    const restarts found = finder.template find<items>(piece, loaded.marks);
     const unsigned own_first = found.heads == 0 ? ~0U : piece.where.position(arch::lowest_bit(found.heads));
     const unsigned first_head = detail::reduce_lanes(piece.lanes, own_first, minimum_op{}, everyone{});
     const T last = detail::scan_runs(piece, loaded.values, found.heads, op.op);
@@ -132,10 +132,9 @@ struct in_segments<scan_verb<Kind>> : verb_base {
     const uint64_t count = form.data.count;
     const auto in = detail::as_seen(form.data, args...).first;
     detail::scan_segments<traits, Kind == scan_kind::inclusive>(
-        team, detail::in_order<order>(detail::without_padding(form, in), count),
-        offsets_in<order>(detail::offsets_of(form), count),
-        detail::in_order<order>(detail::without_padding(form, detail::start_of(out)), count),
-        start_of_segment<traits>(args...), traits::operator_in(args...), memory);
+        team, detail::in_order<order>(in, count), offsets_in<order>(detail::bounds_with_gaps(form), count),
+        detail::in_order<order>(detail::start_of(out), count), start_of_segment<traits>(args...),
+        traits::operator_in(args...), memory);
   }
 
   template <group Group, class Iterator, any_data Output, class... Args>
@@ -174,9 +173,10 @@ struct in_segments<scan_verb<Kind>> : verb_base {
     auto marks = detail::in_order<order>(given_marks, data.count);
     auto in = detail::in_order<order>(detail::as_seen(data, args...).first, data.count);
     auto out = detail::in_order<order>(detail::start_of(output), data.count);
-    using finder = restart_finder<decltype(option)::how, order, decltype(marks)>;
+    auto goes_on = detail::run_test_in<order>(args...);
+    using finder = restart_finder<decltype(option)::how, order, decltype(marks), decltype(goes_on)>;
     run_scanner<n, finder, decltype(in), traits, Kind, decltype(out)> job{
-        {marks, data.count}, in, out, {traits::operator_in(args...)}, start_of_segment<traits>(args...)};
+        {marks, data.count, goes_on}, in, out, {traits::operator_in(args...)}, start_of_segment<traits>(args...)};
     const bool over_marks = detail::overlaps<overlap::possible>(output, given_marks, data.count);
     sweep.run(data.count, 0, over_marks ? writes::over_reads : writes::apart, job);
   }
@@ -195,7 +195,8 @@ struct in_segments<scan_verb<Kind>> : verb_base {
     const auto memory = detail::memory_for<scratch_layout<Group, Data, Args...>>(team, args...);
     const auto where = cohort::arrangement_of<n>(team, args...);
     const restarting<typename traits::op> op{traits::operator_in(args...)};
-    const auto is_head = detail::heads_of_items<mode.order>(team, detail::pick<kinds::heads>(args...), where, memory);
+    const auto is_head = detail::heads_of_items<mode.order>(team, detail::pick<kinds::heads>(args...),
+                                                            detail::run_test_in<mode.order>(args...), where, memory);
     auto folds = detail::generate<n>([&](unsigned k) {
       return open_fold<T>{where.holds(k) ? traits::lift(detail::copy_of(detail::item(data, k))) : detail::blank<T>(),
                           true, is_head[k]};
@@ -220,9 +221,12 @@ struct in_segments<scan_verb<Kind>> : verb_base {
   template <class Allowed, class... Args>
   COHORT_CONSTEXPR static auto check_call() {
     static_assert(
-        detail::only_options<
-            kinds::of<Allowed, kinds::operand, kinds::init, kinds::reverse, kinds::commutative, kinds::memory>,
-            Args...>(),
+        !given<kinds::equality, Args...> || picked_t<kinds::heads, Args..., heads<bool>>::how == marked_by::keys,
+        "cohort: equal_by compares the keys of by_key; pass that too");
+    static_assert(
+        detail::only_options<kinds::of<Allowed, kinds::equality, kinds::operand, kinds::init, kinds::reverse,
+                                       kinds::commutative, kinds::memory>,
+                             Args...>(),
         "cohort: a scan within segments has no total, and its segments come from one of segments, rows, heads "
         "and by_key; its other options are those of any scan");
   }

@@ -1,12 +1,11 @@
-// Load balancing. Elements and the ends of segments form one sequence, in which an end follows its segment's last
-// element. The lanes of each warp take an equal stretch of it, whatever the segments' lengths, and walk it on their
-// own.
+// Load balancing by the merge path. Elements and the ends of segments form one sequence, in which an end follows its
+// segment's last element. The lanes of each warp take an equal stretch of it, whatever the segments' lengths, and walk
+// it on their own.
 #pragma once
 
 #include <cohort/fold/warp.cuh>
 #include <cohort/ragged/forms.cuh>
-#include <cohort/transport/pieces.cuh>
-#include <cohort/vote/any.cuh>
+#include <cohort/ragged/merge_path.cuh>
 
 namespace cohort::detail {
 
@@ -26,37 +25,13 @@ struct ragged_share {
   ragged_place<Position> end;
 };
 
-template <class Lanes>
-COHORT_DEVICE unsigned count_lanes([[maybe_unused]] const Lanes& lanes, bool flag) {
-  if constexpr (Lanes::kind == reach::self) {
-    return flag ? 1 : 0;
-  } else {
-    return arch::popcount(detail::flagged_lanes(lanes, flag));
-  }
-}
-
-// How many segments have ended at each of two distances along the sequence. Each lane probes once a step.
+// How many segments have ended at each of two distances along the sequence.
 template <class Lanes, class Offsets>
 COHORT_DEVICE cuda::std::array<uint64_t, 2> segments_ended(const Lanes& lanes, const Offsets& offsets, uint64_t origin,
                                                            const cuda::std::array<uint64_t, 2>& distances) {
-  cuda::std::array<uint64_t, 2> low{};
-  cuda::std::array<uint64_t, 2> high{offsets.count, offsets.count};
-  COHORT_NO_UNROLL
-  while (detail::lanes_agree(lanes, low[0] < high[0] || low[1] < high[1])) {
-    const auto steps = detail::generate<2>([&](unsigned i) { return (high[i] - low[i]) / (lanes.size() + 1) + 1; });
-    const auto passed = detail::generate<2>([&](unsigned i) {
-      const uint64_t probe = low[i] + (lanes.thread_rank() + 1) * steps[i];
-      const bool is_inside = probe <= high[i];
-      const bool has_ended = offsets[min_of(probe, high[i])] + probe * weight_of_an_end <= origin + distances[i];
-      return is_inside & has_ended;
-    });
-    COHORT_UNROLL
-    for (unsigned i = 0; i < 2; ++i) {
-      low[i] += detail::count_lanes(lanes, passed[i]) * steps[i];
-      high[i] = min_of(high[i], low[i] + steps[i] - 1);
-    }
-  }
-  return low;
+  return detail::search_path(
+      lanes, cuda::std::array<uint64_t, 2>{}, {offsets.count, offsets.count},
+      [&](unsigned i, uint64_t ended) { return offsets[ended] + ended * weight_of_an_end <= origin + distances[i]; });
 }
 
 template <class Lanes>
@@ -75,10 +50,7 @@ COHORT_DEVICE ragged_share<typename Offsets::position> share_of(const Team& team
   const position origin = offsets[0];
   const position end = max_of(offsets[offsets.count], origin);
   const uint64_t length = (end - origin) + offsets.count * weight_of_an_end;
-  const uint64_t each = ceil_div(length, team.size());
-  const uint64_t first_rank = team.thread_rank() - lanes.thread_rank();
-  const auto distances =
-      detail::generate<2>([&](unsigned i) { return min_of((first_rank + i * lanes.size()) * each, length); });
+  const auto distances = detail::share_of_path(team, length);
   const auto ended = detail::segments_ended(lanes, offsets, origin, distances);
   const auto places = detail::generate<2>([&](unsigned i) {
     const uint64_t s = distances[i] == length ? offsets.count : distances[i] == 0 ? 0 : ended[i];
@@ -118,6 +90,7 @@ class end_cursor {
   }
 
   COHORT_DEVICE uint64_t next() const { return next_; }
+  COHORT_DEVICE bool is_in_gap() const { return detail::is_gap(offsets_, next_); }
 
   // Whether a segment ends in or at the end of `row`.
   COHORT_DEVICE bool has_end_in(const ragged_row<position>& row) const {
@@ -139,15 +112,15 @@ class end_cursor {
   }
 
   // Bit k says whether a segment of the batch ends just before item k of this lane. The lanes make a bit for each
-  // position of the row, a word at a time.
-  template <unsigned N>
+  // position of the row, a word at a time. With `bit_xor` it says whether an odd number do.
+  template <unsigned N, operation Join = operation::bit_or>
   COHORT_DEVICE unsigned heads_after(const batch& ends) const {
     const unsigned first = lanes_.thread_rank() * N;
     unsigned heads = 0;
     COHORT_UNROLL
     for (unsigned w = 0; w < ceil_div(Lanes::max_size * N, 32); ++w) {
-      const unsigned word = detail::reduce_lanes(lanes_, ends.end / 32 == w ? 1U << ends.end % 32 : 0,
-                                                 builtin<operation::bit_or>{}, everyone{});
+      const unsigned word =
+          detail::reduce_lanes(lanes_, ends.end / 32 == w ? 1U << ends.end % 32 : 0, builtin<Join>{}, everyone{});
       heads = first / 32 == w ? word : heads;
     }
     return heads >> first % 32 & low_bits(N);
@@ -173,56 +146,5 @@ class end_cursor {
   unsigned left_ = 0;  // of the share's ends, as far as it matters
   position end_ = 0;
 };
-
-// How many values of so many bytes a lane holds of a row.
-COHORT_CONSTEXPR unsigned row_items(size_t bytes) { return bytes <= 8 ? 4 : bytes <= 16 ? 2 : 1; }
-
-// N elements, from where `elements_before_run` has found the start of a vector if there are any.
-template <unsigned N, class Iterator>
-COHORT_DEVICE cuda::std::array<iterated_t<Iterator>, N> read_aligned(const Iterator& first) {
-  if constexpr (detail::elements_per_vector<Iterator>() > 1) {
-    return detail::read_cell<cuda::std::array<iterated_t<Iterator>, N>>(first);
-  } else {
-    return detail::generate<N>([&](unsigned k) { return detail::read_element(first, k); });
-  }
-}
-
-// Calls `visit(row, where, elements)` for the rows from `begin` up to `end`, and at least once. The first is short, so
-// that the others are aligned. Those between it and the last are whole, and need no test of any position; the next is
-// always being loaded, and a later one brought into the cache.
-template <unsigned N, class Lanes, class Input, class Position, class Visit>
-COHORT_DEVICE void for_each_row(const Lanes& lanes, const Input& in, Position begin, Position end, Visit& visit) {
-  constexpr unsigned prefetched = 2;
-  constexpr bool full = true;
-  const auto source = detail::source_in(in);
-  const unsigned rank = lanes.thread_rank();
-  const unsigned width = lanes.size() * N;
-  const unsigned skew = detail::elements_before_run<min_of<size_t>(N, detail::elements_per_vector<Input>())>(source);
-  unsigned most = width - static_cast<unsigned>((begin % width + width - skew) % width);
-  COHORT_NO_UNROLL
-  while (true) {
-    const ragged_row<Position> row{begin, static_cast<unsigned>(min_of<Position>(end - begin, most)),
-                                   end - begin <= most};
-    const arrangement<unsigned, N, N, !full> some{rank, lanes.size(), row.count};
-    visit(row, some, detail::read_items<N>(detail::advanced(in, begin), some));
-    if (detail::lanes_agree(lanes, row.is_last)) return;
-    begin += most;
-    most = width;
-    if (detail::lanes_agree(lanes, end - begin <= width)) continue;
-
-    auto own = detail::advanced(source, uint64_t{begin} + rank * N);
-    auto loaded = detail::read_aligned<N>(own);
-    COHORT_NO_UNROLL
-    for (bool more = true; more; begin += width) {
-      const auto elements = loaded;
-      more = detail::lanes_agree(lanes, end - begin > 2 * width);
-      detail::prefetch_elements(0, own, prefetched * width, end - begin > (prefetched + 1) * width ? 1 : 0);
-      detail::overwrite(own, detail::advanced(own, width));
-      if (more) detail::overwrite(loaded, detail::read_aligned<N>(own));
-      visit(ragged_row<Position>{begin, width, false}, arrangement<unsigned, N, N, full>{rank, lanes.size(), width},
-            detail::seen_through(in, elements, uint64_t{begin} + rank * N));
-    }
-  }
-}
 
 }  // namespace cohort::detail

@@ -25,9 +25,9 @@ namespace detail {
 
 // A job for `sweep` that holds only keys, striped as for compaction. A run's length is the distance between two heads.
 // `Length` is an unsigned integer, or `absent`.
-template <unsigned Items, class Iterator, class Length, class Outputs>
+template <unsigned Items, class Iterator, class Test, class Length, class Outputs>
 struct run_encoder {
-  using finder = head_finder<Iterator>;
+  using finder = head_finder<Iterator, Test>;
   using value = run_summary<unsigned>;  // of ones
   static constexpr direction order = direction::forward;
   static constexpr unsigned items = Items;
@@ -57,8 +57,8 @@ struct run_encoder {
   }
 
   template <class Piece>
-  COHORT_DEVICE static digested digest(const Piece& piece, const marks& found) {
-    const unsigned heads = finder::template heads_in<items>(piece, found);
+  COHORT_DEVICE digested digest(const Piece& piece, const marks& found) const {
+    const unsigned heads = keys.template heads_in<items>(piece, found);
     const unsigned own_last = heads == 0 ? 0 : piece.where.position(arch::highest_bit(heads));
     return {found.keys,
             heads,
@@ -142,10 +142,10 @@ struct unique_verb : counting_verb {
   COHORT_RULES_FOR(class Iterator, any_data Output, class... Options)
   COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& data, const Output& out,
                                        const Options&... options) {
-    static_assert(
-        detail::only_options<
-            kinds::of<typename Checks::own_options, kinds::run_lengths, kinds::transform, kinds::memory>, Options...>(),
-        "cohort: the options of unique are run_lengths, transform, scratch and workspace");
+    static_assert(detail::only_options<kinds::of<typename Checks::own_options, kinds::run_lengths, kinds::equality,
+                                                 kinds::transform, kinds::memory>,
+                                       Options...>(),
+                  "cohort: the options of unique are run_lengths, equal_by, transform, scratch and workspace");
     const auto lengths = detail::output_in<kinds::run_lengths>(options...);
     using length = destination_t<decltype(lengths)>;
     static_assert(!number<length> || (integer<length> && sizeof(length) <= sizeof(uint64_t)),
@@ -173,7 +173,8 @@ struct unique_verb : counting_verb {
     using length = conditional_t<discarded<decltype(lengths)>, absent,
                                  conditional_t<integer<given_length>, ordered_t<given_length>, uint64_t>>;
     run_outputs out(keys, position_iterator{}, keys_out, lengths);
-    run_encoder<n, decltype(keys.first), length, decltype(out)> job{{keys.first}, out};
+    auto goes_on = detail::run_test_in(options...);
+    run_encoder<n, decltype(keys.first), decltype(goes_on), length, decltype(out)> job{{keys.first, goes_on}, out};
     sweep.run(keys.count, 0, out.landing(), job);
     return job.runs;
   }

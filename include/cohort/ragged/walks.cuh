@@ -2,8 +2,8 @@
 // that cross from one share into the next. Nothing depends on timing, so floats repeat.
 #pragma once
 
-#include <cohort/ragged/row_scan.cuh>
-#include <cohort/ragged/share.cuh>
+#include <cohort/ragged/row_loops.cuh>
+#include <cohort/ragged/short_segments.cuh>
 
 namespace cohort::detail {
 
@@ -61,8 +61,8 @@ template <class T, class Lanes, class Lift, class Op, class Offsets, class Repor
 struct row_reducer : row_folder<T, Lanes, Lift, Op> {
   end_cursor<Lanes, Offsets> cursor;
   Report report;
-  partial<T> held_back{detail::blank<T>(), false};  // of the share's first segment, which may have begun in another
-  unsigned first_reported = 1;                      // of a batch
+  partial<T> held_back;     // of the share's first segment, which may have begun in another
+  unsigned first_reported;  // of a batch
 
   // A lane finds its segment's fold at the last element. The lane after those has the fold of what is left.
   template <class Row, class Arrangement, class Elements>
@@ -94,7 +94,7 @@ struct row_reducer : row_folder<T, Lanes, Lift, Op> {
       if (is_full && detail::lanes_agree(team, done < row.count))
         detail::overwrite(
             rest, detail::value_at(team, detail::scan_row(team, values, heads, this->carry, this->op), row.count - 1));
-      return detail::overwrite(this->carry, {rest, done < row.count});
+      return detail::overwrite(this->carry, {rest, done < row.count && !cursor.is_in_gap()});
     }
   }
 };
@@ -104,14 +104,18 @@ template <class T, class Team, class Input, class Offsets, class Lift, class Op,
 COHORT_DEVICE void reduce_segments(const Team& team, const Input& in, const Offsets& offsets, const Lift& lift,
                                    const Op& op, Report report, const Memory& memory) {
   const auto lanes = detail::lanes_of(team);
-  const auto share = detail::share_of(team, offsets);
-  row_reducer<T, lanes_t<Team>, Lift, Op, Offsets, Report> walker{{lanes, lift, op}, {lanes, offsets, share}, report};
-  detail::for_each_row<items_in_reduced_rows<Team, Input, T>>(lanes, in, share.begin.position, share.end.position,
-                                                              walker);
-  const bool has_ends = share.begin.segment < share.end.segment;
+  auto share = detail::share_of(team, offsets);
+  const uint64_t first_segment = share.begin.segment;
+  partial<T> first{detail::blank<T>(), false};
+  if constexpr (fills_gpu<Team> && !has_gaps<Offsets>)
+    detail::overwrite(first, detail::reduce_short_segments<T>(lanes, in, offsets, share, lift, op, report));
+  row_reducer<T, lanes_t<Team>, Lift, Op, Offsets, Report> walker{
+      {lanes, lift, op}, {lanes, offsets, share}, report, first, share.begin.segment == first_segment ? 1U : 0U};
+  detail::for_each_row<items_in_reduced_rows<Team, Input, T>>(lanes, in, offsets, share, walker);
+  const bool ends_some = first_segment < share.end.segment;
   const partial<T> before =
-      detail::fold_before(team, lanes, open_fold<T>{walker.carry.value, walker.carry.any, has_ends}, op, memory);
-  if (has_ends && lanes.is_root()) report(share.begin.segment, detail::join(before, walker.held_back, op));
+      detail::fold_before(team, lanes, open_fold<T>{walker.carry.value, walker.carry.any, ends_some}, op, memory);
+  if (ends_some && lanes.is_root()) report(first_segment, detail::join(before, walker.held_back, op));
 }
 
 template <class Traits, bool Inclusive, class Lanes, class Offsets, class Output>
@@ -138,12 +142,15 @@ struct row_scanner {
     }
     const auto scanned = detail::scan_row(
         lanes, detail::lift_items<T>(elements, where, row.begin, lift_element<Traits>{}), heads, carry, op);
-    detail::write_held_items(
-        detail::advanced(out, row.begin),
-        detail::scan_results<Traits, Inclusive>(lanes, scanned, where, heads, carry.value, start, op), where);
+    const auto results = detail::scan_results<Traits, Inclusive>(lanes, scanned, where, heads, carry.value, start, op);
+    if constexpr (has_gaps<Offsets>) {
+      detail::write_items(detail::advanced(out, row.begin), results, where, [&](unsigned k) { return where.holds(k); });
+    } else {
+      detail::write_held_items(detail::advanced(out, row.begin), results, where);
+    }
     const T last = Arrangement::full ? detail::read_lane(lanes, scanned[n - 1], lanes.size() - 1)
                                      : detail::value_at(lanes, scanned, max_of(row.count, 1) - 1);
-    detail::overwrite(carry, {last, done < row.count});
+    detail::overwrite(carry, {last, done < row.count && !cursor.is_in_gap()});
   }
 };
 
@@ -156,18 +163,19 @@ COHORT_DEVICE void scan_segments(const Team& team, const Input& in, const Offset
   constexpr unsigned n = items_in_rows<Input, T>;
   const auto lanes = detail::lanes_of(team);
   const auto share = detail::share_of(team, offsets);
-  const bool has_ends = share.begin.segment < share.end.segment;
+  const bool ends_some = share.begin.segment < share.end.segment;
   row_folder<T, lanes_t<Team>, lift_element<Traits>, typename Traits::op> tail{lanes, {}, op};
   if constexpr (!Team::within_warp) {
-    const auto first = has_ends ? min_of(max_of(offsets[share.end.segment], share.begin.position), share.end.position)
-                                : share.begin.position;
-    detail::for_each_row<n>(lanes, in, first, share.end.position, tail);
+    const auto first = ends_some ? min_of(max_of(offsets[share.end.segment], share.begin.position), share.end.position)
+                                 : share.begin.position;
+    detail::for_each_row<n>(lanes, in, detail::is_gap(offsets, share.end.segment) ? share.end.position : first,
+                            share.end.position, tail);
   }
   row_scanner<Traits, Inclusive, lanes_t<Team>, Offsets, Output> walker{
       lanes, {lanes, offsets, share},
       out,   start,
-      op,    detail::fold_before(team, lanes, open_fold<T>{tail.carry.value, tail.carry.any, has_ends}, op, memory)};
-  detail::for_each_row<n>(lanes, in, share.begin.position, share.end.position, walker);
+      op,    detail::fold_before(team, lanes, open_fold<T>{tail.carry.value, tail.carry.any, ends_some}, op, memory)};
+  detail::for_each_row<n>(lanes, in, offsets, share, walker);
 }
 
 }  // namespace cohort::detail

@@ -25,19 +25,26 @@ struct arg_extreme_verb : verb_base {
     constexpr result_in who = result_for<Options...>;
     const auto team = detail::team_for_data<Data>(g);
     const auto where = detail::arrange_data(team, data, options...);
-    COHORT_REQUIRE(where.count > 0, "arg_max and arg_min of no data have no answer; test for that case first");
+    COHORT_REQUIRE((never_empty<Data, Options...> || where.count > 0),
+                   "arg_max and arg_min of no data have no answer; test for that case first");
+    constexpr bool index_is_lane = team_t<Group>::within_warp && item_count<Data> == 1;
+    const auto keeper =
+        detail::keeper_for<End, element_t<seen_t<Data, Options...>>, position_t<team_t<Group>, Data>, index_is_lane>(
+            options...);
     const auto best =
-        detail::find_extreme<End, who>(team, detail::as_seen(data, options...), where,
-                                       detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...));
+        detail::find_extreme<who>(team, detail::as_seen(data, options...), where, keeper,
+                                  detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...));
     return detail::deliver_result<who>(team, [&] { return best; });
   }
 
   template <class Allowed, class... Options>
   COHORT_CONSTEXPR static auto check_options() {
     static_assert(
-        detail::only_options<kinds::of<Allowed, kinds::valid, kinds::arrangement, kinds::transform, kinds::memory>,
-                             Options...>(),
-        "cohort: the options of arg_max and arg_min are to_root, valid, striped, transform, scratch and workspace");
+        detail::only_options<
+            kinds::of<Allowed, kinds::comparison, kinds::valid, kinds::arrangement, kinds::transform, kinds::memory>,
+            Options...>(),
+        "cohort: the options of arg_max and arg_min are by{less}, to_root, valid, striped, transform, scratch and "
+        "workspace");
   }
 };
 

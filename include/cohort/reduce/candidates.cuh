@@ -1,6 +1,7 @@
 // Finding the greatest or least element together with its position.
 #pragma once
 
+#include <cohort/call/order.cuh>
 #include <cohort/reduce/data.cuh>
 
 namespace cohort::inline COHORT_ABI {
@@ -22,6 +23,7 @@ using position_t = conditional_t<memory_range<Data>, uint64_t, typename Team::in
 template <extreme End, class T, class Index, bool IndexIsLane = false>
 struct keep_best {
   using candidate = indexed<T, Index>;
+  static constexpr extreme end = End;
   static constexpr bool greatest = End == extreme::greatest;
 
   // Higher is better, and a NaN is best.
@@ -37,7 +39,7 @@ struct keep_best {
     } else if constexpr (less_comparable<native_t<T>>) {
       return greatest ? detail::as_native(b) < detail::as_native(a) : detail::as_native(a) < detail::as_native(b);
     } else {
-      static_assert(less_comparable<T>, "cohort: this type has no operator<; give it one, or use top_k with by{less}");
+      static_assert(less_comparable<T>, "cohort: this type has no operator<; give it one, or pass by{less}");
       return false;
     }
   }
@@ -70,6 +72,37 @@ struct keep_best {
   }
 };
 
+// The same by a comparison, which puts the keys of any type in order.
+template <extreme End, class T, class Index, class Less>
+struct keep_best_by {
+  using candidate = indexed<T, Index>;
+
+  Less less;
+
+  COHORT_DEVICE bool beats(const T& a, const T& b) const { return End == extreme::greatest ? less(b, a) : less(a, b); }
+
+  COHORT_DEVICE candidate operator()(const candidate& a, const candidate& b) const {
+    const bool is_b_later = a.index < b.index;
+    const candidate earlier = detail::choose(is_b_later, a, b);
+    const candidate later = detail::choose(is_b_later, b, a);
+    return detail::choose(beats(later.value, earlier.value), later, earlier);
+  }
+};
+
+// Which of the two a call's options ask for. A standard comparison of numbers needs no call, unless it makes a NaN
+// lose.
+template <extreme End, class T, class Index, bool IndexIsLane = false, class... Options>
+COHORT_DEVICE auto keeper_for([[maybe_unused]] const Options&... options) {
+  using order = order_in<T, Options...>;
+  constexpr extreme own_end = (End == extreme::greatest) != order::is_reversed ? extreme::greatest : extreme::least;
+  if constexpr (order::is_users || (has_fields<T> && has_own_order<T>) ||
+                (given<kinds::comparison, Options...> && floating<T> && own_end == extreme::least)) {
+    return keep_best_by<End, T, Index, key_less<T, Options...>>{key_less<T, Options...>(options...)};
+  } else {
+    return keep_best<own_end, T, Index, IndexIsLane>{};
+  }
+}
+
 // The best of a thread's elements of a range that is not empty. It compares only the best of each vector with what it
 // has, and looks for the position within a vector once, at the end.
 template <extreme End, class Team, class Iterator>
@@ -91,51 +124,57 @@ COHORT_DEVICE indexed<iterated_t<Iterator>, uint64_t> best_in_vectors(const Team
     }
   };
 
-  // Any thread may name the range's first element, and nothing else can have its place in a tie.
+  // A thread that finds nothing better than the worst names the range's first element, which no other can beat in a
+  // tie.
+  const auto repeated = [](const T& element) {
+    return detail::generate<item_count<chunk>>([&](unsigned /*k*/) { return element; });
+  };
+  chunk kept = repeated(detail::read_element(data.first, 0));
   ordered_t<T> best = 0;
   uint64_t at = 0;
+  const auto keep_if = [&](bool is_better, const chunk& elements, uint64_t position) {
+    detail::overwrite(kept, detail::choose(is_better, elements, kept));
+    at = is_better ? position : at;
+  };
   const auto visit = [&](const chunk& elements, uint64_t position) {
     const ordered_t<T> found = merit_of(elements);
-    at = found > best ? position : at;
+    keep_if(found > best, elements, position);
     best = max_of(best, found);
   };
   const auto visit_loose = [&](const T& element, uint64_t position) {
-    if (merit(element) > best || (merit(element) == best && position < at)) at = position;
+    keep_if(merit(element) > best || (merit(element) == best && position < at), repeated(element), position);
     best = max_of(best, merit(element));
   };
   detail::walk(team.thread_rank(), team.size(), data, visit, visit_loose);
 
-  const auto nearby = detail::generate<item_count<chunk>>(
-      [&](unsigned k) { return detail::read_element(data.first, min_of(at + k, data.count - 1)); });
-  indexed<T, uint64_t> own{nearby[0], at};
+  indexed<T, uint64_t> own{kept[0], at};
   COHORT_UNROLL
   for (unsigned k = item_count<chunk>; k-- > 0;)
-    detail::overwrite(own, detail::choose(merit(nearby[k]) == best, {nearby[k], min_of(at + k, data.count - 1)}, own));
+    detail::overwrite(own, detail::choose(merit(kept[k]) == best, {kept[k], at + k}, own));
   return own;
 }
 
-template <extreme End, result_in Who, class Team, class Data, class Arrangement, class Memory>
+template <result_in Who, class Team, class Data, class Arrangement, class Keeper, class Memory>
 COHORT_DEVICE auto find_extreme(const Team& team, const Data& data, [[maybe_unused]] const Arrangement& where,
-                                const Memory& memory) {
+                                const Keeper& keeper, const Memory& memory) {
   using T = element_t<Data>;
-  using index = position_t<Team, Data>;
-  using keeper = keep_best<End, T, index, Team::within_warp && item_count<Data> == 1>;
-  using candidate = typename keeper::candidate;
-  if constexpr (memory_range<Data> && radix_key<T>) {
-    return detail::reduce_values<Who>(team, detail::best_in_vectors<End>(team, data), keeper{}, everyone{}, memory);
+  using candidate = typename Keeper::candidate;
+  if constexpr (memory_range<Data> && radix_key<T> && requires { Keeper::end; }) {
+    return detail::reduce_values<Who>(team, detail::best_in_vectors<Keeper::end>(team, data), keeper, everyone{},
+                                      memory);
   } else if constexpr (memory_range<Data>) {
     const auto lift = [](const T& value, uint64_t position) { return candidate{value, position}; };
-    const auto own = detail::fold_share<candidate, fold_order::any>(team, data, lift, keeper{});
-    return detail::reduce_values<Who>(team, own.folded, keeper{}, static_cast<typename Team::index_type>(own.active),
+    const auto own = detail::fold_share<candidate, fold_order::any>(team, data, lift, keeper);
+    return detail::reduce_values<Who>(team, own.folded, keeper, static_cast<typename Team::index_type>(own.active),
                                       memory);
   } else {
     candidate own{detail::copy_of(detail::item(data, 0)), where.position(0)};
     COHORT_UNROLL
     for (unsigned k = 1; k < item_count<Data>; ++k) {
       const T next = detail::copy_of(detail::item(data, k));
-      if (where.holds(k) && keeper::beats(next, own.value)) detail::overwrite(own, {next, where.position(k)});
+      if (where.holds(k) && keeper.beats(next, own.value)) detail::overwrite(own, {next, where.position(k)});
     }
-    return detail::reduce_values<Who>(team, own, keeper{}, where.active(), memory);
+    return detail::reduce_values<Who>(team, own, keeper, where.active(), memory);
   }
 }
 

@@ -45,7 +45,7 @@ COHORT_DEVICE share_of_range<T> fold_share(const Team& team, const range<Iterato
   if constexpr (Order == fold_order::any) {
     // With no identity to start from, each thread starts from one element of its own.
     uint64_t seeds = 0;
-    if constexpr (plain_fold<Op, T>) {
+    if constexpr (has_identity<Op, T>) {
       folded = detail::identity<T>(op);
     } else {
       seeds = min_of(size, data.count);
@@ -55,7 +55,7 @@ COHORT_DEVICE share_of_range<T> fold_share(const Team& team, const range<Iterato
     detail::for_each_element(team, rest, absent{}, [&](const iterated_t<Iterator>& element, uint64_t position) {
       fold_in(element, seeds + position);
     });
-    return {folded, plain_fold<Op, T> ? size : seeds};
+    return {folded, has_identity<Op, T> ? size : seeds};
   } else {
     // Order matters, so each thread takes consecutive elements.
     const uint64_t each = max_of(ceil_div(data.count, size), 1);

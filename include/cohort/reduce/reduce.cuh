@@ -22,7 +22,7 @@ struct reduce_verb : folding_verb {
     const auto team = detail::team_for_data<Data>(g);
     const auto where = detail::arrange_data(team, data, args...);
     const auto op = traits::operator_in(args...);
-    COHORT_REQUIRE(traits::has_init || where.count > 0, COHORT_NO_ANSWER_RULE);
+    COHORT_REQUIRE((traits::has_init || never_empty<Data, Args...> || where.count > 0), COHORT_NO_ANSWER_RULE);
     const auto folded =
         detail::reduce_data<traits, who>(team, detail::as_seen(data, args...), where, op,
                                          detail::memory_for<scratch_layout<Group, Data, Args...>>(team, args...));

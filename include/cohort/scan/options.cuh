@@ -59,7 +59,7 @@ COHORT_DEVICE void report_total([[maybe_unused]] bool reports,
     const auto option = detail::pick<kinds::total>(args...);
     using T = typename decltype(option)::destination;
     if constexpr (!discarded<T>) {
-      static_assert(detail::can_receive<T, typename Traits::stated>(),
+      static_assert(can_receive<T, typename Traits::stated>,
                     "cohort: total would narrow the result; give it the accumulator's type");
       const auto nothing = detail::fold_of_nothing<typename Traits::op, typename Traits::value>();
       const auto found = detail::choose(folded.any, folded.value, nothing);

@@ -30,7 +30,7 @@ struct scan_job : mapping_job<Sweep, Input, Output, typename Traits::value, type
 
   template <class Piece>
   COHORT_DEVICE void deliver(const Piece& piece, const scanned_piece& kept, const partial<T>& in_tile) const {
-    constexpr bool starts_blank = !Mode.inclusive && !plain_fold<typename Traits::op, T>;
+    constexpr bool starts_blank = !Mode.inclusive && !has_identity<typename Traits::op, T>;
     const partial<T> before = detail::join(this->carry, in_tile, this->op);
     const auto results = detail::generate<n>([&](unsigned k) {
       const bool any = piece.where.holds(k) && !(starts_blank && detail::starts_scan<Mode.order>(piece.where, k));

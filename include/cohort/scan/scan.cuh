@@ -46,7 +46,8 @@ struct scan_verb : folding_verb {
     const auto memory = detail::memory_for<fold_layout<team_t<Group>, value>>(team, args...);
     const auto where = cohort::arrangement_of<item_count<Data>>(team, args...);
     const auto op = traits::operator_in(args...);
-    COHORT_REQUIRE(!mode.total || traits::is_sum || traits::has_init || where.count > 0, COHORT_NO_TOTAL_RULE);
+    COHORT_REQUIRE((!mode.total || traits::is_sum || traits::has_init || never_empty<Data, Args...> || where.count > 0),
+                   COHORT_NO_TOTAL_RULE);
     const partial<value> first = first_value<traits>(args...);
 
     if constexpr (items<Data>) {

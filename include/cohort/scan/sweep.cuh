@@ -13,6 +13,7 @@
 // A sweep runs a job. It is a `team_sweep` in a user's kernel, or a `ticket_sweep` from the host, with these members:
 //
 //   budget                            the registers that a thread may fill
+//   has_scratch                       whether a job may take automatic scratch of its own
 //   run(count, head, landing, job)    a first piece of `head` elements, if not 0, lets the others be aligned
 //   reports()                         afterwards, true in the one thread that writes the totals
 #pragma once
@@ -118,6 +119,7 @@ struct team_sweep {
                                                 : sweep_budget{48 * 1024 / Team::max_size, 48 * 1024 / Team::max_size})
       : Team::whole_block && Team::max_size <= 512 ? sweep_budget{64, 64}
                                                    : sweep_budget{32, 32};
+  static constexpr bool has_scratch = false;
   Team team;
   Memory memory;
 
@@ -139,22 +141,17 @@ COHORT_DEVICE auto sweep_by(const Team& team, const Options&... options) {
   return team_sweep<Team, decltype(memory)>{team, memory};
 }
 
-// The wider of the elements that are loaded and stored.
-template <class Input, class Output>
-inline constexpr size_t accessed_bytes = sizeof(iterated_t<source_t<Input>>);
-
-template <class Input, class T>
-inline constexpr size_t accessed_bytes<Input, T*> = max_of(sizeof(iterated_t<source_t<Input>>), sizeof(T));
-
 // What the host must know of a job, which it cannot name: the `value` that is folded, and the items a thread.
 template <class Input, class Output, class T>
 struct mapping_shape {
   using value = T;
-  static constexpr size_t vector_run = arch::vector_bytes / gcd(accessed_bytes<Input, Output>, arch::vector_bytes);
+  static constexpr size_t widest = max_of(access_bytes<source_t<Input>>,
+                                          cuda::std::is_pointer_v<Output> || is_zip<Output> ? access_bytes<Output> : 1);
+  static constexpr size_t vector_run = arch::vector_bytes / gcd(widest, arch::vector_bytes);
 
   template <class Sweep>
-  static constexpr unsigned items =
-      detail::sweep_items(Sweep::budget.to_map, max_of(accessed_bytes<Input, Output>, sizeof(T)), vector_run);
+  static constexpr unsigned items = detail::sweep_items(
+      Sweep::budget.to_map, detail::greatest_of(widest, sizeof(iterated_t<source_t<Input>>), sizeof(T)), vector_run);
 };
 
 // The base of a job that writes one result for each element, and whose pieces need the fold of all before them.

@@ -24,7 +24,7 @@ class chunked_range {
   using key = iterated_t<Iterator>;
   using source = source_t<Iterator>;
   static constexpr size_t source_bytes = sizeof(iterated_t<source>);
-  static constexpr size_t vector = detail::elements_per_vector<Iterator>();
+  static constexpr size_t vector = is_zip<source> ? 1 : detail::elements_per_vector<Iterator>();
 
  public:
   static constexpr unsigned width = vector > 1 ? min_of(4 * vector, 16) : source_bytes <= arch::vector_bytes ? 4 : 1;

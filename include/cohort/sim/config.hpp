@@ -19,8 +19,7 @@ struct config {
   std::size_t shared_bytes = 0;  // Dynamic shared memory for each block.
   bool cooperative = false;      // All blocks are resident at once, so the grid may sync.
   std::uint64_t seed = 0;        // The schedule: 0 is forward, 1 is reverse, and any other a fixed shuffled order.
-  unsigned resident =
-      1;  // How many clusters, or blocks if there are none, run at once in a launch that is not cooperative.
+  unsigned resident = 1;         // How many clusters, or else blocks, run at once, unless all do.
 };
 
 // A refused launch, a deadlock, a misused intrinsic or a failed check.

@@ -7,6 +7,7 @@
 #include <cohort/base/convert.cuh>
 #include <cohort/base/functions.cuh>
 #include <cohort/base/ordered_bits.cuh>
+#include <cohort/call/order.cuh>
 
 namespace cohort::detail {
 
@@ -83,26 +84,6 @@ using keys_order = bits_order<Key, 0>;
 
 template <class Key>
 using stable_order = bits_order<Key, position_bits>;
-
-// The order of keys that are too wide for ordered bits.
-struct wide_less {
-  template <class Key>
-  COHORT_DEVICE bool operator()(const Key& a, const Key& b) const {
-    return detail::as_native(a) < detail::as_native(b);
-  }
-};
-
-// Calls the user's comparison, which need not be consistent: no sort or selection loses a row or hangs if it is not.
-// Checked builds also call it the other way round.
-template <class Less, class Key>
-COHORT_DEVICE bool is_before(Less& less, const Key& a, const Key& b) {
-  static_assert(takes<Less, Key, Key>, "cohort: the comparison of by{less} must take two keys");
-  const bool before = static_cast<bool>(detail::call(less, a, b));
-  COHORT_CHECK(!before || !static_cast<bool>(detail::call(less, b, a)),
-               "by{less} put each of two keys before the other; it needs a strict order such as a < b, not a - b or "
-               "a <= b");
-  return before;
-}
 
 // The user's comparison, never called on a key past the valid count.
 template <class Key, class Less, bool Full>

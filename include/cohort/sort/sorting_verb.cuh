@@ -114,7 +114,7 @@ struct sorting_verb : verb_base {
 
   // Enough for either kind of comparison, and for the vote on whether floats hold a NaN.
   template <class Group, class Keys, class... Extra>
-  using scratch_layout = either<largest_layout<team_t<Group>, Keys, default_comparison<element_t<Keys>>>,
+  using scratch_layout = either<largest_layout<team_t<Group>, Keys, typename order_in<element_t<Keys>>::comparison>,
                                 largest_layout<team_t<Group>, Keys, by<absent>>, fold_layout<team_t<Group>, bool>>;
 
  protected:

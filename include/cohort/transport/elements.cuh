@@ -6,20 +6,6 @@
 
 namespace cohort::detail {
 
-template <class Iterator>
-COHORT_DEVICE iterated_t<Iterator> read_element(const Iterator& first, uint64_t at) {
-  if constexpr (cuda::std::is_array_v<remove_cvref_t<decltype(first[0])>>) {
-    return detail::copy_of(first[at]);
-  } else {
-    return first[static_cast<cuda::std::ptrdiff_t>(at)];
-  }
-}
-
-template <class Iterator>
-COHORT_DEVICE Iterator advanced(const Iterator& first, uint64_t count) {
-  return first + static_cast<cuda::std::ptrdiff_t>(count);
-}
-
 // An output from position `at` on. A pointer is added up once, and not again for each element.
 template <class Memory>
 COHORT_DEVICE auto write_position(const Memory& out, [[maybe_unused]] uint64_t at) {
@@ -113,6 +99,19 @@ COHORT_DEVICE auto seen_through([[maybe_unused]] const Iterator& first, const cu
   }
 }
 
+// The same for the items that hold data, of a tile that starts at `at`.
+template <class Iterator, class T, size_t N, class Arrangement>
+COHORT_DEVICE auto seen_where([[maybe_unused]] const Iterator& first, const cuda::std::array<T, N>& elements,
+                              [[maybe_unused]] const Arrangement& where, [[maybe_unused]] uint64_t at = 0) {
+  if constexpr (is_transformed<Iterator>) {
+    return detail::generate<N>([&](unsigned k) {
+      return where.holds(k) ? first.apply(elements[k], at + where.position(k)) : detail::blank<iterated_t<Iterator>>();
+    });
+  } else {
+    return elements;
+  }
+}
+
 template <class Data, class Option>
 struct seen {
   using type = Data;
@@ -138,18 +137,34 @@ COHORT_DEVICE decltype(auto) as_seen(const Data& data, [[maybe_unused]] const Op
   }
 }
 
-// How many elements one access can move. Peeling reaches a vector boundary only if elements are aligned to their size.
+// The most bytes that a thread reads of a zip at once.
+inline constexpr size_t zip_chunk_bytes = 4 * arch::vector_bytes;
+
+// How many elements one access can move; of a zip, one access to its narrowest array. Peeling reaches a vector boundary
+// only if elements are aligned to their size.
+template <class Iterator>
+inline constexpr size_t vector_length = 1;
+
+template <class T>
+  requires(sizeof(T) == alignof(T) && sizeof(T) < arch::vector_bytes && !cuda::std::is_volatile_v<T>)
+inline constexpr size_t vector_length<T*> = arch::vector_bytes / sizeof(T);
+
+template <class Indices, class... Fields>
+inline constexpr size_t vector_length<zipped<Indices, Fields...>> =
+    min_of(detail::greatest_of(vector_length<Fields>...),
+           next_power_of_two(zip_chunk_bytes / (sizeof(iterated_t<Fields>) + ...) / 2 + 1));
+
 template <class Iterator>
 COHORT_CONSTEXPR size_t elements_per_vector() {
-  if constexpr (cuda::std::is_pointer_v<source_t<Iterator>>) {
-    using T = cuda::std::remove_pointer_t<source_t<Iterator>>;
-    return sizeof(T) == alignof(T) && sizeof(T) < arch::vector_bytes && !cuda::std::is_volatile_v<T>
-               ? arch::vector_bytes / sizeof(T)
-               : 1;
-  } else {
-    return 1;
-  }
+  return vector_length<source_t<Iterator>>;
 }
+
+// The size of the widest element that an iterator is known to load or store.
+template <class Iterator>
+inline constexpr size_t access_bytes = without_memory<Iterator> ? 1 : sizeof(iterated_t<Iterator>);
+
+template <class Indices, class... Fields>
+inline constexpr size_t access_bytes<zipped<Indices, Fields...>> = detail::greatest_of(access_bytes<Fields>...);
 
 // How many elements lie before the first run of `Run` that is aligned for one access.
 template <size_t Run, class Iterator>
@@ -159,6 +174,18 @@ COHORT_DEVICE unsigned elements_before_run([[maybe_unused]] const Iterator& firs
   } else {
     return 0;
   }
+}
+
+// Those of a zip's arrays that have the same offset from an allocation's start agree on it.
+template <size_t Run, size_t... I, class... Fields>
+COHORT_DEVICE unsigned elements_before_run(const zipped<index_sequence<I...>, Fields...>& first) {
+  return detail::greatest_of(detail::elements_before_run<Run>(detail::field_of<I>(first))...);
+}
+
+// Arrays of each field's values, as one array of tuples.
+template <size_t N, class... T>
+COHORT_DEVICE cuda::std::array<cuda::std::tuple<T...>, N> zip_items(const cuda::std::array<T, N>&... fields) {
+  return detail::generate<N>([&](unsigned k) { return cuda::std::tuple<T...>(fields[k]...); });
 }
 
 // `Count` elements from `at` on, in one piece if they are aligned for that.
@@ -173,15 +200,28 @@ COHORT_DEVICE auto read_elements(const Iterator& first, uint64_t at) {
   return detail::generate<Count>([&](unsigned k) { return detail::read_element(first, at + k); });
 }
 
+template <size_t Count, size_t... I, class... Fields>
+COHORT_DEVICE auto read_elements(const zipped<index_sequence<I...>, Fields...>& first, uint64_t at) {
+  return detail::zip_items(detail::read_elements<Count>(detail::field_of<I>(first), at)...);
+}
+
+struct prefetch_line {
+  unsigned line;
+  uint64_t at;
+  unsigned count;
+
+  template <class T>
+  COHORT_DEVICE void operator()(T* array) const {
+    const unsigned offset = line * arch::cache_line;
+    if (offset < count * static_cast<unsigned>(sizeof(T)))
+      arch::prefetch(reinterpret_cast<const volatile unsigned char*>(array + at) + offset);
+  }
+};
+
 // Starts to bring line number `rank` of the `count` elements from `at` on into the cache.
 template <class Iterator>
-COHORT_DEVICE void prefetch_elements([[maybe_unused]] unsigned rank, [[maybe_unused]] const Iterator& first,
-                                     [[maybe_unused]] uint64_t at, [[maybe_unused]] unsigned count) {
-  if constexpr (cuda::std::is_pointer_v<source_t<Iterator>>) {
-    const auto* bytes = reinterpret_cast<const volatile unsigned char*>(detail::source_in(first) + at);
-    const unsigned offset = rank * arch::cache_line;
-    if (offset < count * static_cast<unsigned>(sizeof(*detail::source_in(first)))) arch::prefetch(bytes + offset);
-  }
+COHORT_DEVICE void prefetch_elements(unsigned rank, const Iterator& first, uint64_t at, unsigned count) {
+  detail::for_each_array(first, prefetch_line{rank, at, count});
 }
 
 }  // namespace cohort::detail

@@ -50,6 +50,9 @@ COHORT_DEVICE bool lanes_agree(const Lanes& /*lanes*/, bool condition) {
   return Lanes::whole_warps ? arch::warp_agrees(condition) : condition;
 }
 
+// COHORT_REQUIRE of such a condition.
+#define COHORT_REQUIRE_IN(lanes, condition, message) COHORT_REQUIRE(!detail::lanes_agree(lanes, !(condition)), message)
+
 // Pieces of `N` items a thread, in runs of `Run`. Work on a whole one needs no test of any position.
 template <class Team, unsigned N, size_t Run>
 class piece_maker {

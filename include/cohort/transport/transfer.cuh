@@ -18,6 +18,10 @@ inline constexpr bool runs_vectorise = cuda::std::is_pointer_v<Iterator> &&
                                        alignof(cell<Run * sizeof(iterated_t<Iterator>)>) >
                                            alignof(iterated_t<Iterator>);
 
+template <size_t N, size_t... I, class... Fields, class Arrangement>
+COHORT_DEVICE cuda::std::array<cuda::std::tuple<iterated_t<Fields>...>, N> read_items(
+    const zipped<index_sequence<I...>, Fields...>& first, const Arrangement& where);
+
 // The elements at this thread's positions. Those past the count are blank. Here and below, a short run's length is
 // opaque so that its tests stay in the slow path.
 template <size_t N, class Iterator, class Arrangement>
@@ -25,9 +29,7 @@ COHORT_DEVICE auto read_items(const Iterator& first, const Arrangement& where) {
   constexpr unsigned run = Arrangement::run;
   using T = iterated_t<Iterator>;
   if constexpr (is_transformed<Iterator>) {
-    const auto found = detail::read_items<N>(first.source, where);
-    return detail::generate<N>(
-        [&](unsigned k) { return where.holds(k) ? first.apply(found[k], where.position(k)) : detail::blank<T>(); });
+    return detail::seen_where(first, detail::read_items<N>(first.source, where), where);
   } else if constexpr (runs_vectorise<Iterator, run>) {
     // Runs stay packed until the paths have met, or narrow elements would each take a register.
     using packed = cell<run * sizeof(T)>;
@@ -63,6 +65,23 @@ COHORT_DEVICE auto read_items(const Iterator& first, const Arrangement& where) {
   }
 }
 
+template <size_t N, size_t... I, class... Fields, class Arrangement>
+COHORT_DEVICE cuda::std::array<cuda::std::tuple<iterated_t<Fields>...>, N> read_items(
+    const zipped<index_sequence<I...>, Fields...>& first, const Arrangement& where) {
+  return detail::zip_items(detail::read_items<N>(detail::field_of<I>(first), where)...);
+}
+
+// Field I of each item, for a zip of `Tuple`s.
+template <size_t I, class Tuple, class Items>
+COHORT_DEVICE auto field_of_items(const Items& data) {
+  detail::require_same_fields<Tuple, element_t<Items>>();
+  if constexpr (field_count<Tuple> == field_count<element_t<Items>>) {
+    return detail::generate<item_count<Items>>([&](unsigned k) { return cuda::std::get<I>(detail::item(data, k)); });
+  } else {
+    return detail::blank<cuda::std::array<field_t<I, Tuple>, item_count<Items>>>();
+  }
+}
+
 template <class Iterator, class T>
 COHORT_DEVICE void write_element(const Iterator& first, uint64_t at, const T& value) {
   using target = decltype(first[0]);
@@ -78,6 +97,29 @@ COHORT_DEVICE void write_element(const Iterator& first, uint64_t at, const T& va
   } else {
     first[static_cast<cuda::std::ptrdiff_t>(at)] = value;
   }
+}
+
+template <size_t... I, class... Fields, class T>
+COHORT_DEVICE void write_element(const zipped<index_sequence<I...>, Fields...>& first, uint64_t at, const T& value) {
+  using tuple = cuda::std::tuple<iterated_t<Fields>...>;
+  (detail::write_element(detail::field_of<I>(first), at, detail::field_of_items<I, tuple>(value)[0]), ...);
+}
+
+// Element i is that of `base` at `last - i`.
+template <class Iterator>
+struct reversed {
+  using value_type = iterated_t<Iterator>;
+
+  Iterator base;
+  uint64_t last;
+
+  COHORT_DEVICE value_type operator[](cuda::std::ptrdiff_t at) const { return detail::read_element(base, last - at); }
+  COHORT_DEVICE reversed operator+(cuda::std::ptrdiff_t count) const { return {base, last - count}; }
+};
+
+template <class Iterator, class T>
+COHORT_DEVICE void write_element(const reversed<Iterator>& first, uint64_t at, const T& value) {
+  detail::write_element(first.base, first.last - at, value);
 }
 
 // The one result of a call. It may be blank, so a type's own operator= does not see it.
@@ -116,6 +158,13 @@ COHORT_DEVICE void write_items(const Iterator& first, const Items& data, const A
   }
 }
 
+template <size_t... I, class... Fields, class Items, class Arrangement, class Wanted>
+COHORT_DEVICE void write_items(const zipped<index_sequence<I...>, Fields...>& first, const Items& data,
+                               const Arrangement& where, Wanted wanted) {
+  using tuple = cuda::std::tuple<iterated_t<Fields>...>;
+  (detail::write_items(detail::field_of<I>(first), detail::field_of_items<I, tuple>(data), where, wanted), ...);
+}
+
 // The same for the items that hold data, which takes one test a run.
 template <class Iterator, class Items, class Arrangement>
 COHORT_DEVICE void write_held_items(const Iterator& first, const Items& data, const Arrangement& where) {
@@ -141,6 +190,13 @@ COHORT_DEVICE void write_held_items(const Iterator& first, const Items& data, co
   } else {
     detail::write_items(first, data, where, [&](unsigned k) { return where.holds(k); });
   }
+}
+
+template <size_t... I, class... Fields, class Items, class Arrangement>
+COHORT_DEVICE void write_held_items(const zipped<index_sequence<I...>, Fields...>& first, const Items& data,
+                                    const Arrangement& where) {
+  using tuple = cuda::std::tuple<iterated_t<Fields>...>;
+  (detail::write_held_items(detail::field_of<I>(first), detail::field_of_items<I, tuple>(data), where), ...);
 }
 
 // The same for a whole team. A long run leaves its neighbours' 16-byte stores far apart, so where a whole

@@ -24,14 +24,18 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
   const uint64_t head = min_of(data.count, detail::elements_before_run<width>(first));
   const uint64_t chunks = (data.count - head) / width;
   const auto read = [&](uint64_t index) {
-    if constexpr (width > 1) {
+    if constexpr (is_zip<decltype(data.first)>) {
+      return detail::read_elements<width>(first, head + index * width);
+    } else if constexpr (width > 1) {
       return detail::read_cell<chunk>(reinterpret_cast<const cell<sizeof(chunk)>*>(first + head) + index);
     } else {
       return chunk{detail::read_element(first, index)};
     }
   };
 
-  constexpr unsigned batch = sizeof(chunk) <= arch::vector_bytes ? InFlight : 1;
+  constexpr unsigned batch = sizeof(chunk) <= arch::vector_bytes ? InFlight
+                             : is_zip<decltype(data.first)> ? max_of(InFlight * arch::vector_bytes / sizeof(chunk), 1)
+                                                            : 1;
   uint64_t index = rank;
   COHORT_NO_UNROLL
   for (; index + (batch - 1) * size < chunks; index += batch * size) {

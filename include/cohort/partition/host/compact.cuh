@@ -23,7 +23,7 @@ struct on_host<compact_verb> : packing_on_host<compact_verb> {
     if constexpr (given<kinds::append_at, Args...>) {
       using body = on_grid<compact_verb>;
       constexpr size_t each = appended_items<element_t<seen_t<range<Iterator>, Args...>>>;
-      context.launch<body>(body::config(context.target, data.count, each), data, args...);
+      context.launch<body>(body::config(context.target, data, each), data, args...);
     } else {
       return packing_on_host::run(context, data, args...);
     }

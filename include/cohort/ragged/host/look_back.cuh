@@ -5,27 +5,27 @@
 #include <cohort/ragged/walks.cuh>
 #include <cohort/reduce/host/tiles.cuh>
 
-#ifndef COHORT_SEG
-#define COHORT_SEG 2048
-#endif
-
 namespace cohort::detail {
 
 // Who needs the fold of the earlier blocks: a reduction only where a segment ends.
 enum class needs_carry : unsigned char { always, at_an_end };
 
-template <needs_carry When>
-class look_back_team : public fold_kernel::block {
-  using block = fold_kernel::block;
-  static constexpr unsigned threads = fold_kernel::threads;
+template <needs_carry When, unsigned Threads>
+class look_back_team : public team_t<block_of<Threads>> {
+  using block = team_t<block_of<Threads>>;
+  static constexpr unsigned threads = Threads;
+
+  // Each warp searches for its share before it can start, so one wave of blocks is best. These fill 130 SMs, which an
+  // H100 still has when two are taken.
+  static constexpr unsigned most_blocks = device::is_simulated ? fold_kernel::most_tiles : 130 * 1024 / Threads;
 
  public:
   // A warp takes at least two rows. It depends on the length alone, so floats repeat on any number of SMs.
   template <class Form>
   COHORT_HOST_DEVICE static unsigned blocks_for(const Form& form, size_t value_bytes) {
     const uint64_t length = form.data.count + detail::segments_in(form) * weight_of_an_end;
-    return static_cast<unsigned>(min_of(max_of(ceil_div(length, threads * 2 * row_items(value_bytes)), 1),
-                                        device::is_simulated ? fold_kernel::most_tiles : COHORT_SEG));
+    return static_cast<unsigned>(
+        min_of(max_of(ceil_div(length, threads * 2 * row_items(value_bytes)), 1), most_blocks));
   }
 
   COHORT_DEVICE look_back_team(const tile_states& states, unsigned blocks)
@@ -60,7 +60,7 @@ class look_back_team : public fold_kernel::block {
   ticket own_;
 };
 
-template <needs_carry When>
-inline constexpr bool fills_gpu<look_back_team<When>> = true;
+template <needs_carry When, unsigned Threads>
+inline constexpr bool fills_gpu<look_back_team<When, Threads>> = true;
 
 }  // namespace cohort::detail

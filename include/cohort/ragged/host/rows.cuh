@@ -23,8 +23,11 @@ template <class Verb>
 struct long_rows_body : fold_kernel {
   static constexpr unsigned warps = threads / warp_size;
 
+  // Fewer rows are cut into up to so many slices in all.
+  static constexpr unsigned most_slices = 2 * most_tiles;
+
   // So many rows keep the GPU busy with a warp each, and a block would not fill its loads on a shorter row.
-  static constexpr unsigned many_rows = 2 * most_tiles;
+  static constexpr unsigned many_rows = 2 * most_slices;
   static constexpr unsigned longest_for_a_warp = 4 * threads;
 
   // For these rows, or fewer.
@@ -58,7 +61,7 @@ struct long_rows_body : fold_kernel {
     } else if (count > 0) {
       // The block that has a row's last slice joins them.
       const tiling cut(form.length, shortest_tile<decltype(form.data)>,
-                       max_of(most_tiles / static_cast<unsigned>(count), 1));
+                       max_of(most_slices / static_cast<unsigned>(count), 1));
       const unsigned blocks = static_cast<unsigned>(count) * cut.tiles;
       if (arch::block_index().x >= blocks) return;
       const ticket own = cut.tiles == 1 ? ticket{arch::block_index().x, 0} : detail::draw_ticket(states, blocks);
@@ -92,7 +95,7 @@ void reduce_rows(call_context& context, const Form& form, const Output& out, con
     const bool has_slices =
         form.length > max_of(long_rows::template shortest_tile<flat_t<Form>>, long_rows::longest_for_a_warp);
     context.launch<long_rows>({blocks, long_rows::threads},
-                              context.states_for<T>(has_slices ? min_of(blocks, long_rows::most_tiles) : 1), form, out,
+                              context.states_for<T>(has_slices ? min_of(blocks, long_rows::most_slices) : 1), form, out,
                               args...);
   }
 }

@@ -10,14 +10,19 @@
 
 namespace cohort::detail {
 
-template <class Verb, needs_carry When>
-struct segments_body : fold_kernel {
-  using team = look_back_team<When>;
+// `T` is what is folded. On an H200, a reduction of segments of about 32 is a tenth faster with one block an SM, and a
+// scan is a little faster with four.
+template <class Verb, needs_carry When, class T>
+struct segments_body {
+  static constexpr unsigned threads = block_threads(When == needs_carry::at_an_end && sizeof(T) <= 16 ? 1024 : 256);
+  static constexpr unsigned blocks_an_sm = (sizeof(T) <= 16 ? 1024 : 512) / threads;
+  using block = team_t<block_of<threads>>;
+  using team = look_back_team<When, threads>;
 
   template <class Form, class Output, class... Args>
   COHORT_DEVICE static void run(const tile_states& states, const Form& form, const Output& out, const Args&... args) {
     detail::check_form(kernel_checks(block{}), form);
-    const unsigned blocks = team::blocks_for(form, sizeof(typename Verb::template folded_t<Form, Output, Args...>));
+    const unsigned blocks = team::blocks_for(form, sizeof(T));
     if (arch::block_index().x >= blocks) return;
     if constexpr (When == needs_carry::always) {
       Verb::run_on_form(team(states, blocks), absent{}, form, out, args...);
@@ -29,7 +34,6 @@ struct segments_body : fold_kernel {
 
   template <class Form, class Output, class... Args>
   static void launch(call_context& context, const Form& form, const Output& out, const Args&... args) {
-    using T = typename Verb::template folded_t<Form, Output, Args...>;
     const unsigned blocks = team::blocks_for(form, sizeof(T));
     context.launch<segments_body>({blocks, threads}, context.states_for<open_fold<T>>(blocks), form, out, args...);
   }
@@ -52,7 +56,8 @@ struct on_host<in_segments<Plain>> : host_verb {
                   (!is_same_v<Plain, reduce_verb> || fold_types<flat_t<Form>, Args...>::commutes)) {
       detail::reduce_rows<verb>(context, form, out, args...);
     } else {
-      segments_body<verb, needs_carry::at_an_end>::launch(context, form, out, args...);
+      segments_body<verb, needs_carry::at_an_end, typename verb::template folded_t<Form, Output, Args...>>::launch(
+          context, form, out, args...);
     }
   }
 };
@@ -71,7 +76,8 @@ struct on_host<in_segments<scan_verb<Kind>>> : mapping_on_host<in_segments<scan_
 
   template <ragged_data Form, any_data Output, class... Args>
   static void run(call_context& context, const Form& form, const Output& out, const Args&... args) {
-    segments_body<verb, needs_carry::always>::launch(context, form, out, args...);
+    segments_body<verb, needs_carry::always, typename verb::template folded_t<Form, Output, Args...>>::launch(
+        context, form, out, args...);
   }
 };
 

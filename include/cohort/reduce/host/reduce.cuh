@@ -44,8 +44,8 @@ struct on_host<reduce_verb> : returning_host_verb {
     reduce_verb::check_options<kinds::into, Args...>();
     using types = fold_types<range<Iterator>, written<Args...>, Args...>;
     using target = typename written<Args...>::destination;
-    check_into<conditional_t<detail::can_receive<target, typename types::stated>(), target, typename types::stated>>(
-        checks, args...);
+    check_into<conditional_t<can_receive<target, typename types::stated>, target, typename types::stated>>(checks,
+                                                                                                           args...);
     COHORT_RULE(checks,
                 (data.count > 0 || types::has_init || folds_nothing<typename types::given_op, typename types::value>),
                 COHORT_NO_ANSWER_RULE);
@@ -73,14 +73,14 @@ struct on_host<arg_extreme_verb<End>> : returning_host_verb {
                                   const Options&... options) {
       using T = best<range<Iterator>, Options...>;
       const auto seen = detail::as_seen(data, options...);
+      const auto keeper = detail::keeper_for<End, decltype(T::value), uint64_t>(options...);
       const auto fold_tile = [&](const range<decltype(seen.first)>& tile, uint64_t position) {
-        const T found = detail::find_extreme<End, result_in::root>(block{}, tile, absent{}, detail::memory_in());
+        const T found = detail::find_extreme<result_in::root>(block{}, tile, absent{}, keeper, detail::memory_in());
         return T{found.value, position + found.index};
       };
-      fold_range<T>(states, seen, keep_best<End, decltype(T::value), uint64_t>{}, fold_tile,
-                    [&](const partial<T>& all) {
-                      detail::write_result(result, T{all.value.value, all.any ? all.value.index : ~uint64_t{0}});
-                    });
+      fold_range<T>(states, seen, keeper, fold_tile, [&](const partial<T>& all) {
+        detail::write_result(result, T{all.value.value, all.any ? all.value.index : ~uint64_t{0}});
+      });
     }
   };
 

@@ -13,8 +13,8 @@ struct fold_kernel {
   static constexpr unsigned blocks_an_sm = 4;
   using block = team_t<block_of<threads>>;
 
-  // Enough for two waves of blocks on the largest GPUs, and few enough for one block to join quickly.
-  static constexpr unsigned most_tiles = device::is_simulated ? 2 * threads + 8 : 2048;
+  // As many blocks of a light kernel as run at once on an H100 of which two SMs are taken.
+  static constexpr unsigned most_tiles = device::is_simulated ? 2 * threads + 8 : 1040;
 
   // What a block loads at once.
   template <class Data>

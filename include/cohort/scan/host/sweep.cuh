@@ -8,24 +8,32 @@
 #include <cohort/gpu/call.cuh>
 #include <cohort/scan/sweep.cuh>
 
-#ifndef COHORT_T
-#define COHORT_T 512
-#define COHORT_B 64
-#define COHORT_R 2
-#endif
-
 namespace cohort::detail {
 
-template <unsigned Threads, unsigned BlocksAnSm, size_t BytesAThread>
+template <unsigned Threads, unsigned BlocksAnSm, size_t ToMap, size_t ToSelect = ToMap>
 struct sweep_policy {
   static constexpr unsigned threads = block_threads(Threads);
   static constexpr unsigned blocks_an_sm = BlocksAnSm;
-  static constexpr sweep_budget budget{BytesAThread, BytesAThread};
+  static constexpr sweep_budget budget{ToMap, ToSelect};
 };
 
-template <class Value, class... Args>
-using sweep_policy_for =
-    conditional_t<(sizeof(Value) > 16), sweep_policy<512, 1, 112>, sweep_policy<COHORT_T, COHORT_R, COHORT_B>>;
+// Whether an argument is a function that is large enough to hold a pointer, and so may wait on memory.
+template <class Arg>
+concept large_function = sizeof(Arg) >= sizeof(void*) && cuda::std::is_class_v<Arg> && !option<Arg> &&
+                         !indexable<const Arg> && !requires { Arg::from; };
+
+template <class Arg>
+inline constexpr bool may_wait = large_function<Arg>;
+
+template <class Function>
+inline constexpr bool may_wait<transform<Function>> = may_wait<Function>;
+
+// As measured on an H200. Long tiles share the cost of a round among more elements, but fill the registers of a quarter
+// of an SM's threads. A function that waits on memory is half as fast again with twice as many.
+template <class Value, bool MayWait>
+using sweep_policy_for = conditional_t<MayWait, sweep_policy<512, 2, 64>,
+                                       conditional_t<cuda::std::is_arithmetic_v<Value>, sweep_policy<256, 2, 128>,
+                                                     sweep_policy<512, 1, 112, (sizeof(Value) > 24 ? 112 : 144)>>>;
 
 // How a range is cut. A warp takes a piece, and a tile has as many pieces as a block has warps, or fewer if that lets a
 // short range use more SMs.
@@ -63,6 +71,7 @@ class ticket_sweep {
   template <size_t Bytes>
   struct storage {
     cell<Bytes> of_warps[warps];
+    cell<Bytes> through_warps[warps];
     cell<Bytes> of_groups[warps];
     cell<Bytes> of_tile;
     unsigned next_tile;
@@ -71,17 +80,20 @@ class ticket_sweep {
   struct prefetch_tile {
     stretch part;
 
+    template <class T>
+    COHORT_DEVICE void operator()(T* array) const {
+      arch::prefetch_span(block::lane(), array + part.begin, part.count * static_cast<unsigned>(sizeof(T)));
+    }
+
     template <class Iterator>
     COHORT_DEVICE void operator()(const Iterator& first) const {
-      if constexpr (cuda::std::is_pointer_v<source_t<Iterator>>) {
-        const auto* source = detail::source_in(first) + part.begin;
-        arch::prefetch_span(block::lane(), source, part.count * static_cast<unsigned>(sizeof(*source)));
-      }
+      detail::for_each_array(first, *this);
     }
   };
 
  public:
   static constexpr sweep_budget budget = Policy::budget;
+  static constexpr bool has_scratch = allows_automatic_scratch;
 
   // One that does not deliver only finds the totals.
   COHORT_DEVICE ticket_sweep(const tile_states& states, bool delivers) : states_(states), delivers_(delivers) {}
@@ -102,15 +114,23 @@ class ticket_sweep {
     has_totals_ = count == 0;
     if (count == 0) return;
 
+    // Pieces are numbered through the whole range. All but the first and the last are whole.
     const unsigned own_warp = block{}.thread_rank() / warp_size;
-    const auto part_of = [&](unsigned tile, unsigned first_piece, unsigned length) {
-      const uint64_t skewed = (uint64_t{tile} * tiling.pieces_a_tile + first_piece) * piece_length;
-      const uint64_t begin = max_of(skewed, skew) - skew;
-      const uint64_t end = min_of(skewed + length - skew, count);
-      const stretch part{begin, tile < tiles && first_piece < tiling.pieces_a_tile && begin < end
-                                    ? static_cast<unsigned>(end - begin)
-                                    : 0};
-      return Job::order == direction::forward ? part : stretch{count - part.begin - part.count, part.count};
+    const auto piece_in = [&](unsigned tile) { return uint64_t{tile} * tiling.pieces_a_tile + own_warp; };
+    const bool has_pieces = own_warp < tiling.pieces_a_tile;
+    const uint64_t first_whole = skew > 0 ? 1 : 0;
+    const uint64_t whole_pieces = has_pieces ? max_of((count + skew) / piece_length, first_whole) - first_whole : 0;
+    const auto is_whole = [&](uint64_t piece) { return arch::warp_agrees(piece - first_whole < whole_pieces); };
+    const auto has_data = [&](uint64_t piece) { return arch::warp_agrees(has_pieces & (piece < piece_count)); };
+    const auto in_order = [&](uint64_t begin, unsigned length) {
+      return stretch{Job::order == direction::forward ? begin : count - begin - length, length};
+    };
+    const auto whole_part = [&](uint64_t piece) {
+      return pieces.whole(in_order(piece * piece_length - skew, piece_length));
+    };
+    const auto clipped = [&](uint64_t piece, unsigned length) {
+      const uint64_t begin = max_of(piece * piece_length, skew) - skew;
+      return in_order(begin, static_cast<unsigned>(min_of(piece * piece_length + length - skew, count) - begin));
     };
 
     // A block for each tile draws once. Otherwise each goes on until it draws a ticket that is no tile.
@@ -119,60 +139,62 @@ class ticket_sweep {
     const ticket first = detail::draw_ticket(states_, draws);
     auto& shared = detail::shared_storage<storage<sizeof(T)>>();
 
-    using loaded_piece = decltype(job.fetch(pieces.whole({})));
-    using kept_piece = decltype(job.digest(pieces.whole({}), detail::blank<loaded_piece>()));
+    using kept_piece = decltype(job.digest(pieces.whole({}), job.fetch(pieces.whole({}))));
     auto kept = detail::blank<kept_piece>();
-    T before_kept = detail::blank<T>();  // the fold of the earlier pieces of its tile
+    partial<T> before_kept = detail::empty_fold<T>(job.op);  // the earlier pieces of its tile
     unsigned tile = first.number;
     unsigned held = no_tile;
     unsigned group = 0;  // the job has taken note of the groups before this one
 
     COHORT_NO_UNROLL
-    while (tile < tiles || held != no_tile) {
-      // 1. Load this round's tile. Meanwhile draw the next, and look for the totals that the last one needs.
-      const stretch part = part_of(tile, own_warp, piece_length);
-      auto loaded = detail::blank<loaded_piece>();
-      if (pieces.is_whole(part)) [[likely]] {
-        detail::overwrite(loaded, job.fetch(pieces.whole(part)));
-      } else if (pieces.has_data(part)) {
-        detail::overwrite(loaded, job.fetch(pieces.partial(part)));
-      }
-      auto seen = states_.peek<T>(first.stamp, watched(group), is_needed(group, held));
-      if (arch::warp_agrees(own_warp == 0)) {
+    while (arch::warp_agrees(tile < tiles || held != no_tile)) {
+      // 1. Load this round's tile, and scan each piece. Meanwhile draw the next, and look for the totals that the last
+      // needs.
+      const auto draw_next = [&] {
+        if (!arch::warp_agrees(own_warp == 0)) return;
         unsigned next = no_tile;
-        if (draws_again && tile < tiles) {
+        if (draws_again) {
           if (block::lane() == 0) next = states_.finish_draw(states_.start_draw(), draws).number;
           next = detail::read_lane(warp{}, next, 0);
-          job.prefetch(prefetch_tile{part_of(next, 0, tiling.pieces_a_tile * piece_length)});
+          if (arch::warp_agrees(next < tiles))
+            job.prefetch(
+                prefetch_tile{clipped(uint64_t{next} * tiling.pieces_a_tile, tiling.pieces_a_tile * piece_length)});
         }
         if (block::lane() == 0) shared.next_tile = next;
-      }
-
-      // 2. Scan it, and post its total.
+      };
+      auto seen = states_.peek<T>(first.stamp, watched(group), is_needed(group, held));
+      const uint64_t piece = piece_in(tile);
       auto fresh = detail::blank<kept_piece>();
-      if (pieces.is_whole(part)) [[likely]] {
-        detail::overwrite(fresh, job.digest(pieces.whole(part), loaded));
-      } else if (pieces.has_data(part)) {
-        detail::overwrite(fresh, job.digest(pieces.partial(part), loaded));
+      if (is_whole(piece)) [[likely]] {
+        const auto loaded = job.fetch(whole_part(piece));
+        draw_next();
+        detail::overwrite(fresh, job.digest(whole_part(piece), loaded));
+      } else if (has_data(piece)) {
+        draw_next();
+        const auto part = pieces.partial(clipped(piece, piece_length));
+        detail::overwrite(fresh, job.digest(part, job.fetch(part)));
       }
       if (block::lane() == 0) detail::write_cell(shared.of_warps + own_warp, fresh.total);
+
       arch::sync_block_aligned();
-      const unsigned next = shared.next_tile;
-      T before_fresh = before_kept;
-      if (arch::warp_agrees(part.count > 0)) {
-        const auto filled =
-            static_cast<unsigned>(min_of(piece_count - uint64_t{tile} * tiling.pieces_a_tile, tiling.pieces_a_tile));
+
+      // 2. The last warp scans the pieces' totals, and posts that of the tile.
+      const unsigned next = tile < tiles ? shared.next_tile : no_tile;
+      if (arch::warp_agrees(own_warp == warps - 1 && tile < tiles)) {
+        const unsigned filled =
+            tile + 1 < tiles ? tiling.pieces_a_tile : static_cast<unsigned>(piece_count) - tile * tiling.pieces_a_tile;
+
         const T through = detail::scan_lanes<direction::forward, warps>(
             warp{}, detail::read_cell<T>(shared.of_warps + min_of(block::lane(), filled - 1)), job.op, filled);
-        detail::overwrite(before_fresh, detail::read_lane(warp{}, through, max_of(own_warp, 1) - 1));
-        if (own_warp == 0 && block::lane() + 1 == filled) {
-          detail::write_cell(&shared.of_tile, through);
+        if (block::lane() < filled) detail::write_cell(shared.through_warps + block::lane(), through);
+        if (block::lane() + 1 == filled && tile + 1 < tiles) {
           if (landing == writes::over_reads) arch::fence_device();
-          if (tile + 1 < tiles) states_.post(first.stamp, tile, through);
+          states_.post(first.stamp, tile, through);
         }
+        if (block::lane() + 1 == filled) detail::write_cell(&shared.of_tile, through);
       }
 
-      // 3. Catch up with the totals before the last tile, a warp to each group.
+      // 3. Meanwhile the others catch up with the totals before the last tile, a warp to each group.
       const unsigned last_group = held == no_tile ? group : held / group_tiles;
       COHORT_NO_UNROLL
       while (true) {
@@ -186,8 +208,8 @@ class ticket_sweep {
         arch::sync_block_aligned();
         const unsigned whole = min_of(last_group - group, warps);
         COHORT_NO_UNROLL
-        for (unsigned g = 0; g < whole; ++g) job.advance(detail::read_cell<T>(shared.of_groups + g));
-        if (whole < warps) [[likely]]
+        for (unsigned g = 0; arch::warp_agrees(g < whole); ++g) job.advance(detail::read_cell<T>(shared.of_groups + g));
+        if (arch::warp_agrees(whole < warps)) [[likely]]
           break;
         group += warps;
         seen = states_.peek<T>(first.stamp, watched(group), is_needed(group, held));
@@ -195,26 +217,34 @@ class ticket_sweep {
       }
 
       // 4. Deliver the last tile, and keep this one.
-      if (held != no_tile) {
-        const partial<T> in_group{detail::read_cell<T>(shared.of_groups + (last_group - group)),
-                                  held % group_tiles != 0};
-        const stretch done = part_of(delivers_ ? held : no_tile, own_warp, piece_length);
-        if (pieces.is_whole(done)) [[likely]] {
-          job.deliver(pieces.whole(done), kept, detail::join(in_group, {before_kept, own_warp > 0}, job.op));
-        } else if (pieces.has_data(done)) {
-          job.deliver(pieces.partial(done), kept, detail::join(in_group, {before_kept, own_warp > 0}, job.op));
+      if (arch::warp_agrees(held != no_tile)) {
+        const partial<T> in_group =
+            or_empty(held % group_tiles != 0, detail::read_cell<T>(shared.of_groups + (last_group - group)), job);
+        const uint64_t done = piece_in(delivers_ ? held : no_tile);
+        if (is_whole(done)) [[likely]] {
+          job.deliver(whole_part(done), kept, detail::join(in_group, before_kept, job.op));
+        } else if (has_data(done)) {
+          job.deliver(pieces.partial(clipped(done, piece_length)), kept, detail::join(in_group, before_kept, job.op));
         }
-        if (held + 1 == tiles) return finish(job, in_group, detail::read_cell<T>(&shared.of_tile));
+        if (arch::warp_agrees(held + 1 == tiles)) return finish(job, in_group, detail::read_cell<T>(&shared.of_tile));
       }
       group = last_group;
       detail::overwrite(kept, fresh);
-      detail::overwrite(before_kept, before_fresh);
+      detail::overwrite(
+          before_kept,
+          or_empty(own_warp > 0, detail::read_cell<T>(shared.through_warps + max_of(own_warp, 1) - 1), job));
       held = tile < tiles ? tile : no_tile;
       tile = next;
     }
   }
 
  private:
+  template <class T, class Job>
+  COHORT_DEVICE static partial<T> or_empty(bool is_any, const T& value, const Job& job) {
+    const partial<T> none = detail::empty_fold<T>(job.op);
+    return {none.any ? detail::choose(is_any, value, none.value) : value, is_any || none.any};
+  }
+
   // The tile whose total this thread reads, when the first warp reads those of `group`.
   COHORT_DEVICE static unsigned watched(unsigned group) {
     return (group + block{}.thread_rank() / warp_size) * group_tiles + block::lane();
@@ -258,7 +288,8 @@ struct sweep_body : Policy {
 template <class Verb, class Output, class Data, class... Args>
 void launch_sweep(call_context& context, bool delivers, const Output& result, const Data& data, const Args&... args) {
   using shape = typename Verb::template shape<Data, Args...>;
-  using policy = sweep_policy_for<typename shape::value, Data, Args...>;
+  constexpr bool waits = (may_wait<Args> || ...);
+  using policy = sweep_policy_for<typename shape::value, waits>;
   const uint64_t tiles = sweep_tiling<policy::threads / warp_size>::most_tiles(
       ceil_div(data.count, warp_size * shape::template items<policy>));
   const auto blocks = static_cast<unsigned>(min_of(tiles, context.target.sms * policy::blocks_an_sm));
@@ -314,21 +345,6 @@ struct packing_on_host : returning_host_verb {
     }
     return launch(true);
   }
-
- private:
-  struct room_known {
-    template <class Memory>
-    bool operator()(const Memory& out, uint64_t count) const {
-      return detail::has_room(out, count);
-    }
-  };
-
-  struct room_usable {
-    template <class Memory>
-    bool operator()(const Memory& out, uint64_t count) const {
-      return detail::can_take(out, count);
-    }
-  };
 };
 
 }  // namespace cohort::detail

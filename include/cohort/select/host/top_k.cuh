@@ -195,6 +195,7 @@ struct on_host<top_k_verb> : returning_host_verb {
                     const Options&... options) {
     detail::check_top_k_direction<Options...>();
     static_assert(!has_count_at<Data>, COHORT_NO_COUNT_AT_RULE);
+    static_assert(!has_ends<Data>, COHORT_NO_GAPS_RULE);
     static_assert(
         detail::only_options<kinds::of<kinds::smallest, kinds::unordered, kinds::comparison, kinds::max_k,
                                        kinds::transform, conditional_t<ragged_data<Data>, kinds::none, kinds::into>>,

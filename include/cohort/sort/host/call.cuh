@@ -33,6 +33,7 @@ struct on_host<Verb> : host_verb {
   static auto check(const host_checks& checks, const Keys& keys, const Args&... args) {
     const auto& all = detail::flat(keys);
     static_assert(!has_count_at<Keys>, COHORT_NO_COUNT_AT_RULE);
+    static_assert(!has_ends<Keys>, COHORT_NO_GAPS_RULE);
     static_assert(sizeof(element_t<decltype(all)>) <= 64,
                   "cohort: whole_gpu sorts keys of up to 64 bytes; sort their positions with by{less}");
     static_assert(cuda::std::is_pointer_v<decltype(all.first)>,

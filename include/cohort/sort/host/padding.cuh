@@ -5,6 +5,13 @@
 
 namespace cohort::detail {
 
+struct skip_padding {
+  uint64_t length;
+  uint64_t gap;
+
+  COHORT_DEVICE uint64_t operator()(uint64_t at) const { return at + at / length * gap; }
+};
+
 enum class packing : unsigned char { pack, unpack };
 
 // `padded[c]` has its rows `gap` elements apart, and `packed[c].to` has them side by side.

@@ -1,0 +1,124 @@
+// An iterator over several arrays, and how the checks and the accesses get at each of them.
+#pragma once
+
+#include <cohort/base/tuples.cuh>
+#include <cohort/call/memory_argument.cuh>
+
+namespace cohort::inline COHORT_ABI {
+namespace detail {
+
+template <size_t I, class Iterator>
+struct zip_field {
+  Iterator iterator;
+};
+
+template <size_t I, class Iterator>
+COHORT_HOST_DEVICE const Iterator& field_of(const zip_field<I, Iterator>& zip) {
+  return zip.iterator;
+}
+
+// What a verb gets of a `zip`. It is written by `write_element`, and not through its operator[].
+template <class Indices, class... Fields>
+struct zipped;
+
+template <size_t... I, class... Fields>
+struct zipped<index_sequence<I...>, Fields...> : zip_field<I, Fields>... {
+  using indices = index_sequence<I...>;
+  using value_type = cuda::std::tuple<iterated_t<Fields>...>;
+
+  COHORT_DEVICE value_type operator[](cuda::std::ptrdiff_t at) const {
+    return value_type(detail::read_element(detail::field_of<I>(*this), at)...);
+  }
+
+  COHORT_EITHER_SIDE
+  COHORT_HOST_DEVICE zipped operator+(cuda::std::ptrdiff_t count) const {
+    return {{detail::advanced(detail::field_of<I>(*this), count)}...};
+  }
+};
+
+template <class Iterator>
+inline constexpr bool is_zip = false;
+
+template <class Indices, class... Fields>
+inline constexpr bool is_zip<zipped<Indices, Fields...>> = true;
+
+// An iterator that reads through another names that one as `source`.
+template <class Iterator>
+concept has_source = Iterator::reads_source;
+
+// Calls `visit(pointer)` for each array that an iterator is known to go through.
+template <class Iterator, class Visit>
+COHORT_HOST_DEVICE void for_each_array(const Iterator& first, Visit&& visit);
+
+template <class Zip, class Visit, size_t... I>
+COHORT_HOST_DEVICE void for_each_array(const Zip& first, Visit& visit, index_sequence<I...> /*fields*/) {
+  (detail::for_each_array(detail::field_of<I>(first), visit), ...);
+}
+
+COHORT_EITHER_SIDE
+template <class Iterator, class Visit>
+COHORT_HOST_DEVICE void for_each_array([[maybe_unused]] const Iterator& first, [[maybe_unused]] Visit&& visit) {
+  if constexpr (cuda::std::is_pointer_v<Iterator>) {
+    visit(first);
+  } else if constexpr (has_source<Iterator>) {
+    detail::for_each_array(first.source, visit);
+  } else if constexpr (is_zip<Iterator>) {
+    detail::for_each_array(first, visit, typename Iterator::indices{});
+  }
+}
+
+struct find_null {
+  bool is_found = false;
+
+  COHORT_HOST_DEVICE void operator()(const volatile void* array) { is_found |= array == nullptr; }
+};
+
+// Whether `count` elements are not known to overrun an output that may get none at all, and so may be a null pointer.
+template <class Memory>
+COHORT_HOST_DEVICE bool can_take(const Memory& memory, uint64_t count) {
+  find_null null;
+  detail::for_each_array(memory, null);
+  return count == 0 || (!null.is_found && detail::has_room(memory, count));
+}
+
+template <class Memory>
+COHORT_HOST_DEVICE uint64_t known_length([[maybe_unused]] const Memory& memory) {
+  if constexpr (memory_range<Memory>) {
+    return memory.count;
+  } else {
+    return ~uint64_t{0};
+  }
+}
+
+}  // namespace detail
+
+// zip{a, b, ...}: an iterator whose element is a cuda::std::tuple of a value from each array. It may stand for any
+// memory, and if some of its arrays know their length, it has that of the shortest.
+template <class... Arrays>
+class zip : public detail::zipped<cuda::std::index_sequence_for<Arrays...>, detail::start_t<Arrays>...> {
+  static_assert(
+      sizeof...(Arrays) > 0 && (detail::indexable<Arrays> && ...),
+      "cohort: the fields of a zip are memory; pass pointers, iterators or spans, and a constant as repeat{v}");
+
+ public:
+  using cohort_unwrapped = typename zip::zipped;
+  static constexpr bool cohort_has_length = (detail::memory_range<Arrays> || ...);
+
+  COHORT_EITHER_SIDE
+  template <class... Given>
+    requires(detail::is_same_v<detail::memory_t<Given>, Arrays> && ...)
+  COHORT_HOST_DEVICE explicit zip(Given&&... arrays)
+      : cohort_unwrapped{{detail::start_of(detail::as_memory(arrays))}...} {
+    ((length_ = detail::min_of(length_, detail::known_length(detail::as_memory(arrays)))), ...);
+  }
+
+  [[nodiscard]] COHORT_HOST_DEVICE detail::uint64_t length() const { return length_; }
+
+ private:
+  detail::uint64_t length_ = ~detail::uint64_t{0};
+};
+
+template <class... Given>
+zip(Given&&...) -> zip<detail::memory_t<Given>...>;
+
+}  // namespace cohort::inline COHORT_ABI
