@@ -10,6 +10,7 @@
 #include <cohort/ragged/host/runs.cuh>
 #include <cohort/ragged/host/segments.cuh>
 #include <cohort/reduce/host/reduce.cuh>
+#include <cohort/scan/host/adjacent_difference.cuh>
 #include <cohort/scan/host/scan.cuh>
 #include <cohort/search/host.cuh>
 #include <cohort/select/host/find_sum.cuh>

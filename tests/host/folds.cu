@@ -107,6 +107,31 @@ TEST_CASE("halves are summed as floats, with the same bits every time") {
   CHECK(worst < 0.01);
 }
 
+TEST_CASE("differences are the same in place and apart, from either end and at any alignment") {
+  const cohort::whole_gpu gpu;
+  for (const std::size_t n : lengths()) {
+    const auto values = test::random_vector<unsigned>(n / 3 + 1);
+    const auto skipped = test::random_value<std::size_t>(0, 3);
+    CAPTURE(n, skipped);
+    std::vector<unsigned> expected(values.size());
+    const test::buffer in{values};
+    const test::buffer<unsigned> out(values.size() + skipped);
+    const auto apart = [&] {
+      auto all = out.to_host();
+      all.erase(all.begin(), all.begin() + static_cast<std::ptrdiff_t>(skipped));
+      return all;
+    };
+    std::adjacent_difference(values.begin(), values.end(), expected.begin());
+    cohort::adjacent_difference(gpu, all_of(in), out.data() + skipped);
+    CHECK(test::first_mismatch(apart(), expected) == test::same);
+    std::adjacent_difference(values.rbegin(), values.rend(), expected.rbegin());
+    cohort::adjacent_difference(gpu, all_of(in), out.data() + skipped, cohort::reverse);
+    cohort::adjacent_difference(gpu, all_of(in), in.data(), cohort::reverse);
+    CHECK(test::first_mismatch(apart(), expected) == test::same);
+    CHECK(test::first_mismatch(in.to_host(), expected) == test::same);
+  }
+}
+
 struct last_digit {
   __device__ int operator()(int x) const { return x % 10; }
 };

@@ -18,9 +18,12 @@ struct position_iterator {
 struct discard_iterator {
   static constexpr bool has_no_memory = true;
 
+  // Anything converts to it.
   struct sink {
+    sink() = default;
+
     template <class T>
-    COHORT_DEVICE void operator=(const T& /*value*/) const {}  // NOLINT(misc-unconventional-assign-operator)
+    COHORT_HOST_DEVICE sink(const T& /*value*/) {}  // NOLINT(*-explicit-*)
   };
 
   COHORT_HOST_DEVICE sink operator[](cuda::std::ptrdiff_t /*at*/) const { return {}; }

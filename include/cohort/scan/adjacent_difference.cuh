@@ -23,12 +23,21 @@ struct subtract {
       using word =
           typename conditional_t<integer<wide>, cuda::std::make_unsigned<wide>, cuda::std::type_identity<wide>>::type;
       return static_cast<wide>(detail::convert<word>(a) - detail::convert<word>(b));
+    } else if constexpr (has_fields<T>) {
+      return fields(a, b, field_indices<T>{});
     } else if constexpr (requires { a - b; }) {
       return a - b;
     } else {
       static_assert(requires { a - b; }, "cohort: this type has no operator-; pass an operator of your own");
       return a;
     }
+  }
+
+ private:
+  template <class T, size_t... I>
+  COHORT_DEVICE static auto fields(const T& a, const T& b, index_sequence<I...> /*fields*/) {
+    using wanted = conditional_t<field_count<Result> == field_count<T>, Result, T>;
+    return cuda::std::make_tuple(subtract<field_t<I, wanted>>{}(cuda::std::get<I>(a), cuda::std::get<I>(b))...);
   }
 };
 
@@ -142,7 +151,8 @@ struct adjacent_difference_verb : verb_base {
   COHORT_DEVICE static void run(Sweep& sweep, const range<Iterator>& data, const Output& out, const Args&... args) {
     using T = grid_value<range<Iterator>, Args...>;
     using target = destination_t<Output>;
-    using result = conditional_t<cuda::std::is_pointer_v<start_t<Output>> || number<target>, target, void>;
+    using result = conditional_t<cuda::std::is_pointer_v<start_t<Output>> || is_zip<start_t<Output>> || number<target>,
+                                 target, void>;
     auto in = detail::as_seen(data, args...).first;
     auto differ = differences_for<T, result>(args...);
     using job = difference_job<decltype(differ), Sweep, decltype(in), start_t<Output>>;

@@ -24,15 +24,23 @@ struct path_tile {
   stretch b;
 };
 
-// How many of the first `steps` of the merged order come from `a`.
+// How many of the first `steps` of the merged order come from `a`. The lanes first try the numbers around a guess.
 template <class Index, class Lanes, class A, class B, class Before>
-COHORT_DEVICE Index taken_from_first(const Lanes& lanes, const range<A>& a, const range<B>& b, Index steps,
+COHORT_DEVICE Index taken_from_first(const Lanes& lanes, const range<A>& a, const range<B>& b, Index steps, Index guess,
                                      const Before& is_before) {
-  const cuda::std::array<Index, 1> low{static_cast<Index>(steps - min_of<uint64_t>(steps, b.count))};
-  const cuda::std::array<Index, 1> high{static_cast<Index>(min_of<uint64_t>(steps, a.count))};
-  return detail::search_path(lanes, low, high, [&](unsigned /*search*/, Index taken) {
+  const auto takes = [&](unsigned /*search*/, Index taken) {
     return is_before(detail::read_element(a.first, taken - 1), detail::read_element(b.first, steps - taken));
-  })[0];
+  };
+  auto low = static_cast<Index>(steps - min_of<uint64_t>(steps, b.count));
+  auto high = static_cast<Index>(min_of<uint64_t>(steps, a.count));
+  const Index width = lanes.size();
+  if (detail::lanes_agree(lanes, high - low > width)) {
+    const Index start = min_of<Index>(max_of<Index>(guess, low + width / 2) - width / 2, high - width);
+    const unsigned passed = detail::count_lanes(lanes, takes(0, start + 1 + lanes.thread_rank()));
+    if (passed > 0) low = start + passed;
+    if (passed < width) high = start + passed;
+  }
+  return detail::search_path(lanes, cuda::std::array<Index, 1>{low}, {high}, takes)[0];
 }
 
 // Calls `visit(tile)` for the share of this thread's lanes, with up to `Each` elements a lane. `is_before(x, y)` says
@@ -44,13 +52,20 @@ COHORT_DEVICE void for_each_path_tile(const Team& team, const range<A>& a, const
   const unsigned width = lanes.size() * Each;
   const auto share = detail::share_of_path(team, a.count + b.count, Each);
   if (detail::lanes_agree(lanes, share[0] == share[1])) return;
-  uint64_t from_a = detail::taken_from_first(lanes, a, b, share[0], is_before);
+  const double of_a = static_cast<double>(a.count) / static_cast<double>(a.count + b.count);
+  uint64_t from_a = detail::taken_from_first(lanes, a, b, share[0],
+                                             static_cast<uint64_t>(of_a * static_cast<double>(share[0])), is_before);
+  auto guess = static_cast<unsigned>(of_a * width);
   COHORT_NO_UNROLL
   for (uint64_t done = share[0]; detail::lanes_agree(lanes, done < share[1]); done += width) {
     const range rest_of_a{detail::advanced(a.first, from_a), a.count - from_a};
     const range rest_of_b{detail::advanced(b.first, done - from_a), b.count - (done - from_a)};
     const auto steps = static_cast<unsigned>(min_of(share[1] - done, width));
-    const unsigned taken = detail::taken_from_first(lanes, rest_of_a, rest_of_b, steps, is_before);
+    // The tile's likely elements come into the cache during the search. Any earlier, they would be evicted again.
+    if (rest_of_a.count >= width) detail::prefetch_elements(lanes.thread_rank(), rest_of_a.first, 0, guess);
+    if (rest_of_b.count >= width) detail::prefetch_elements(lanes.thread_rank(), rest_of_b.first, 0, width - guess);
+    const unsigned taken = detail::taken_from_first(lanes, rest_of_a, rest_of_b, steps, guess, is_before);
+    guess = (guess + taken) / 2;
 
     visit(path_tile{{from_a, taken}, {done - from_a, steps - taken}});
     from_a += taken;

@@ -1,7 +1,6 @@
-// Scans and differences from the host.
+// Scans from the host.
 #pragma once
 
-#include <cohort/scan/adjacent_difference.cuh>
 #include <cohort/scan/host/sweep.cuh>
 #include <cohort/scan/scan.cuh>
 
@@ -22,11 +21,6 @@ struct on_host<scan_verb<Kind>> : mapping_on_host<scan_verb<Kind>> {
     COHORT_RULE(checks, detail::has_room(sum, 1), "the memory of total has no room for the result");
     checks.writes(detail::first_of(sum, 1), "the pointer of total");
   }
-};
-
-template <>
-struct on_host<adjacent_difference_verb> : mapping_on_host<adjacent_difference_verb> {
-  static constexpr const char* name = "cohort::adjacent_difference";
 };
 
 }  // namespace cohort::detail

@@ -29,11 +29,13 @@ template <class Function>
 inline constexpr bool may_wait<transform<Function>> = may_wait<Function>;
 
 // As measured on an H200. Long tiles share the cost of a round among more elements, but fill the registers of a quarter
-// of an SM's threads. A function that waits on memory is half as fast again with twice as many.
+// of an SM's threads. A function that waits on memory needs more threads: a search takes 400 us, not 670.
 template <class Value, bool MayWait>
-using sweep_policy_for = conditional_t<MayWait, sweep_policy<512, 2, 64>,
-                                       conditional_t<cuda::std::is_arithmetic_v<Value>, sweep_policy<256, 2, 128>,
-                                                     sweep_policy<512, 1, 112, (sizeof(Value) > 24 ? 112 : 144)>>>;
+using sweep_policy_for =
+    conditional_t<(sizeof(Value) > 24), sweep_policy<512, 1, 112>,
+                  conditional_t<MayWait, sweep_policy<640, 2, 48>,
+                                conditional_t<cuda::std::is_arithmetic_v<Value>, sweep_policy<256, 2, 128>,
+                                              sweep_policy<512, 1, 128, 144>>>>;
 
 // How a range is cut. A warp takes a piece, and a tile has as many pieces as a block has warps, or fewer if that lets a
 // short range use more SMs.
