@@ -33,11 +33,12 @@ __global__ void scan_into(const From* in, unsigned count, To* out) {
 template <class From, class To>
 void check_pair() {
   INFO(typeid(From).name() << " into " << typeid(To).name());
+  using bound = std::conditional_t<std::is_floating_point_v<From> && sizeof(To) == 8, double, To>;  // the widest float
   std::vector<From> in;
   std::vector<To> expected;
   for (exact sum = 0; in.size() < 40;) {
-    const exact low = std::max(lowest<From>, lowest<To> - sum);
-    const exact high = std::min(highest<From>, highest<To> - sum);
+    const exact low = std::max(lowest<From>, std::max(lowest<To>, lowest<bound>) - sum);
+    const exact high = std::min(highest<From>, highest<bound> - sum);
     const exact step = in.size() % 10 < 4   ? high
                        : in.size() % 10 < 7 ? low
                                             : low + test::random_bits() % (high - low + 1);

@@ -66,7 +66,8 @@ TEST_CASE("a call can be the body of a loop", "[no-memcheck][no-racecheck][no-sy
     INFO(each.name);
     const test::buffer<int> rounds(1, 3);
     const graph whole = empty_graph();
-    cudaGraphNodeParams loop{cudaGraphNodeTypeConditional};
+    cudaGraphNodeParams loop{};
+    loop.type = cudaGraphNodeTypeConditional;
     check(cudaGraphConditionalHandleCreate(&loop.conditional.handle, whole.get(), 1, cudaGraphCondAssignDefault));
     loop.conditional.type = cudaGraphCondTypeWhile;
     loop.conditional.size = 1;

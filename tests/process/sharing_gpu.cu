@@ -108,9 +108,9 @@ struct green_stream {
 };
 
 TEST_CASE("every job runs and is captured in a green context", "[no-memcheck][no-racecheck][no-synccheck]") {
-  const bool is_small = GENERATE(true, false);
-  const workload work(is_small ? 60'000 : 1 << 22);
-  const green_stream queue(is_small ? 2 : 8);
+  const unsigned sms = GENERATE(2, 8);
+  const workload work(sms == 2 ? 60'000 : 1 << 22);
+  const green_stream queue(sms);
   check_every_job(work, queue.handle);
   for (const job& each : work.jobs) {
     INFO(each.name);

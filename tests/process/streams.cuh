@@ -46,6 +46,6 @@ Function* from_driver(const char* name) {
   return reinterpret_cast<Function*>(found);
 }
 
-#define CALL_DRIVER(name, ...) REQUIRE(from_driver<decltype(name)>(#name)(__VA_ARGS__) == CUDA_SUCCESS)
+#define CALL_DRIVER(name, ...) check(static_cast<cudaError_t>(from_driver<decltype(name)>(#name)(__VA_ARGS__)))
 
 }  // namespace process

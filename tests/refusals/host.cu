@@ -17,7 +17,7 @@ void calls(cohort::whole_gpu& gpu, [[maybe_unused]] int* memory) {
   cohort::copy(gpu, data, out);
 #elif NTH_OF_ROWS      // error: segments or rows do not fit this call; the call is nth(
   *memory = cohort::nth(gpu, cohort::rows{data, 3}, 1);
-#elif COUNT_IN_ROWS    // error: segments or rows do not fit this call; the call is count_if(
+#elif COUNT_IN_ROWS    // error: segments or rows do not fit this call; the call is any_of(
   *memory = cohort::count_if(gpu, cohort::rows{data, 3});
 #elif SUMS_INTO        // error: into takes the value that a call returns
   cohort::reduce(gpu, cohort::rows{data, 3}, cohort::into{memory});

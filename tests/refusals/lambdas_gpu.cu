@@ -6,7 +6,7 @@ float calls(cohort::whole_gpu& gpu, cohort::range<float*> data) {
 #if NO_RETURN_TYPE  // error: the host cannot tell what a __device__ lambda returns
   return cohort::reduce(gpu, data, cohort::transform{[] __device__(float x) { return x * x; }});
 #elif IN_AN_ITERATOR  // error: the host cannot tell what a __device__ lambda returns
-  const auto squares = thrust::make_transform_iterator(data.first, [] __device__(float x) { return x * x; });
+  const auto squares = thrust::make_transform_iterator(data.first, [] __device__(int x) { return x * x; });
   return cohort::reduce(gpu, cohort::range{squares, data.count});
 #else
   return cohort::reduce(

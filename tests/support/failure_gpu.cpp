@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "detail::current_case.hpp"
+#include "current_case.hpp"
 #include "launch.hpp"
 
 namespace test {

@@ -90,23 +90,28 @@ COHORT_HOST_DEVICE uint64_t known_length([[maybe_unused]] const Memory& memory) 
   }
 }
 
+template <class Memory>
+struct zipped_array {
+  static_assert(
+      indexable<Memory>,
+      "cohort: the fields of a zip are memory; pass pointers, iterators or spans, and a constant as repeat{v}");
+  using type = start_t<Memory>;
+};
+
 }  // namespace detail
 
 // zip{a, b, ...}: an iterator whose element is a cuda::std::tuple of a value from each array. It may stand for any
 // memory, and if some of its arrays know their length, it has that of the shortest.
 template <class... Arrays>
-class zip : public detail::zipped<cuda::std::index_sequence_for<Arrays...>, detail::start_t<Arrays>...> {
-  static_assert(
-      sizeof...(Arrays) > 0 && (detail::indexable<Arrays> && ...),
-      "cohort: the fields of a zip are memory; pass pointers, iterators or spans, and a constant as repeat{v}");
-
+class zip
+    : public detail::zipped<cuda::std::index_sequence_for<Arrays...>, typename detail::zipped_array<Arrays>::type...> {
  public:
   using cohort_unwrapped = typename zip::zipped;
   static constexpr bool cohort_has_length = (detail::memory_range<Arrays> || ...);
 
   COHORT_EITHER_SIDE
   template <class... Given>
-    requires(detail::is_same_v<detail::memory_t<Given>, Arrays> && ...)
+    requires(sizeof...(Given) == sizeof...(Arrays)) && (!detail::is_same_v<detail::remove_cvref_t<Given>, zip> && ...)
   COHORT_HOST_DEVICE explicit zip(Given&&... arrays)
       : cohort_unwrapped{{detail::start_of(detail::as_memory(arrays))}...} {
     ((length_ = detail::min_of(length_, detail::known_length(detail::as_memory(arrays)))), ...);

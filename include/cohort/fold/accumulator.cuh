@@ -110,7 +110,8 @@ COHORT_CONSTEXPR auto find_wider() {
   } else if constexpr (!floating<A> && !floating<B>) {
     return type_identity<conditional_t<(sizeof(B) > sizeof(A)), B, A>>{};  // integers wrap, so only the width counts
   } else {
-    return type_identity<conditional_t<detail::holds_all<float, A>() && sizeof(B) <= sizeof(float), float, double>>{};
+    return type_identity<
+        conditional_t<detail::holds_all<float, A>() && detail::holds_all<float, B>(), float, double>>{};
   }
 }
 
