@@ -173,7 +173,7 @@ struct guarded {
 };
 
 __global__ void on_a_block(const int* values, const __half* halves, unsigned count, int* kept, float* out) {
-  const cohort::this_block block;
+  const cohort::this_block block{cohort::max_block_size<64>()};
   const range all{zip{values, halves}, count};
   const auto [sum, half_sum] = cohort::reduce(block, all);
   const auto [least, most] = cohort::reduce(block, tuple{values[block.thread_rank()], values[block.thread_rank()]},

@@ -53,8 +53,14 @@ COHORT_HOST_DEVICE auto start_of(const Memory& memory) {
 template <class Memory>
 using start_t = decltype(detail::start_of(cuda::std::declval<memory_t<Memory>>()));
 
+// In a class, clang lets the host ask about a __device__ operator too.
+template <class Iterator>
+struct index_test {
+  static constexpr bool passes = requires(Iterator first) { first[0]; };
+};
+
 template <class Memory>
-concept indexable = requires(start_t<Memory> first) { first[0]; };
+concept indexable = index_test<start_t<Memory>>::passes;
 
 // The type of an output's elements.
 template <class Memory>

@@ -133,6 +133,7 @@ inline constexpr standard_order standard_order_of = standard_order::none;
 template <class T, class Key>
 concept compares_as = number<Key> && (cuda::std::is_void_v<T> || (number<T> && detail::holds_all<T, Key>()));
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template
 #define COHORT_STANDARD_ORDER(theirs, name) \
   template <class T, class Key>             \
     requires compares_as<T, Key>            \
@@ -142,6 +143,7 @@ COHORT_IN_STANDARD_LIBRARIES(COHORT_STANDARD_ORDER, less);
 COHORT_IN_STANDARD_LIBRARIES(COHORT_STANDARD_ORDER, greater);
 
 #undef COHORT_STANDARD_ORDER
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The order that a call's options give its keys.
 template <class Key, class... Options>

@@ -58,6 +58,7 @@ struct operator_parts {
   using own_type = void;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template
 #define COHORT_SAME_OPERATOR(theirs, what) \
   template <class T>                       \
   struct operator_parts<theirs<T>> {       \
@@ -74,6 +75,7 @@ COHORT_IN_STANDARD_LIBRARIES(COHORT_SAME_OPERATOR, bit_or);
 COHORT_IN_STANDARD_LIBRARIES(COHORT_SAME_OPERATOR, bit_xor);
 
 #undef COHORT_SAME_OPERATOR
+// NOLINTEND(bugprone-macro-parentheses)
 
 // An extreme in a type that does not hold the numbers, such as minimum<unsigned> of ints, is another order.
 template <class Op, class T>

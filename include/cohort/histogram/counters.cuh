@@ -93,6 +93,7 @@ class counters : public counter_traits<Counts> {
   using typename traits::scalar;
 
   template <class Given>
+    requires(!is_same_v<remove_cvref_t<Given>, counters>)
   COHORT_DEVICE explicit counters(Given&& counts) {
     static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<decltype(counts[0])>>,
                   "cohort: the counts are const; pass counters that can be written");

@@ -24,7 +24,7 @@ template <size_t SlotBytes, class Lanes, class T, size_t N, class Write>
 COHORT_DEVICE void write_packed([[maybe_unused]] const Lanes& lanes, const packed_row& place,
                                 const cuda::std::array<T, N>& items, Write write) {
   unsigned at = place.before;
-  if constexpr (sizeof(T) <= SlotBytes) {
+  if constexpr (constexpr size_t bytes = sizeof(T); bytes <= SlotBytes) {
     using slot = cell<SlotBytes>;
     const auto line = per_thread<slot, N>::in(lanes, detail::memory_in());
     lanes.sync();
@@ -143,7 +143,7 @@ struct run_reducer {
       const auto write_fold = [&](unsigned i, const T& folded) {
         if (row > 0 || to.has_last(i)) to.write_last(first + i, result_of(folded));
       };
-      if constexpr (sizeof(entry) <= slot_bytes) {
+      if constexpr (constexpr size_t bytes = sizeof(entry); bytes <= slot_bytes) {
         const auto entries = detail::generate<run>([&](unsigned k) { return entry{keys[k], folds[k]}; });
         detail::write_packed<slot_bytes>(piece.lanes, place, entries, [&](unsigned i, const entry& both) {
           write_key(i, both.first_key);

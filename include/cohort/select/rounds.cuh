@@ -96,7 +96,7 @@ COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Ar
         if (i == 0 || detail::precedes(order, last, next)) {
           queue.offer(next);
         } else if (is_wary) {
-          passed_over += fingerprint(position);
+          passed_over += detail::fingerprint(position);
         }
       });
       if constexpr (depth < item_count<Data>) queue.best[depth - 1].index |= 1;
@@ -116,7 +116,7 @@ COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Ar
         i = ~decltype(i){0};  // the next round is the first
         continue;
       }
-      if (queue.best[0].index == last.index) given += fingerprint(last.index / 2);
+      if (queue.best[0].index == last.index) given += detail::fingerprint(last.index / 2);
     }
     if (queue.best[0].index == last.index) queue.pop();
 

@@ -69,7 +69,8 @@ struct on_host<partition_by_verb> : host_verb {
   template <class Labels, class Transform, size_t Columns>
   static void by_multisplit(call_context& context, const Labels& labels, const Transform& function,
                             const part_offsets& parts, raw_table<Columns> table) {
-    partition_pass pass = plan_pass(context.target, labels.count, 1, static_cast<double>(labels.count), parts.parts);
+    partition_pass pass =
+        detail::plan_pass(context.target, labels.count, 1, static_cast<double>(labels.count), parts.parts);
     pass_arrays arrays;
     arrays.make_room_for(pass);
     arrays.take(context);
