@@ -13,7 +13,10 @@ nvrtc = ctypes.CDLL(str(library))
 
 toolkit_include = library.parent.parent / "include"
 options = ["-std=c++20", f"-I{include}", f"-I{toolkit_include}", f"-I{toolkit_include / 'cccl'}", *sys.argv[4:]]
-headers = sorted(path for path in include.rglob("*.cuh") if not path.relative_to(include).parts[1].startswith("gpu"))
+for_host = {"gpu", "host"}
+headers = sorted(
+    path for path in include.rglob("*.cuh") if for_host.isdisjoint(path.relative_to(include).with_suffix("").parts)
+)
 code = "".join(f"#include <{header.relative_to(include)}>\n" for header in headers) + f'#include "{source}"\n'
 
 program = ctypes.c_void_p()

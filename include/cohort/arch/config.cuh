@@ -9,8 +9,9 @@
 #include <cuda/std/cstddef>
 #include <cuda/std/cstdint>
 
-// Under -G, forced inlining would treble the time to compile.
-#ifdef __CUDACC_DEBUG__
+// Under -G, forced inlining would treble the time to compile. With -rdc it is still needed, as a function that is
+// compiled apart may use more registers than a kernel's launch bounds allow.
+#if defined(__CUDACC_DEBUG__) && !defined(__CUDACC_RDC__)
 #define COHORT_DEVICE __device__ inline
 #else
 #define COHORT_DEVICE __device__ __forceinline__

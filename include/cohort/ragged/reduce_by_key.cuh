@@ -17,25 +17,41 @@ struct packed_row {
   unsigned count;
 };
 
+template <class T, size_t Bytes>
+concept fits_in = sizeof(T) < Bytes + 1;
+
+// What is written at a head.
+template <class Key, class T>
+struct run_entry {
+  Key first_key;
+  T last_fold;
+};
+
+template <class Key, class T>
+struct run_reducer_shape : runs_shape<run_summary<T>, Key, T> {
+  static constexpr size_t slot_bytes = min_of(sizeof(run_entry<Key, T>), arch::vector_bytes);
+  static constexpr size_t scratch_bytes = 4 * slot_bytes;
+};
+
 // Calls `write(i, item)` for the i-th of them. Written from where they are, a row's items would fill each sector in
-// several steps, each as slow as a whole one. So, given slots of scratch that hold them, they first move to
+// several steps, each as slow as a whole one. So, if slots of dynamic shared memory hold them, they first move to
 // neighbouring lanes.
 template <size_t SlotBytes, class Lanes, class T, size_t N, class Write>
 COHORT_DEVICE void write_packed([[maybe_unused]] const Lanes& lanes, const packed_row& place,
                                 const cuda::std::array<T, N>& items, Write write) {
   unsigned at = place.before;
-  if constexpr (constexpr size_t bytes = sizeof(T); bytes <= SlotBytes) {
+  if constexpr (fits_in<T, SlotBytes>) {
     using slot = cell<SlotBytes>;
-    const auto line = per_thread<slot, N>::in(lanes, detail::memory_in());
+    slot* const line = cohort::dynamic_shared<slot>() + arch::thread_index().x / warp_size * (warp_size * N);
     lanes.sync();
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      if ((place.flags >> k & 1U) != 0) line.set(at++, detail::from_bytes<slot>(items[k]));
+      if ((place.flags >> k & 1U) != 0) line[at++] = detail::from_bytes<slot>(items[k]);
     }
     lanes.sync();
     COHORT_NO_UNROLL
     for (unsigned i = lanes.thread_rank(); detail::lanes_agree(lanes, i < place.count); i += lanes.size()) {
-      if (i < place.count) write(i, detail::from_bytes<T>(line.get(i)));
+      if (i < place.count) write(i, detail::from_bytes<T>(slot(line[i])));
     }
   } else {
     COHORT_UNROLL
@@ -46,7 +62,7 @@ COHORT_DEVICE void write_packed([[maybe_unused]] const Lanes& lanes, const packe
 }
 
 // Writes the first key of each run, and its fold when the next starts.
-template <unsigned Items, bool HasScratch, class Finder, class Input, class Traits, class Outputs>
+template <unsigned Items, size_t SlotBytes, class Finder, class Input, class Traits, class Outputs>
 struct run_reducer {
   using T = typename Traits::value;
   using value = run_summary<T>;
@@ -55,14 +71,7 @@ struct run_reducer {
   static constexpr auto run = static_cast<unsigned>(gcd(items, 4));
 
   using key = typename Finder::key;
-
-  // What is written at a head.
-  struct entry {
-    key first_key;
-    T last_fold;
-  };
-
-  static constexpr size_t slot_bytes = HasScratch ? min_of(sizeof(entry), arch::vector_bytes) : 0;
+  using entry = run_entry<key, T>;
 
   struct digested {
     typename Finder::template loaded<items> found;
@@ -143,15 +152,15 @@ struct run_reducer {
       const auto write_fold = [&](unsigned i, const T& folded) {
         if (row > 0 || to.has_last(i)) to.write_last(first + i, result_of(folded));
       };
-      if constexpr (constexpr size_t bytes = sizeof(entry); bytes <= slot_bytes) {
+      if constexpr (fits_in<entry, SlotBytes>) {
         const auto entries = detail::generate<run>([&](unsigned k) { return entry{keys[k], folds[k]}; });
-        detail::write_packed<slot_bytes>(piece.lanes, place, entries, [&](unsigned i, const entry& both) {
+        detail::write_packed<SlotBytes>(piece.lanes, place, entries, [&](unsigned i, const entry& both) {
           write_key(i, both.first_key);
           write_fold(i, both.last_fold);
         });
       } else {
-        detail::write_packed<slot_bytes>(piece.lanes, place, keys, write_key);
-        detail::write_packed<slot_bytes>(piece.lanes, place, folds, write_fold);
+        detail::write_packed<SlotBytes>(piece.lanes, place, keys, write_key);
+        detail::write_packed<SlotBytes>(piece.lanes, place, folds, write_fold);
       }
     }
   }
@@ -204,8 +213,7 @@ struct reduce_by_key_verb : counting_verb {
   using folded_t = typename fold_types<values_range<Values>, written_to<Folds>, Args...>::value;
 
   template <class Data, class Values, class Keys, class Folds, class... Args>
-  using shape =
-      runs_shape<run_summary<folded_t<Values, Folds, Args...>>, element_t<Data>, folded_t<Values, Folds, Args...>>;
+  using shape = run_reducer_shape<element_t<Data>, folded_t<Values, Folds, Args...>>;
 
   COHORT_RULES_FOR(class Iterator, any_data Values, any_data Keys, any_data Folds, class... Args)
   COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& keys, const Values& values,
@@ -236,13 +244,14 @@ struct reduce_by_key_verb : counting_verb {
   COHORT_DEVICE static uint64_t run(Sweep& sweep, const range<Iterator>& keys, const Values& values,
                                     const Keys& keys_out, const Folds& values_out, const Args&... args) {
     using traits = fold_traits<values_range<Values>, written_to<Folds>, Args...>;
-    constexpr unsigned n = shape<range<Iterator>, Values, Keys, Folds, Args...>::template items<Sweep>;
+    using cut = shape<range<Iterator>, Values, Keys, Folds, Args...>;
+    constexpr size_t slot_bytes = Sweep::has_scratch ? cut::slot_bytes : 0;
     const auto data = detail::first_of(values, keys.count);
     run_outputs out(keys, data, keys_out, values_out);
     auto in = detail::as_seen(data, args...).first;
     auto goes_on = detail::run_test_in(args...);
-    run_reducer<n, Sweep::has_scratch, head_finder<decltype(keys.first), decltype(goes_on)>, decltype(in), traits,
-                decltype(out)>
+    run_reducer<cut::template items<Sweep>, slot_bytes, head_finder<decltype(keys.first), decltype(goes_on)>,
+                decltype(in), traits, decltype(out)>
         job{{keys.first, goes_on}, in, out, {traits::operator_in(args...)}, detail::initial<traits>(args...)};
     sweep.run(keys.count, 0, out.landing(), job);
     return job.runs;

@@ -13,7 +13,7 @@
 // A sweep runs a job. It is a `team_sweep` in a user's kernel, or a `ticket_sweep` from the host, with these members:
 //
 //   budget                            the registers that a thread may fill
-//   has_scratch                       whether a job may take automatic scratch of its own
+//   has_scratch                       whether each thread has the shape's `scratch_bytes` of dynamic shared memory
 //   run(count, head, landing, job)    a first piece of `head` elements, if not 0, lets the others be aligned
 //   reports()                         afterwards, true in the one thread that writes the totals
 #pragma once

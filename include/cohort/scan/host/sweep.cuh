@@ -95,7 +95,7 @@ class ticket_sweep {
 
  public:
   static constexpr sweep_budget budget = Policy::budget;
-  static constexpr bool has_scratch = allows_automatic_scratch;
+  static constexpr bool has_scratch = true;
 
   // One that does not deliver only finds the totals.
   COHORT_DEVICE ticket_sweep(const tile_states& states, bool delivers) : states_(states), delivers_(delivers) {}
@@ -295,8 +295,10 @@ void launch_sweep(call_context& context, bool delivers, const Output& result, co
   const uint64_t tiles = sweep_tiling<policy::threads / warp_size>::most_tiles(
       ceil_div(data.count, warp_size * shape::template items<policy>));
   const auto blocks = static_cast<unsigned>(min_of(tiles, context.target.sms * policy::blocks_an_sm));
-  context.launch<sweep_body<Verb, policy>>({blocks, policy::threads}, context.states_for<typename shape::value>(tiles),
-                                           delivers, result, data, args...);
+  launch_config config{blocks, policy::threads};
+  if constexpr (requires { shape::scratch_bytes; }) config.shared_bytes = policy::threads * shape::scratch_bytes;
+  context.launch<sweep_body<Verb, policy>>(config, context.states_for<typename shape::value>(tiles), delivers, result,
+                                           data, args...);
 }
 
 // A verb that writes a result for each element.
