@@ -81,5 +81,23 @@ TEST_CASE("a sort in a kernel takes a zip of keys") {
   CHECK(t.b.to_host() == std::vector<short>{0, 1, 0, 2, 2, 0});
 }
 
+TEST_CASE("the type that takes the number of runs does not change their folds") {
+  constexpr unsigned count = 1000;
+  std::vector<float> fractions(count);
+  for (unsigned i = 0; i < count; ++i) fractions[i] = 1.0F / static_cast<float>(i + 1);
+  const test::buffer<float> values{fractions};
+  ints by_hundreds(count);
+  for (unsigned i = 0; i < count; ++i) by_hundreds[i] = static_cast<int>(i / 100);
+  const test::buffer<int> keys{by_hundreds};
+  test::buffer<float> waited{count, 0.0F};
+  test::buffer<float> chained{count, 0.0F};
+  test::buffer<std::uint64_t> runs{1, 0};
+  cohort::whole_gpu gpu;
+  CHECK(cohort::reduce_by_key(gpu, all_of(keys), values.data(), cohort::discard, waited.data()) == 10);
+  cohort::reduce_by_key(gpu, all_of(keys), values.data(), cohort::discard, chained.data(), cohort::into{runs.data()});
+  CHECK(chained.to_host() == waited.to_host());
+  CHECK(runs.to_host()[0] == 10);
+}
+
 }  // namespace
 }  // namespace tables::other_verbs
