@@ -155,7 +155,6 @@ using output_in_t = decltype(detail::output_in<Kind>(cuda::std::declval<const Op
 // range that is sorted, which is then left alone.
 template <class Memory>
 struct into : detail::output_option<detail::kinds::into, Memory> {
-  using destination = detail::destination_t<Memory>;
   using detail::output_option<detail::kinds::into, Memory>::output_option;
 };
 

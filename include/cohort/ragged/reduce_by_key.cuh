@@ -209,12 +209,8 @@ struct reduce_by_key_verb : counting_verb {
     return run(sweep, keys, data, firsts, folds, args...);
   }
 
-  // `into` takes the number of runs, so it has no say in the type of the folds.
-  template <class Arg>
-  using fold_argument = conditional_t<given<kinds::into, Arg>, no_option, Arg>;
-
   template <class Values, class Folds, class... Args>
-  using folded_t = typename fold_types<values_range<Values>, written_to<Folds>, fold_argument<Args>...>::value;
+  using folded_t = typename fold_types<values_range<Values>, written_to<Folds>, Args...>::value;
 
   template <class Data, class Values, class Keys, class Folds, class... Args>
   using shape = run_reducer_shape<element_t<Data>, folded_t<Values, Folds, Args...>>;
@@ -247,7 +243,7 @@ struct reduce_by_key_verb : counting_verb {
   template <class Sweep, class Iterator, class Values, class Keys, class Folds, class... Args>
   COHORT_DEVICE static uint64_t run(Sweep& sweep, const range<Iterator>& keys, const Values& values,
                                     const Keys& keys_out, const Folds& values_out, const Args&... args) {
-    using traits = fold_traits<values_range<Values>, written_to<Folds>, fold_argument<Args>...>;
+    using traits = fold_traits<values_range<Values>, written_to<Folds>, Args...>;
     using cut = shape<range<Iterator>, Values, Keys, Folds, Args...>;
     constexpr size_t slot_bytes = Sweep::has_scratch ? cut::slot_bytes : 0;
     const auto data = detail::first_of(values, keys.count);
