@@ -137,27 +137,6 @@ TEST_CASE("some bits of the keys are compared, and the keys may be kept or go el
   }
 }
 
-// No input makes a part this long but by chance, so the last pass is given one.
-TEST_CASE("a part of several tiles is merged") {
-  using order = cohort::detail::key_order<float, cohort::detail::no_option, cohort::detail::no_option>;
-  constexpr unsigned capacity = cohort::detail::sort_threads * order::items;
-  constexpr std::size_t n = capacity * 7 / 2;
-  const test::key_type type = test::type_of<float>();
-  const auto [name, keys] = test::draw_keys(type, GENERATE(0, 1, 2), n);
-  const auto triples = random_words<int, 3>(n);
-  const test::packed memory(keys, type.bytes);
-  const test::buffer values{triples};
-  const test::buffer<unsigned char> spare(n * 16);
-  auto* bytes = reinterpret_cast<unsigned char*>(values.data());
-  const cohort::detail::raw_table<2> table{
-      {{memory.at(0), memory.at(0), spare.data(), 4, 4}, {bytes, bytes, spare.data() + n * 4, 12, 4}}};
-  test::launch({.block = cohort::detail::sort_threads, .shared_bytes = std::size_t{capacity} * 16},
-               cohort::detail::sort_parts<order, 2>, table, order{}, {n, nullptr}, {nullptr, nullptr});
-  const auto expected = test::stable_order(type, keys, false);
-  CHECK(test::first_mismatch(memory.to_host(), in_order(keys, expected)) == test::same);
-  CHECK(test::first_mismatch(values.to_host(), in_order(triples, expected)) == test::same);
-}
-
 TEST_CASE("a wrong sort throws its cause, and writes nothing") {
   cohort::whole_gpu gpu;
   const auto given = test::random_vector<float>(1000);

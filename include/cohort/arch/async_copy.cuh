@@ -5,7 +5,7 @@
 
 namespace cohort::detail::arch {
 
-// Both addresses are aligned to `Bytes`, which is 4 or 16. Before sm_80 it copies at once. It takes no cache hint,
+// Both addresses are aligned to `Bytes`, which is 4, 8 or 16. Before sm_80 it copies at once. It takes no cache hint,
 // since ptxas before 13.4 can leave the hint's descriptor unset.
 template <size_t Bytes>
 COHORT_DEVICE void start_copy(void* shared, const void* global) {
@@ -14,7 +14,7 @@ COHORT_DEVICE void start_copy(void* shared, const void* global) {
   if constexpr (Bytes == vector_bytes) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
   } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(global) : "memory");
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(Bytes) : "memory");
   }
 #else
   ::memcpy(__builtin_assume_aligned(shared, Bytes), __builtin_assume_aligned(global, Bytes), Bytes);

@@ -16,6 +16,8 @@ COHORT_DEVICE unsigned leading_zeros(uint64_t bits) { return __clzll(static_cast
 // The index of the highest set bit; all ones if there is none.
 COHORT_DEVICE unsigned highest_bit(unsigned bits) { return warp_size - 1 - leading_zeros(bits); }
 
+COHORT_DEVICE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
+
 // The upper half of the full product.
 COHORT_DEVICE unsigned multiply_high(unsigned a, unsigned b) { return __umulhi(a, b); }
 COHORT_DEVICE uint64_t multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
@@ -32,6 +34,25 @@ COHORT_DEVICE unsigned count_if_less(unsigned count, uint64_t a, uint64_t b) {
   return count;
 #else
   return count + (a < b ? 1 : 0);
+#endif
+}
+
+// Adds `amount` unless a < b, under a predicate; left to itself the compiler selects first.
+template <class Word>
+COHORT_DEVICE unsigned add_unless_less(unsigned value, unsigned amount, Word a, Word b) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(Word) == sizeof(unsigned)) {
+    asm("{ .reg .pred more; setp.ge.u32 more, %2, %3; @more add.u32 %0, %0, %1; }"
+        : "+r"(value)
+        : "r"(amount), "r"(a), "r"(b));
+  } else {
+    asm("{ .reg .pred more; setp.ge.u64 more, %2, %3; @more add.u32 %0, %0, %1; }"
+        : "+r"(value)
+        : "r"(amount), "l"(a), "l"(b));
+  }
+  return value;
+#else
+  return value + (a < b ? 0 : amount);
 #endif
 }
 

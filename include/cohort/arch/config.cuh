@@ -53,9 +53,12 @@
 #ifdef COHORT_SIMULATOR
 #define COHORT_UNROLL
 #define COHORT_NO_UNROLL
+#define COHORT_UNROLL_BY(times)
 #else
 #define COHORT_UNROLL _Pragma("unroll")
 #define COHORT_NO_UNROLL _Pragma("unroll 1")
+#define COHORT_PRAGMA(words) _Pragma(#words)
+#define COHORT_UNROLL_BY(times) COHORT_PRAGMA(unroll times)
 #endif
 
 // The bounds of one of our kernels: its threads, and the blocks to fit an SM if the target has room for so many.

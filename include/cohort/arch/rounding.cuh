@@ -95,6 +95,14 @@ COHORT_DEVICE double add_rounded(double a, double b) {
 }
 
 // a * b + c with one rounding.
+COHORT_DEVICE float fused_multiply_add(float a, float b, float c) {
+#ifdef COHORT_SIMULATOR
+  return __builtin_fmaf(a, b, c);
+#else
+  return __fmaf_rn(a, b, c);
+#endif
+}
+
 COHORT_DEVICE double fused_multiply_add(double a, double b, double c) {
 #ifdef COHORT_SIMULATOR
   return __builtin_fma(a, b, c);

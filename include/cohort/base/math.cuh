@@ -60,6 +60,8 @@ COHORT_CONSTEXPR size_t next_power_of_two(size_t n) {
   return power;
 }
 
+COHORT_CONSTEXPR unsigned log2_of(size_t power) { return power <= 1 ? 0 : 1 + log2_of(power / 2); }
+
 COHORT_CONSTEXPR size_t gcd(size_t a, size_t b) { return b == 0 ? a : gcd(b, a % b); }
 
 COHORT_CONSTEXPR bool is_static(size_t extent) { return extent != dynamic_extent; }

@@ -60,6 +60,7 @@ class call_context {
 
   template <class Body, class... Args>
   void launch(launch_config config, const Args&... args) const {
+    config.overlaps = overlaps_launch<Body>;
     launch(kernel<Body, Args...>, config, args...);
   }
 

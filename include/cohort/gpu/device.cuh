@@ -12,6 +12,7 @@ struct launch_config {
   unsigned blocks;
   unsigned threads;
   size_t shared_bytes = 0;
+  bool overlaps = false;  // whether the kernel calls `follow_earlier_kernel`
 };
 
 #ifdef COHORT_SIMULATOR
@@ -85,16 +86,22 @@ struct device {
 
   template <class... Args>
   void launch(void (*kernel)(Args...), launch_config config, cudaStream_t stream, const Args&... args) const {
-    if (config.shared_bytes > 0) {
-      // Always the most, or one host thread could lower it under another's launch.
-      const cudaFuncAttributes found = attributes_of(kernel);
-      const auto most = static_cast<int>(shared_bytes_a_block - found.sharedSizeBytes);
-      if (found.maxDynamicSharedSizeBytes < most) {
-        detail::require_success(::cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
-                                "cannot give the kernel its shared memory");
-      }
+    const cudaFuncAttributes found =
+        config.shared_bytes > 0 || config.overlaps ? attributes_of(kernel) : cudaFuncAttributes{};
+
+    // Always the most, or one host thread could lower it under another's launch.
+    const auto most = static_cast<int>(shared_bytes_a_block - found.sharedSizeBytes);
+    if (config.shared_bytes > 0 && found.maxDynamicSharedSizeBytes < most) {
+      detail::require_success(::cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+                              "cannot give the kernel its shared memory");
     }
-    const cudaLaunchConfig_t native{config.blocks, config.threads, config.shared_bytes, stream, nullptr, 0};
+
+    // Code that was compiled for an older GPU would not wait.
+    cudaLaunchAttribute overlap{};
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t native{config.blocks, config.threads, config.shared_bytes,
+                                    stream,        &overlap,       config.overlaps && found.ptxVersion >= 90 ? 1U : 0U};
     detail::require_success(::cudaLaunchKernelEx(&native, kernel, args...), "the launch failed");
   }
 

@@ -42,9 +42,16 @@ struct with_true_count {
   }
 };
 
+// The base of a `Body` whose launch overlaps the end of the kernel before it (programmatic dependent launch).
+struct overlapping_kernel {};
+
+template <class Body>
+inline constexpr bool overlaps_launch = cuda::std::is_base_of_v<overlapping_kernel, Body>;
+
 // A `Body` has the launch bounds `threads` and `blocks_an_sm`, and the function `run`.
 template <class Body, class... Args>
 __global__ void COHORT_LAUNCH_BOUNDS(Body::threads, Body::blocks_an_sm) kernel(Args... args) {
+  if constexpr (overlaps_launch<Body>) arch::follow_earlier_kernel();
   Body::run(where_counted<with_true_count>{}(args)...);
 }
 

@@ -43,10 +43,12 @@ enum class first_runs : unsigned char { threads, warps };
 template <class Record, size_t N>
 using merge_layout = per_thread<Record, N>;
 
-// Leaves the records sorted, in the arrangement of `target`.
+// Leaves the records sorted, in the arrangement of `target`. Those of the threads from `used` on, if any, must be
+// the last already.
 template <first_runs First, class Team, class Memory, class Order, class Record, size_t N, class Target>
 COHORT_DEVICE void merge_sort(const Team& team, const Memory& memory, const Order& order,
-                              cuda::std::array<Record, N>& records, const Target& target) {
+                              cuda::std::array<Record, N>& records, const Target& target,
+                              unsigned used = largest_block) {
   const auto tile = merge_layout<Record, N>::in(team, memory);
   constexpr auto n = static_cast<unsigned>(N);
   const unsigned own_begin = team.thread_rank() * n;
@@ -64,7 +66,7 @@ COHORT_DEVICE void merge_sort(const Team& team, const Memory& memory, const Orde
     detail::sort_own(order, records);
   }
   COHORT_NO_UNROLL
-  for (unsigned width = First == first_runs::warps ? warp_size : 1; width < team.size(); width *= 2) {
+  for (unsigned width = First == first_runs::warps ? warp_size : 1; width < min_of(team.size(), used); width *= 2) {
     post();
     const unsigned begin = (team.thread_rank() & (0 - 2 * width)) * n;
     detail::merge_share(order, read, begin, min_of(begin + width * n, total), min_of(begin + 2 * width * n, total),

@@ -34,7 +34,8 @@ COHORT_CONSTEXPR auto check_sort_options() {
                            Args...>(),
       "cohort: the options of a sort are descending, descending_if, by{less}, bits and scratch; for items "
       "also striped, "
-      "to_striped, to_blocked and valid; for a range also into, or in argsort keep_keys; value arrays go to "
+      "to_striped, to_blocked and valid; for a range also transform and into, or in argsort keep_keys; value arrays go "
+      "to "
       "sort_by_key");
   order_in<Key, Args...>::require();
   static_assert(
@@ -53,6 +54,29 @@ COHORT_HOST_DEVICE auto key_column(const Keys& keys, [[maybe_unused]] const Args
     return column{keys, detail::output_in<kinds::into>(args...)};
   } else {
     return column{keys, keys};
+  }
+}
+
+// `into` gets the keys that a transform makes. Without it, the range's own elements follow them, as a column.
+template <class... Args>
+inline constexpr bool moves_elements =
+    given<kinds::transform, Args...> && !given<kinds::of<kinds::into, kinds::keep_keys>, Args...>;
+
+template <class Keys, class... Args>
+COHORT_HOST_DEVICE auto sorted_keys_in([[maybe_unused]] const Keys& keys, [[maybe_unused]] const Args&... args) {
+  if constexpr (moves_elements<Args...>) {
+    return discard_iterator{};
+  } else {
+    return detail::key_column(keys, args...).to;
+  }
+}
+
+template <class Keys, class... Args>
+COHORT_HOST_DEVICE auto elements_column([[maybe_unused]] const Keys& keys, const Args&... /*args*/) {
+  if constexpr (moves_elements<Args...>) {
+    return column{keys, keys};
+  } else {
+    return no_option{};
   }
 }
 
@@ -123,7 +147,8 @@ struct sorting_verb : verb_base {
   template <class Allowed, class... Args, class Checks, class Iterator, class KeyColumn, class... Columns>
   COHORT_HOST_DEVICE static auto check_table(const Checks& checks, const range<Iterator>& keys, const KeyColumn& first,
                                              const Columns&... columns) {
-    detail::check_sort_options<iterated_t<Iterator>, kinds::of<Allowed, kinds::into>, Args...>();
+    detail::check_sort_options<element_t<seen_t<range<Iterator>, Args...>>,
+                               kinds::of<Allowed, kinds::into, kinds::transform>, Args...>();
     table_rules<KeyColumn, Columns...>::check(checks, keys.count, first, columns...);
   }
 
@@ -145,16 +170,19 @@ struct sorting_verb : verb_base {
   // The same for a range, whose sorted positions are striped over the team.
   template <sort_carries Carries, class Group, class Iterator, class... Args>
   COHORT_DEVICE static auto run_on_range(const Group& g, const range<Iterator>& keys, const Args&... args) {
-    constexpr size_t n = held<team_t<Group>, range<Iterator>>;
+    constexpr size_t n = held<team_t<Group>, seen_t<range<Iterator>, Args...>>;
     const auto team = team_in_block(g);
-    detail::arrange_data(team, keys);
+    detail::arrange_data(team, keys, args...);
     COHORT_REQUIRE(
         keys.count <= team.size() * n,
         "the range is too long for this group to sort; max_sort_length gives the limit, and whole_gpu has none");
     const auto where = cohort::arrangement_of<n>(team, valid{keys.count}, striped);
-    auto own = detail::read_items<n>(detail::start_of(keys), where);
-    const auto order = sort_items<Carries, Group>(team, own, where, where, args...);
-    detail::write_held_items(detail::start_of(detail::key_column(keys, args...).to), own, where);
+    auto own = detail::read_items<n>(detail::start_as_seen(keys, args...), where);
+    constexpr sort_carries carries = moves_elements<Args...> ? sort_carries::origins : Carries;
+    const auto order = sort_items<carries, Group>(team, own, where, where, args...);
+    detail::write_held_items(detail::start_of(detail::sorted_keys_in(keys, args...)), own, where);
+    detail::move_directly<indexed_side::from, map_form::items>(team, order.origins, where, 0,
+                                                               detail::elements_column(keys, args...));
     return order;
   }
 

@@ -137,6 +137,18 @@ COHORT_DEVICE decltype(auto) as_seen(const Data& data, [[maybe_unused]] const Op
   }
 }
 
+// The first element of a range as such a verb sees it. The host may ask too.
+COHORT_EITHER_SIDE
+template <class Iterator, class... Options>
+COHORT_HOST_DEVICE auto start_as_seen(const range<Iterator>& data, [[maybe_unused]] const Options&... options) {
+  if constexpr (is_same_v<seen_t<range<Iterator>, Options...>, range<Iterator>>) {
+    return data.first;
+  } else {
+    return typename seen_t<range<Iterator>, Options...>::iterator{data.first, 0,
+                                                                  detail::pick<kinds::transform>(options...).function};
+  }
+}
+
 // The most bytes that a thread reads of a zip at once.
 inline constexpr size_t zip_chunk_bytes = 4 * arch::vector_bytes;
 

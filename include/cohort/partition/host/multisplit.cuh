@@ -1,114 +1,163 @@
-// The launches of a multisplit, the stable partition of a table into up to 256 parts, and a radix sort made of those.
+// A block's multisplit: the stable order of a tile's rows by labels of up to 9 bits.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <cohort/partition/host/move.cuh>
-#include <cohort/scan/host/scan.cuh>
+#include <cohort/partition/host/tiles.cuh>
 
 namespace cohort::detail {
 
-// Long chunks make for few counts, but there must be enough of them to fill the device and cut the segments evenly.
-inline partition_pass plan_pass(const device& target, uint64_t rows, unsigned segments, double segment_rows,
-                                unsigned ways) {
-  const double longest = std::fmin(segment_rows / 16, static_cast<double>(rows) / (target.sms * 16));
-  partition_pass pass{};
-  pass.segments.rows = rows;
-  pass.segment_count = segments;
-  pass.ways = ways;
-  pass.chunk_shift = static_cast<unsigned>(
-      std::log2(std::fmin(std::fmax(longest, partition_tile), most_tiles_a_chunk * partition_tile)));
-  return pass;
-}
+// Where a bin, the rows of one label, lies in a tile.
+struct alignas(4) bin_span {
+  unsigned short begin;
+  unsigned short end;
+};
 
-// The large arrays, with which passes take turns.
-class pass_arrays {
- public:
-  void make_room_for(const partition_pass& pass) {
-    tiles_ = max_of(tiles_, pass.tiles());
-    chunks_ = max_of(chunks_, pass.chunks());
-    ways_ = max_of(ways_, pass.ways);
-  }
+// With shared atomics a row is ranked in a tenth of the instructions that ballots take. But CUDA does not promise that
+// lanes which meet at a counter are served in order, so the result is checked, and if need be made again by ballots.
+enum class rank_by : unsigned char { ballots, checked_atomics };
 
-  void take(call_context& context) {
-    shared_.labels = context.take<label_pack>(tiles_ * sort_threads);
-    shared_.earlier = context.take<unsigned short>(tiles_ * ways_);
-    shared_.offsets = context.take<uint64_t>(chunks_ * ways_ + 1);
-    shared_.segment_of_chunk = context.take<unsigned>(chunks_);
-  }
+// Labels are below `Labels`. Warps that have none of the tile's rows only help.
+template <class Shape, unsigned Labels>
+struct multisplit {
+  using words = typename Shape::words;
 
-  void lend_to(partition_pass& pass) const {
-    pass.labels = shared_.labels;
-    pass.earlier = shared_.earlier;
-    pass.offsets = shared_.offsets;
-    pass.segment_of_chunk = shared_.segment_of_chunk;
+  struct storage {
+    alignas(16) unsigned counts[Shape::warps][round_up(Labels, 4)];
+    unsigned posted[Shape::warps];
+  };
+
+  // Writes `origin_bits(k)` to the new slot of each row, and syncs. Rows past the `count` go to the end of the last
+  // bin. Thread b gets bin b.
+  template <rank_by How, class OriginBits>
+  COHORT_DEVICE static bin_span run(storage& shared, words labels, unsigned count, origin* origins,
+                                    OriginBits origin_bits) {
+    const bool has_rows = Shape::warp_has_some(count);
+    if (has_rows && !Shape::warp_is_full(count)) {
+      COHORT_UNROLL
+      for (unsigned k = 0; k < Shape::items; ++k) labels[k] = Shape::is_below(k, count) ? labels[k] : Labels - 1;
+    }
+    unsigned* const own = shared.counts[Shape::warp_rank()];
+    COHORT_NO_UNROLL
+    for (bool by_ballots = How == rank_by::ballots;; by_ballots = true) {
+      // 1. Each warp counts its labels, and ranks each row among those that have its label.
+      arch::sync_lanes(all_lanes);
+      COHORT_UNROLL
+      for (unsigned first = 0; first < Labels; first += 4 * warp_size) {
+        if (first + 4 * Shape::lane() < Labels)
+          detail::write_cell(own + first + 4 * Shape::lane(), cell<arch::vector_bytes>{});
+      }
+      arch::sync_lanes(all_lanes);
+      words ranks{};
+      if (has_rows) ranks = rank_in_warp(own, labels, by_ballots);
+      Shape::sync();
+
+      // 2. A scan by label, and then by warp, gives each warp its first slot in each bin.
+      const bin_span bin = scan_counts(shared);
+      Shape::sync();
+      if (has_rows) {
+        const words firsts = detail::generate<Shape::items>([&](unsigned k) { return own[labels[k]]; });
+        COHORT_UNROLL
+        for (unsigned k = 0; k < Shape::items; ++k) {
+          const unsigned mark = How == rank_by::checked_atomics ? (ranks[k] - 1) & first_of_warp : 0;
+          origins[firsts[k] + ranks[k]].bits = static_cast<unsigned short>(origin_bits(k) | mark);
+        }
+      }
+      Shape::sync();
+      if (by_ballots || !arch::sync_block_any(is_out_of_order(origins, count))) return bin;
+    }
   }
 
  private:
-  size_t tiles_ = 0;
-  size_t chunks_ = 0;
-  size_t ways_ = 0;
-  partition_pass shared_{};
-};
+  // Marks the origin of a warp's first row in a bin.
+  static constexpr unsigned first_of_warp = 0x8000;
 
-// Turns a pass's counts into places. The one after the last becomes their total.
-template <class Pass>
-void scan_counts(call_context& context, const Pass& pass) {
-  context.run(exclusive_scan, range{pass.offsets, size_t{pass.chunks()} * pass.ways + 1}, pass.offsets);
-}
+  // Atomics on one counter take turns, and so many lanes make them slower than ballots.
+  static constexpr unsigned crowded_lanes = 14;
 
-template <size_t Columns>
-void take_spares(call_context& context, raw_table<Columns>& table, uint64_t rows) {
-  for (raw_column& c : table) c.spare = context.take<unsigned char>(rows * c.size);
-}
-
-// Moves the rows of a pass that has labelled them. The arrays that they go to become the table's sources.
-template <size_t Columns>
-void move_rows_of(call_context& context, const partition_pass& pass, raw_table<Columns>& table, destination where) {
-  detail::scan_counts(context, pass);
-  raw_table<Columns> moved = table;
-  for (size_t c = 0; c < Columns; ++c)
-    table[c].from = moved[c].to = where == destination::spare ? table[c].spare : table[c].to;
-  const size_t bytes = detail::with_stage(context.target, moved, partition_tile, sizeof(tile_partition::storage));
-  context.launch(move_to_parts<Columns>, {pass.tiles(), mover_threads, bytes}, moved, pass);
-}
-
-// A block for each chunk. The digit has as many values as the pass has ways.
-template <class Order>
-__global__ void COHORT_LAUNCH_BOUNDS(sort_threads, 1)
-    label_by_digit(const typename Order::key* keys, Order order, partition_pass pass, unsigned shift) {
-  const unsigned chunk = arch::block_index().x;
-  const chunk_place place = pass.place_of(chunk);
-  detail::label_chunk(pass, chunk, place, [&](uint64_t begin) {
-    return detail::read_tile(keys, begin, place.rows.end, [&](const typename Order::key& key, unsigned /*k*/) {
-      return static_cast<unsigned>(order.code_of(key) >> shift) & (pass.ways - 1);
-    });
-  });
-}
-
-// Sorts a table that has spare arrays by the lowest `width` bits of `order.code_of(key)`, the lowest digit first.
-template <class Order, size_t Columns>
-void radix_sort(call_context& context, raw_table<Columns> table, uint64_t rows, const Order& order, unsigned width) {
-  constexpr unsigned widest_digit = std::bit_width(most_ways) - 1;
-  partition_pass pass = plan_pass(context.target, rows, 1, static_cast<double>(rows), most_ways);
-  pass_arrays arrays;
-  arrays.make_room_for(pass);
-  arrays.take(context);
-  arrays.lend_to(pass);
-  pass.new_starts = context.take<uint64_t>(most_ways + 1);
-
-  // The last pass writes the output. In place, the rows must go out and come back. The size of the workspace depends on
-  // no pointer, so the dry run has the widest digits.
-  const bool is_in_place = std::ranges::any_of(table, [](const raw_column& c) { return c.from == c.to; });
-  const unsigned passes = round_up(max_of(ceil_div(width, widest_digit), 1), is_in_place ? 2 : 1);
-  const unsigned digit = context.is_dry() ? widest_digit : ceil_div(width, passes);
-  pass.ways = 1U << digit;
-  for (unsigned number = 0; number < passes; ++number) {
-    context.launch(label_by_digit<Order>, {pass.chunks(), sort_threads},
-                   reinterpret_cast<const typename Order::key*>(table[0].from), order, pass, number * digit);
-    detail::move_rows_of(context, pass, table, (passes - number) % 2 == 0 ? destination::spare : destination::output);
+  COHORT_DEVICE static words rank_in_warp(unsigned* counts, const words& labels, bool by_ballots) {
+    const unsigned lane = Shape::lane();
+    const unsigned lead = arch::shuffle<lane_move::index>(all_lanes, labels[0], warp_size / 2, warp_size);
+    const unsigned like_lead = arch::ballot(all_lanes, labels[0] == lead);
+    if (!by_ballots && arch::popcount(like_lead) < crowded_lanes) {
+      return detail::generate<Shape::items>([&](unsigned k) {
+        arch::sync_lanes(all_lanes);
+        return arch::atomic_add(counts + labels[k], 1U);
+      });
+    }
+    unsigned differences = 0;
+    COHORT_UNROLL
+    for (const unsigned label : labels) differences |= label ^ lead;
+    if (!arch::warp_agrees(differences != 0)) {
+      if (lane == 0) counts[lead] = Shape::warp_rows;
+      return detail::generate<Shape::items>([&](unsigned k) { return k * warp_size + lane; });
+    }
+    // To keep the code short, a loop ranks the first few and rotates them to the end.
+    constexpr unsigned few = min_of(Shape::items, 4);
+    words items = labels;
+    COHORT_NO_UNROLL
+    for (unsigned done = 0; done < Shape::items; done += few) {
+      const auto ranks = detail::generate<few>([&](unsigned k) { return rank_by_ballots(counts, items[k]); });
+      items = detail::generate<Shape::items>(
+          [&](unsigned k) { return k + few < Shape::items ? items[(k + few) % Shape::items] : ranks[k % few]; });
+    }
+    return items;
   }
-}
+
+  COHORT_DEVICE static unsigned rank_by_ballots(unsigned* counts, unsigned label) {
+    unsigned alike = all_lanes;
+    COHORT_UNROLL
+    for (unsigned bit = 1; bit < Labels; bit *= 2) alike = arch::lanes_agreeing(alike, label & bit);
+    const unsigned rank = counts[label] + arch::popcount(alike & low_bits(Shape::lane()));
+    arch::sync_lanes(all_lanes);
+    if (alike >> Shape::lane() == 1) counts[label] = rank + 1;
+    arch::sync_lanes(all_lanes);
+    return rank;
+  }
+
+  COHORT_DEVICE static bin_span scan_counts(storage& shared) {
+    constexpr unsigned each = ceil_div(Labels, Shape::threads);
+    using some = cuda::std::array<unsigned, each>;
+    const unsigned label = Shape::thread() * each;
+    cuda::std::array<some, Shape::warps> counts{};
+    unsigned size = 0;
+    if (label < Labels) {
+      counts = detail::generate<Shape::warps>(
+          [&](unsigned warp) { return detail::read_cell<some>(shared.counts[warp] + label); });
+      COHORT_UNROLL
+      for (unsigned k = 0; k < each; ++k) {
+        COHORT_UNROLL
+        for (some& of_warp : counts) {
+          const unsigned count = of_warp[k];
+          of_warp[k] = size;
+          size += count;
+        }
+      }
+    }
+    const unsigned first = Shape::exclusive_sum(shared.posted, size);
+    if (label < Labels) {
+      COHORT_UNROLL
+      for (unsigned warp = 0; warp < Shape::warps; ++warp)
+        detail::write_cell(shared.counts[warp] + label,
+                           detail::generate<each>([&](unsigned k) { return first + counts[warp][k]; }));
+    }
+    return {static_cast<unsigned short>(first), static_cast<unsigned short>(first + size)};
+  }
+
+  // Each origin must be above the one before it, or be marked. Two are compared at once: the top bit of each half
+  // survives the subtraction unless they fall.
+  COHORT_DEVICE static bool is_out_of_order(const origin* origins, unsigned count) {
+    constexpr unsigned marks = first_of_warp << 16 | first_of_warp;
+    const unsigned first = Shape::thread() * Shape::items;
+    if (first >= count) return false;
+    const auto pairs = detail::read_cell<cuda::std::array<unsigned, Shape::items / 2>>(origins + first);
+    unsigned last = first == 0 ? 0 : unsigned{origins[first - 1].bits} << 16;
+    unsigned in_order = marks;
+    COHORT_UNROLL
+    for (const unsigned pair : pairs) {
+      in_order &= pair | ((pair | marks) - (arch::funnel_shift(last, pair, 16) & ~marks));
+      last = pair;
+    }
+    return in_order != marks;
+  }
+};
 
 }  // namespace cohort::detail

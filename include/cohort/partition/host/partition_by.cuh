@@ -1,17 +1,144 @@
-// partition_by from the host: one block for a short table, a multisplit for few parts, and otherwise a radix sort of
-// the labels.
+// partition_by from the host: one block for a short table, and otherwise a radix sort by the labels.
 #pragma once
 
-#include <cohort/partition/host/multisplit.cuh>
-#include <cohort/partition/host/partition_kernels.cuh>
+#include <bit>
+#include <cohort/partition/host/radix.cuh>
+#include <cohort/partition/partition_by.cuh>
+#include <cohort/scan/host/scan.cuh>
 
 namespace cohort::detail {
 
-template <class Arg>
-inline constexpr bool suits_multisplit = true;
+struct partition_in_block {
+  static constexpr unsigned threads = device::most_threads;
+  static constexpr unsigned blocks_an_sm = 1;
 
-template <class From, class To>
-inline constexpr bool suits_multisplit<column<From, To>> = discarded<To> || moves_as_bytes<From, To>;
+  template <class... Args>
+  COHORT_DEVICE static void run(const Args&... args) {
+    partition_by_verb{}(block_of<threads>{}, args...);
+  }
+
+  // A block's time grows with the rows for each warp that its table of counters has room for.
+  static bool suits(uint64_t rows, unsigned parts) {
+    constexpr unsigned rows_a_lane = 16;
+    const uint64_t warps = max_of(large_pool / sizeof(unsigned) / parts, 1) - 1;
+    return warps > 0 && rows <= min_of(warps * warp_size, threads) * rows_a_lane;
+  }
+};
+
+// The labels as the keys of a radix sort.
+template <class Iterator>
+struct parts_of_labels {
+  using value_type = unsigned;
+  Iterator labels;
+  unsigned parts;
+
+  COHORT_DEVICE unsigned operator[](cuda::std::ptrdiff_t at) const {
+    const unsigned part = detail::part_of(detail::read_element(labels, at), parts);
+    return part < parts ? part : dropped;
+  }
+};
+
+struct own_code {
+  COHORT_DEVICE unsigned operator()(unsigned part) const { return part; }
+};
+
+// The user's offsets, of 4 or 8 bytes each, and the rule that fills them.
+struct part_offsets {
+  unsigned char* first;
+  unsigned size;
+  unsigned parts;
+  unsigned multiple;
+
+  COHORT_DEVICE void set(uint64_t part, uint64_t offset) const {
+    if (size == sizeof(unsigned)) return detail::write_cell(first + part * size, static_cast<unsigned>(offset));
+    detail::write_cell(first + part * size, offset);
+  }
+};
+
+using parts_shape = pass_shape<unsigned>;
+
+// Where the bins of the last pass go. If there was only one pass, they are the parts, so each block works out the
+// padding before each, and the first writes the offsets.
+struct padded_bins {
+  const uint64_t* ends;
+  unsigned bins;
+  part_offsets offsets;
+  bool has_room;
+
+  COHORT_DEVICE void prepare() const {
+    const bool is_first = arch::block_index().x == 0;
+    COHORT_REQUIRE(has_room || ends[bins - 1] == 0, COHORT_PARTS_ROOM_RULE);
+    if (!are_parts() || (offsets.multiple == 1 && !is_first)) return;
+    const unsigned part = parts_shape::thread();
+    const uint64_t end = ends[min_of(part, bins - 1)];
+    const uint64_t length = part < bins ? end - (part == 0 ? 0 : ends[part - 1]) : 0;
+    const uint64_t gap = detail::pad_length(length, offsets.multiple) - length;
+    const uint64_t gaps = cohort::exclusive_scan(parts_shape::block{}, gap);
+    if (part < bins) shifts()[part] = gaps;
+    if (is_first && part < offsets.parts) offsets.set(part + 1, end + gaps + gap);
+    if (is_first && part == 0) offsets.set(0, 0);
+    parts_shape::sync();
+  }
+
+  COHORT_DEVICE uint64_t shift(unsigned bin) const { return are_parts() && offsets.multiple > 1 ? shifts()[bin] : 0; }
+
+ private:
+  COHORT_DEVICE bool are_parts() const { return offsets.parts <= bins; }
+
+  COHORT_DEVICE static uint64_t* shifts() {
+    return reinterpret_cast<uint64_t*>(arch::static_shared<padded_bins, parts_shape::most_bins * sizeof(uint64_t)>());
+  }
+};
+
+struct element_wise : overlapping_kernel {
+  static constexpr unsigned threads = block_threads(256);
+  static constexpr unsigned blocks_an_sm = 4;
+
+  static launch_config over(const device& target, uint64_t count) {
+    return detail::spread(target, count, 1, threads, target.sms * 32);
+  }
+};
+
+// After several passes, the parts are found by searching the sorted labels, of which there are `*kept`.
+struct sorted_labels {
+  const unsigned* labels;
+  const uint64_t* kept;
+
+  COHORT_DEVICE uint64_t rows_below(uint64_t part) const {
+    const uint64_t count = *kept;
+    uint64_t found = 0;
+    COHORT_NO_UNROLL
+    for (uint64_t step = uint64_t{1} << bit_width(count) >> 1; step > 0; step /= 2) {
+      if (found + step <= count && labels[found + step - 1] < part) found += step;
+    }
+    return found;
+  }
+};
+
+// Writes the padding after each part.
+struct find_gaps : element_wise {
+  COHORT_DEVICE static void run(const sorted_labels& sorted, const part_offsets& offsets, uint64_t* gaps) {
+    const this_grid<> grid;
+    for (uint64_t part = grid.thread_rank(); part <= offsets.parts; part += grid.size()) {
+      const uint64_t length = sorted.rows_below(part + 1) - sorted.rows_below(part);
+      gaps[part] = detail::pad_length(length, offsets.multiple) - length;
+    }
+  }
+};
+
+// Writes the offsets. If there is padding, `shifts` has that before each part, and the rows go there from their copy.
+struct place_parts : element_wise {
+  template <class Table>
+  COHORT_DEVICE static void run(const sorted_labels& sorted, const part_offsets& offsets, const uint64_t* shifts,
+                                const Table& columns) {
+    const this_grid<> grid;
+    for (uint64_t part = grid.thread_rank(); part <= offsets.parts; part += grid.size())
+      offsets.set(part, sorted.rows_below(part) + (shifts == nullptr ? 0 : shifts[part]));
+    if (shifts == nullptr) return;
+    for (uint64_t row = grid.thread_rank(); row < *sorted.kept; row += grid.size())
+      columns.move_row(place::copy, row, place::user, row + shifts[sorted.labels[row]]);
+  }
+};
 
 template <>
 struct on_host<partition_by_verb> : host_verb {
@@ -20,9 +147,11 @@ struct on_host<partition_by_verb> : host_verb {
   template <class Iterator, any_data Offsets, class... Args>
   static auto check(const host_checks& checks, const range<Iterator>& labels, const Offsets& offsets,
                     const Args&... args) {
-    static_assert(!counted_on_device<range<Iterator>>, COHORT_NO_COUNT_AT_RULE);
+    static_assert(!counted_on_device<Offsets>,
+                  "cohort: the number of parts cannot be count_at; give the most, and the others stay empty");
     partition_by_verb::check(checks, labels, offsets, args...);
     checks.writes(offsets, "the offsets");
+    detail::check_table_length(checks, labels.count);
     const uint64_t longest = detail::longest_partition(labels.count, offsets.count - 1,
                                                        detail::pick<kinds::pad_to>(args..., pad_to{1}).multiple);
     COHORT_RULE(checks, detail::counts_to<element_t<Offsets>>(longest), COHORT_OFFSETS_WIDTH_RULE);
@@ -38,15 +167,36 @@ struct on_host<partition_by_verb> : host_verb {
     const part_offsets parts{reinterpret_cast<unsigned char*>(offsets.first), sizeof(Offset),
                              static_cast<unsigned>(max_of(offsets.count, 2) - 1),
                              static_cast<unsigned>(detail::pick<kinds::pad_to>(args..., pad_to{1}).multiple)};
-    const auto function = detail::pick<kinds::transform>(args..., no_option{});
-    if (suits_one_block(labels.count, parts.parts))
+    if (partition_in_block::suits(labels.count, parts.parts))
       return context.launch<partition_in_block>({1, partition_in_block::threads}, labels, offsets, args...);
-    if constexpr ((suits_multisplit<Args> && ...) && (is_kept_column<Args> || ...)) {
-      if (parts.parts <= most_ways)
-        return by_multisplit(context, labels, function, parts, detail::as_raw_table(args...));
+
+    // The labels are a column too, which only later passes need.
+    radix_sort<key_columns<unsigned, 1>, own_code, true> sort(context, detail::row_count_of(labels),
+                                                              std::bit_width(parts.parts - 1));
+    const bool is_one_pass = sort.passes == 1;
+    const auto seen = detail::start_as_seen(labels, args...);
+    auto* sorted = is_one_pass ? nullptr : context.take<unsigned>(labels.count);
+    const auto keys = table_builder{context, labels.count, !is_one_pass, !is_one_pass, true}.columns(
+        parts_of_labels<remove_cvref_t<decltype(seen)>>{seen, parts.parts}, sorted);
+    const table_builder builder{context, labels.count, !is_one_pass, true, false};
+    const auto columns = detail::join_tables(table_of<>{}, builder(args)...);
+
+    const bool pads_later = !is_one_pass && parts.multiple > 1;
+    const padded_bins placement{sort.bin_ends, sort.bins, parts, (detail::has_room_for(args, 1) && ...)};
+    sort.partition(detail::join_tables(keys, columns), own_code{});
+    if (is_one_pass) return sort.gather(columns, place::user, placement);
+    sort.gather(detail::join_tables(keys, columns), pads_later ? place::copy : place::user, placement);
+
+    const sorted_labels found{sorted, sort.bin_ends + sort.bins - 1};
+    uint64_t* shifts = nullptr;
+    if (pads_later) {
+      shifts = context.take<uint64_t>(offsets.count);
+      context.launch<find_gaps>(element_wise::over(context.target, offsets.count), found, parts, shifts);
+      context.run(exclusive_scan, range{shifts, offsets.count}, shifts);
     }
-    labels.count >> 32 == 0 ? by_sorting_labels<unsigned>(context, labels, function, parts, args...)
-                            : by_sorting_labels<uint64_t>(context, labels, function, parts, args...);
+    context.launch<place_parts>(
+        element_wise::over(context.target, max_of(offsets.count, pads_later ? labels.count : 0)), found, parts,
+        static_cast<const uint64_t*>(shifts), columns);
   }
 
  private:
@@ -57,53 +207,6 @@ struct on_host<partition_by_verb> : host_verb {
     } else {
       return true;
     }
-  }
-
-  // A block's time grows with the rows for each warp that its table of counters has room for.
-  static bool suits_one_block(uint64_t rows, unsigned parts) {
-    constexpr unsigned rows_a_lane = 16;
-    const uint64_t warps = max_of(large_pool / sizeof(unsigned) / parts, 1) - 1;
-    return warps > 0 && rows <= min_of(warps * warp_size, partition_in_block::threads) * rows_a_lane;
-  }
-
-  template <class Labels, class Transform, size_t Columns>
-  static void by_multisplit(call_context& context, const Labels& labels, const Transform& function,
-                            const part_offsets& parts, raw_table<Columns> table) {
-    partition_pass pass =
-        detail::plan_pass(context.target, labels.count, 1, static_cast<double>(labels.count), parts.parts);
-    pass_arrays arrays;
-    arrays.make_room_for(pass);
-    arrays.take(context);
-    arrays.lend_to(pass);
-    auto* kept = context.take<unsigned char>(size_t{pass.tiles()} * sort_threads);
-
-    context.launch(label_parts<Labels, Transform>, {pass.chunks(), sort_threads}, labels, function, pass, kept);
-    detail::scan_counts(context, pass);
-    const size_t bytes = detail::with_stage(context.target, table, partition_tile, sizeof(tile_partition::storage));
-    context.launch(move_kept_to_parts<Columns>,
-                   {static_cast<unsigned>(ceil_div(labels.count, partition_tile)), mover_threads, bytes}, table, pass,
-                   kept, parts);
-  }
-
-  template <class Index, class Labels, class Transform, class... Args>
-  static void by_sorting_labels(call_context& context, const Labels& labels, const Transform& function,
-                                const part_offsets& parts, const Args&... args) {
-    const auto over = [&](uint64_t count) {
-      return detail::spread(context.target, count, 1, 256, context.target.sms * 256);
-    };
-    const size_t bounds = size_t{parts.parts} + 1;
-    const sorted_parts sorted{context.take<unsigned>(labels.count), labels.count, context.take<uint64_t>(bounds),
-                              context.take<uint64_t>(bounds)};
-    auto* origins = context.take<Index>(labels.count);
-    auto table = detail::as_raw_table(column{sorted.labels, sorted.labels}, column{position_iterator{}, origins});
-    detail::take_spares(context, table, labels.count);
-
-    context.launch(write_parts<Labels, Transform>, over(labels.count), labels, function, parts.parts, sorted.labels);
-    detail::radix_sort(context, table, labels.count, label_order{}, std::bit_width(parts.parts));
-    context.launch(measure_parts<>, over(bounds), sorted, parts);
-    context.run(exclusive_scan, range{sorted.places, bounds}, sorted.places);
-    context.launch(fetch_parts<Index, Args...>, over(max_of(labels.count, parts.parts)), sorted, origins, parts,
-                   args...);
   }
 };
 

@@ -1,149 +1,133 @@
-// A stable partition of each segment of a table, by a label for each row.
-//
-// A segment is cut into chunks of a few tiles, of which a block labels and counts one. The counts lie in the order of
-// segment, label and chunk, so one scan makes each the place where those rows go. Then a block moves each tile. So
-// neighbouring tiles move at the same time, and the sectors that they share are whole before they leave L2.
+// The partition pass of every sort and of partition_by. A block labels the rows of its tile, orders them by a
+// multisplit, and writes the tile back whole, with a table of where each bin lies in it. The next kernel gathers a bin
+// from all the tiles.
 #pragma once
 
-#include <cohort/partition/host/table.cuh>
-#include <cohort/transport/elements.cuh>
+#include <cohort/partition/host/multisplit.cuh>
+#include <cohort/partition/host/tile_mover.cuh>
 
 namespace cohort::detail {
 
-inline constexpr unsigned partition_items = 8;
-inline constexpr unsigned partition_tile = sort_threads * partition_items;
-inline constexpr unsigned most_ways = sort_threads / 2;
-inline constexpr unsigned most_tiles_a_chunk = 4;
+// A thread has up to 16 keys, of up to 128 bytes in all.
+template <class Key>
+struct pass_shape : tile_shape<block_threads(512), min_of(next_power_of_two(128 / sizeof(Key) + 1) / 2, 16)> {
+  // Runs have 32 rows on average, or more.
+  static constexpr unsigned most_bins = pass_shape::rows / 32;
+};
 
-// A thread's labels for one tile, a byte each. Rows past the end have the highest.
-using label_pack = uint64_t;
+// A list of tiles on the device.
+struct tile_list {
+  tile_span* tiles;
+  unsigned* count;
+};
 
-// Each warp has consecutive rows of a tile, striped over its lanes.
-template <unsigned Items = partition_items>
-COHORT_DEVICE unsigned partition_row(unsigned k) {
-  const unsigned rank = arch::thread_index().x;
-  return (rank / warp_size * Items + k) * warp_size + rank % warp_size;
+// The blocks share out a list, and sync between their calls of
+// `work(number, entry)`.
+template <class Entry, class Work>
+COHORT_DEVICE void for_each_entry(const Entry* entries, const unsigned* length, Work work) {
+  const unsigned count = *length;
+  COHORT_NO_UNROLL
+  for (unsigned number = arch::block_index().x; number < count; number += arch::grid_shape().x) {
+    const Entry entry = entries[number];
+    if (number >= arch::grid_shape().x) arch::sync_block_aligned();
+    work(number, entry);
+  }
 }
 
-// Consecutive parts of a table.
-struct segment_list {
-  uint64_t rows;
-  uint64_t* starts;  // one more than the segments; null if there is one segment
-
-  COHORT_DEVICE row_span operator[](unsigned s) const {
-    return starts == nullptr ? row_span{0, rows} : row_span{starts[s], starts[s + 1]};
-  }
+// What a pass works on, and what it leaves for each tile.
+struct pass_lists {
+  tile_list listed;
+  row_run* runs;
+  bin_span* bins;    // `most_bins` of them
+  uint64_t* begins;  // its first row
+  unsigned tile_rows;
 };
 
-struct chunk_place {
-  unsigned segment;
-  bool is_first;
-  row_span rows;
-  uint64_t* offsets;  // that of label w is `offsets[w * stride]`
-  unsigned stride;
-};
+// A `Labeller` has the `keys` of the table, and gives a tile's rows their labels. It has a `storage`, and each warp may
+// use its own counts and origins first. If it `drops` rows it labels them `most_bins`.
+template <class Labeller>
+struct partition_tiles : overlapping_kernel {
+  using keys = typename Labeller::keys;
+  using shape = pass_shape<typename keys::key>;
+  using split = multisplit<shape, shape::most_bins + (Labeller::drops ? 1 : 0)>;
+  static constexpr unsigned threads = shape::threads;
+  static constexpr unsigned blocks_an_sm = 2;
 
-// One pass over the table. Every segment has a chunk more than its rows could need, so chunks are numbered with no
-// scan.
-struct partition_pass {
-  segment_list segments;
-  unsigned segment_count;
-  unsigned ways;
-  unsigned chunk_shift;  // a chunk has 2^this rows
-  unsigned* segment_of_chunk;
-  label_pack* labels;  // `sort_threads` for each tile
-  uint64_t* offsets;
-  unsigned short* earlier;  // for each tile and label, the rows in the chunk's earlier tiles; or null
-  uint64_t* new_starts;     // of the `ways` parts of each segment
+  // The origins and the stage follow it. Two blocks just fit 196 KB, which on sm_90 leaves the L1 cache enough for the
+  // rows that are on their way; a little more makes a pass an eighth slower.
+  struct storage {
+    union {
+      typename split::storage splitting;
+      run_marks<shape> marks;
+    };
+    typename Labeller::storage labelling;
+    unsigned kept;
+  };
 
-  COHORT_HOST_DEVICE unsigned first_chunk(unsigned segment, uint64_t begin) const {
-    return static_cast<unsigned>(begin >> chunk_shift) + segment;
+  static size_t bytes_for(size_t rows, size_t staged_row_bytes) {
+    return bytes_before_stage<storage> + rows * (sizeof(origin) + staged_row_bytes);
   }
 
-  COHORT_HOST_DEVICE unsigned chunks() const { return first_chunk(segment_count, segments.rows); }
-
-  COHORT_DEVICE chunk_place place_of(unsigned chunk) const {
-    const unsigned segment = segment_count == 1 ? 0 : segment_of_chunk[chunk];
-    const row_span all = segments[segment];
-    const unsigned first = first_chunk(segment, all.begin);
-    const uint64_t begin = min_of(all.begin + (uint64_t{chunk - first} << chunk_shift), all.end);
-    return {segment,
-            chunk == first,
-            {begin, min_of(begin + (uint64_t{1} << chunk_shift), all.end)},
-            offsets + uint64_t{first} * ways + (chunk - first),
-            first_chunk(segment + 1, all.end) - first};
+  // A short table takes shorter tiles, so that more SMs share it.
+  static unsigned tile_rows(const device& target, uint64_t table_rows, unsigned wanted_tiles) {
+    unsigned rows =
+        detail::rows_that_fit<shape>(target, [](unsigned tried) { return bytes_for(tried, keys::staged_row_bytes); });
+    while (rows > shape::rows / 4 && rows > shape::warp_rows && table_rows <= uint64_t{rows} * wanted_tiles / 2)
+      rows /= 2;
+    return rows;
   }
 
-  COHORT_HOST_DEVICE unsigned tiles_a_chunk() const { return (1U << chunk_shift) / partition_tile; }
-  COHORT_HOST_DEVICE unsigned tiles() const { return chunks() * tiles_a_chunk(); }
-};
+  template <class Table>
+  static void launch(call_context& context, unsigned blocks, const Table& table, const Labeller& labeller,
+                     const pass_lists& lists, place to) {
+    context.launch<partition_tiles>(
+        {blocks, threads, bytes_for(lists.tile_rows, stage_layout<Table, keys::count>::row_bytes)}, table, labeller,
+        lists, to);
+  }
 
-// This thread's elements of a tile, through `convert`. The last stands in for those past the end.
-template <class Iterator, class Convert>
-COHORT_DEVICE auto read_tile(const Iterator& first, uint64_t begin, uint64_t end, Convert convert) {
-  const Iterator tile = detail::advanced(first, begin);
-  if (end - begin < partition_tile) {
-    return detail::generate<partition_items>([&](unsigned k) {
-      return convert(detail::read_element(tile, min_of(partition_row(k), static_cast<unsigned>(end - begin) - 1)), k);
+  template <class Table>
+  COHORT_DEVICE static void run(const Table& table, const Labeller& labeller, const pass_lists& lists, place to) {
+    auto* shared = cohort::dynamic_shared<storage>();
+    auto* origins = reinterpret_cast<origin*>(cohort::dynamic_shared<unsigned char>() + bytes_before_stage<storage>);
+    detail::for_each_entry(lists.listed.tiles, lists.listed.count, [&](unsigned number, const tile_span& tile) {
+      bin_span* bins = lists.bins + size_t{number} * shape::most_bins;
+      const unsigned thread = shape::thread();
+      if (thread == 0) lists.begins[number] = tile.begin;
+      if (tile.count == 0) {
+        if (thread < shape::most_bins) bins[thread] = {};
+        return;
+      }
+      const in_one_segment segment{tile.begin - tile.segment_begin};
+      const gathered_rows<shape> rows(tile, lists.runs, shared->marks);
+      if (tile.is_gathered()) shape::sync();
+      const tile_mover<shape, Table, keys::count, in_one_segment> mover(
+          table, tile, rows, other_than(to), segment, reinterpret_cast<unsigned char*>(origins + lists.tile_rows),
+          lists.tile_rows);
+
+      const auto labels = labeller(tile, mover, {shared->labelling, shared->splitting.counts[0], origins});
+      mover.start_values();
+      const bin_span bin = split::template run<rank_by::checked_atomics>(
+          shared->splitting, labels, tile.count, origins, [](unsigned k) { return origin::bits_for(shape::slot(k)); });
+
+      unsigned count = tile.count;
+      if constexpr (Labeller::drops) {
+        if (thread == shape::most_bins) shared->kept = bin.begin;
+        shape::sync();
+        count = shared->kept;
+      }
+      const auto cut = [&](unsigned slot) { return static_cast<unsigned short>(min_of(slot, count)); };
+      if (thread < shape::most_bins) bins[thread] = {cut(bin.begin), cut(bin.end)};
+      mover.leave({origins, count, to});
     });
   }
-  const auto next = static_cast<unsigned>(min_of(end - begin - partition_tile, partition_tile));
-  detail::prefetch_elements(arch::thread_index().x, tile, partition_tile, next);
-  return detail::generate<partition_items>([&, own = detail::advanced(tile, partition_row(0))](unsigned k) {
-    return convert(detail::read_element(own, uint64_t{k} * warp_size), k);
-  });
-}
+};
 
-// Whether a row may have the label `ways`, and is then left out. So are the rows past the end.
-enum class dropping : unsigned char { never, by_label };
-
-// The body of a kernel that labels: `labels_at(begin)` gives this thread's labels for the tile that starts there.
-template <dropping Drops = dropping::never, class Labels>
-COHORT_DEVICE void label_chunk(const partition_pass& pass, unsigned chunk, const chunk_place& place, Labels labels_at) {
-  constexpr unsigned counters = most_tiles_a_chunk * most_ways;
-  auto* all_counts = reinterpret_cast<unsigned*>(arch::static_shared<partition_pass, counters * sizeof(unsigned)>());
-  const block_of<sort_threads> block;
-  const unsigned rank = block.thread_rank();
-  detail::write_cell(all_counts + 2 * rank, uint64_t{0});
-  static_assert(counters == 2 * sort_threads);
-  block.sync();
-  const uint64_t first_tile = uint64_t{chunk} * pass.tiles_a_chunk();
-  label_pack* packs = pass.labels + first_tile * sort_threads + rank;
-  unsigned* counts = all_counts;
-  COHORT_NO_UNROLL
-  for (uint64_t begin = place.rows.begin; begin < place.rows.end;
-       begin += partition_tile, packs += sort_threads, counts += most_ways) {
-    cuda::std::array<unsigned, partition_items> labels = labels_at(begin);
-    if (Drops == dropping::never && place.rows.end - begin < partition_tile) {
-      COHORT_UNROLL
-      for (unsigned k = 0; k < partition_items; ++k) {
-        if (partition_row(k) >= static_cast<unsigned>(place.rows.end - begin)) labels[k] = pass.ways - 1;
-      }
-    }
-    COHORT_UNROLL
-    for (unsigned k = 0; k < partition_items; ++k) {
-      if (Drops == dropping::never || labels[k] < pass.ways) {
-        arch::atomic_add(counts + labels[k], 1U);
-      } else {
-        labels[k] = 0;
-      }
-    }
-    *packs = detail::from_bytes<label_pack>(detail::generate<partition_items / 4>([&](unsigned w) {
-      return labels[4 * w] + (labels[4 * w + 1] << 8) + (labels[4 * w + 2] << 16) + (labels[4 * w + 3] << 24);
-    }));
-  }
-  block.sync();
-  if (rank >= pass.ways) return;
-  unsigned total = 0;
-  COHORT_NO_UNROLL
-  for (unsigned tile = 0; tile < pass.tiles_a_chunk(); ++tile) {
-    if (pass.earlier != nullptr)
-      pass.earlier[(first_tile + tile) * pass.ways + rank] = static_cast<unsigned short>(total);
-    total += all_counts[tile * most_ways + rank];
-  }
-  const auto past_end = static_cast<unsigned>(place.rows.begin - place.rows.end) % partition_tile;
-  place.offsets[uint64_t{rank} * place.stride] =
-      total - (Drops == dropping::never && rank + 1 == pass.ways ? past_end : 0);
-}
+// The shared memory that a labeller gets.
+template <class Storage>
+struct label_memory {
+  Storage& own;
+  void* counts;   // a word for each warp and bin
+  void* origins;  // as many bytes
+};
 
 }  // namespace cohort::detail

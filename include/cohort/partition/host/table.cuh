@@ -1,285 +1,250 @@
-// The arrays of a table as bytes, so that one kernel moves columns of any types, and how a block moves a tile of them.
+// The columns of a table that is partitioned or sorted from the host. Each is read from a source, passes through up to
+// two copies, and is written to a sink. Elements travel as bytes, so columns of one size share their kernels.
 #pragma once
 
-#include <cohort/arch/async_copy.cuh>
-#include <cohort/gpu/kernel.cuh>
+#include <cohort/gpu/call.cuh>
 #include <cohort/move/columns.cuh>
 
 namespace cohort::detail {
 
-inline constexpr unsigned sort_threads = block_threads(512);
-
-struct row_span {
-  uint64_t begin;
-  uint64_t end;
+template <size_t Size, size_t Alignment>
+struct COHORT_MAY_ALIAS raw_element {
+  alignas(Alignment) unsigned_of<min_of(Alignment, 4)> words[Size / min_of(Alignment, 4)];
 };
 
-struct raw_column {
-  const unsigned char* from;  // null stands for the positions from `first_position` on
-  unsigned char* to;
-  unsigned char* spare;  // as long as `to`
-  unsigned size;         // of an element
-  unsigned word;         // the widest access that all three are aligned for, of up to 16 bytes
+template <class T>
+using raw_t = raw_element<sizeof(T), min_of(alignof(T), arch::vector_bytes)>;
 
-  // Its place in a block's stage. The columns of a batch are there together, and the first of a batch is at 0.
-  unsigned staged_at = 0;
-  bool counts_in_segment = false;  // whether those positions start again in each segment
-  uint64_t first_position = 0;
-
-  COHORT_HOST_DEVICE bool is_word() const { return word == size && size <= sizeof(uint64_t); }
-  COHORT_HOST_DEVICE bool is_staged() const { return is_word() && from != nullptr; }
-  COHORT_HOST_DEVICE bool starts_batch() const { return staged_at == 0; }
+// A source or sink that is not an array of `T`s. One that is, is a pointer to raw elements.
+template <class T, class Iterator>
+struct converted {
+  Iterator first;
 };
 
-// Whether a column can move as bytes: from an array to one of its type, or from `positions` to integers.
-template <class From, class To, class T = cuda::std::remove_pointer_t<start_t<To>>>
-concept moves_as_bytes = is_writable_pointer<start_t<To>> &&
-                         (one_of<start_t<From>, T*, const T*> ||
-                          (is_same_v<start_t<From>, position_iterator> && integer<T> && sizeof(T) <= sizeof(uint64_t)));
+// In the place of a source: each row's position in its segment.
+struct segment_positions : position_iterator {};
 
-template <class From, class To>
-  requires moves_as_bytes<From, To>
-raw_column as_raw_column(const column<From, To>& c) {
-  auto* to = detail::start_of(c.to);
-  detail::require_plain_bytes<copyable_t<decltype(*to)>>();
-  raw_column raw{nullptr, reinterpret_cast<unsigned char*>(to), nullptr, sizeof(*to), 0};
-  if constexpr (is_same_v<start_t<From>, position_iterator>) {
-    raw.first_position = detail::start_of(c.from).first;
-  } else {
-    raw.from = reinterpret_cast<const unsigned char*>(detail::start_of(c.from));
-  }
-  const size_t addresses = reinterpret_cast<size_t>(raw.from) | reinterpret_cast<size_t>(raw.to);
-  raw.word = static_cast<unsigned>(gcd(addresses, gcd(sizeof(*to), arch::vector_bytes)));
-  return raw;
+template <class Raw>
+COHORT_DEVICE Raw read_source(const Raw* source, uint64_t row, uint64_t /*in_segment*/) {
+  return source[row];
 }
 
-// In a sort, the first column holds the keys.
-template <size_t Columns>
-using raw_table = cuda::std::array<raw_column, Columns>;
-
-// Whether an argument is a column whose rows go anywhere.
-template <class Arg>
-inline constexpr bool is_kept_column = false;
-
-template <class From, class To>
-inline constexpr bool is_kept_column<column<From, To>> = !discarded<To>;
-
-// The table of those among some arguments.
-template <class... Args>
-auto as_raw_table(const Args&... args) {
-  raw_table<(size_t{is_kept_column<Args>} + ... + 0)> table{};
-  [[maybe_unused]] size_t filled = 0;
-  [[maybe_unused]] const auto add = [&]<class Arg>([[maybe_unused]] const Arg& arg) {
-    if constexpr (is_kept_column<Arg>) table[filled++] = detail::as_raw_column(arg);
-  };
-  (add(args), ...);
-  return table;
+template <class T, class Iterator>
+COHORT_DEVICE raw_t<T> read_source(const converted<T, Iterator>& source, uint64_t row, uint64_t in_segment) {
+  const uint64_t at = is_same_v<Iterator, segment_positions> ? in_segment : row;
+  return detail::from_bytes<raw_t<T>>(detail::convert<T>(detail::read_element(source.first, at)));
 }
 
-// Gives the columns their places in a stage for tiles of `rows`, and returns its size: at most `budget`, or one column.
-template <size_t Columns>
-size_t plan_stage(raw_table<Columns>& table, unsigned rows, size_t budget) {
-  size_t used = 0;
-  size_t most = 0;
-  for (raw_column& c : table) {
-    const size_t bytes = (c.is_staged() ? size_t{rows} * c.size : 0) + arch::vector_bytes;
-    if (c.is_staged() && used + bytes > budget) used = 0;
-    c.staged_at = static_cast<unsigned>(used);
-    used += bytes;
-    most = max_of(most, used);
-  }
-  return most;
+template <class T, class Iterator>
+COHORT_DEVICE void write_sink(const converted<T, Iterator>& sink, uint64_t row, const raw_t<T>& element) {
+  detail::write_element(sink.first, row, detail::from_bytes<T>(element));
 }
 
-// The shared memory of a block that keeps `own` bytes before its stage. Two blocks of `sort_threads` are to fit an SM.
-template <size_t Columns>
-size_t with_stage(const device& target, raw_table<Columns>& table, unsigned rows, size_t own) {
-  constexpr size_t reserved = 1024;
-  const size_t most = rows > 8 * sort_threads ? target.shared_bytes_a_block : target.shared_bytes_an_sm / 2 - reserved;
-  return own + detail::plan_stage(table, rows, max_of(most, own) - own);
+// Where a column's rows are. The last partition pass writes the spare copy, and passes alternate between the two.
+enum class place : unsigned char { user, copy, spare };
+
+COHORT_CONSTEXPR place written_by_pass(unsigned passes_left) {
+  return passes_left % 2 == 1 ? place::spare : place::copy;
 }
 
-template <size_t Bytes>
-COHORT_DEVICE void copy_cells(unsigned char* to, const unsigned char* from, unsigned bytes) {
-  COHORT_NO_UNROLL
-  for (unsigned at = 0; at < bytes; at += Bytes) detail::write_cell(to + at, detail::read_cell<cell<Bytes>>(from + at));
-}
+COHORT_CONSTEXPR place other_than(place copy) { return copy == place::copy ? place::spare : place::copy; }
 
-// Row `row` of `from` becomes row `target` of `to`.
-COHORT_DEVICE void copy_row(const raw_column& c, unsigned char* to, uint64_t target, const unsigned char* from,
-                            uint64_t row) {
-  to += target * c.size;
-  from += row * c.size;
-  if (c.word == 16) {
-    copy_cells<16>(to, from, c.size);
-  } else if (c.word >= 4) {
-    copy_cells<4>(to, from, c.size);
-  } else {
-    copy_cells<1>(to, from, c.size);
-  }
-}
+// A sink or copy that is null is not written.
+template <class Raw, class Source, class Sink>
+struct table_column {
+  using raw = Raw;
 
-// A position into row `row` of `to`.
-COHORT_DEVICE void write_position_to(const raw_column& c, unsigned char* to, uint64_t row, uint64_t position) {
-  to += row * c.size;
-  if (c.size == sizeof(unsigned)) return detail::write_cell(to, static_cast<unsigned>(position));
-  copy_cells<1>(to, reinterpret_cast<const unsigned char*>(&position), c.size);
-}
+  Source source;
+  Sink sink;
+  Raw* copy;
+  Raw* spare;
 
-// Which of a column's arrays gets the rows. It may be their source.
-enum class destination : unsigned char { output, spare };
+  static constexpr bool has_array_as_sink = cuda::std::is_pointer_v<Sink>;
 
-// Moves `count` rows from `begin` on. They come into shared memory in order while the block works out their route, and
-// leave it in the order of their targets. Elements that are no single word are fetched from global memory instead.
-//
-// The rows leave from slots, which are striped over the block. A route says, for each of a thread's `items` slots,
-// which row of the tile it has, `origin(k)`, and what to add to the slot's number for its row of the table, `shift(k)`.
-template <class Block, size_t Columns>
-class moving_tile {
- public:
-  // The stage must be free.
-  COHORT_DEVICE moving_tile(const raw_table<Columns>& table, unsigned char* stage, uint64_t begin, unsigned count,
-                            destination where = destination::output)
-      : table_(table), stage_(stage), begin_(begin), count_(count), leaving_(count), where_(where) {
-    start_batch(0);
-  }
+  COHORT_DEVICE Raw* copy_at(place where) const { return where == place::copy ? copy : spare; }
 
-  // The keys and the rest of the first batch are there after this, which syncs.
-  COHORT_DEVICE static void arrive() {
-    arch::await_copies();
-    Block{}.sync();
-  }
-
-  template <class Key>
-  COHORT_DEVICE const Key* keys() const {
-    return reinterpret_cast<const Key*>(staged(table_[0]));
-  }
-
-  // Where a route drops some rows.
-  COHORT_DEVICE void keep_only(unsigned rows) { leaving_ = rows; }
-
-  // Comes after `arrive`. The stage is free after the block's next sync.
-  template <class Route>
-  COHORT_DEVICE void leave(const Route& route) const {
-    COHORT_NO_UNROLL
-    for (unsigned number = 0; number < Columns; ++number) {
-      const raw_column& c = table_[number];
-      if (number > 0 && c.starts_batch()) {
-        Block{}.sync();
-        start_batch(number);
-        arrive();
-      }
-      if (!c.is_word()) {
-        write_rows(c, route);
-      } else if (c.size == 4) {
-        write_words<4>(c, route);
-      } else if (c.size == 8) {
-        write_words<8>(c, route);
-      } else if (c.size == 2) {
-        write_words<2>(c, route);
-      } else {
-        write_words<1>(c, route);
-      }
+  // Null for a sink that is no array.
+  COHORT_DEVICE Raw* array_at(place where) const {
+    if (where != place::user) return copy_at(where);
+    if constexpr (cuda::std::is_pointer_v<Sink>) {
+      return sink;
+    } else {
+      return nullptr;
     }
+  }
+
+  COHORT_DEVICE Raw read(place where, uint64_t row) const {
+    return where == place::user ? detail::read_source(source, row, 0) : copy_at(where)[row];
+  }
+
+  COHORT_DEVICE void write(place where, uint64_t row, const Raw& element) const {
+    if (Raw* array = array_at(where)) {
+      array[row] = element;
+    } else if constexpr (!cuda::std::is_pointer_v<Sink>) {
+      if (where == place::user) detail::write_sink(sink, row, element);
+    }
+  }
+};
+
+template <class Indices, class... Columns>
+struct table;
+
+template <size_t... I, class... Columns>
+struct table<index_sequence<I...>, Columns...> : zip_field<I, Columns>... {
+  static constexpr size_t column_count = sizeof...(Columns);
+
+  COHORT_CONSTEXPR static size_t size_of([[maybe_unused]] size_t column) {
+    return ((I == column ? sizeof(typename Columns::raw) : 0) + ... + 0);
+  }
+
+  // Calls `visit(column)` for each in turn.
+  template <class Visit>
+  COHORT_DEVICE void for_each([[maybe_unused]] Visit visit) const {
+    (visit(detail::field_of<I>(*this)), ...);
+  }
+
+  // One thread moves a row from one of the copies.
+  COHORT_DEVICE void move_row(place from, uint64_t row, place to, uint64_t target) const {
+    for_each([&](const auto& c) { c.write(to, target, c.copy_at(from)[row]); });
+  }
+};
+
+template <class... Columns>
+using table_of = table<cuda::std::index_sequence_for<Columns...>, Columns...>;
+
+// The columns of several tables side by side.
+template <class Table>
+Table join_tables(const Table& only) {
+  return only;
+}
+
+template <size_t... I, class... A, size_t... J, class... B, class... Rest>
+auto join_tables(const table<index_sequence<I...>, A...>& a, const table<index_sequence<J...>, B...>& b,
+                 const Rest&... rest) {
+  const table<index_sequence<I..., (sizeof...(I) + J)...>, A..., B...> both{{detail::field_of<I>(a)}...,
+                                                                            {detail::field_of<J>(b)}...};
+  if constexpr (sizeof...(Rest) == 0) {
+    return both;
+  } else {
+    return detail::join_tables(both, rest...);
+  }
+}
+
+// Wider elements, unless they are keys, do not pass through shared memory, and so cannot move in place.
+inline constexpr size_t widest_staged = 8;
+
+// The keys of a table are its first column, or a tuple of its first `Fields`.
+template <class Key, size_t Fields>
+struct key_columns {
+  using key = Key;
+  static constexpr size_t count = Fields;
+  static constexpr size_t staged_row_bytes = max_of(sizeof(Key), widest_staged);  // at most
+
+  template <class... Raw>
+  COHORT_DEVICE static Key join(const Raw&... fields) {
+    return join(cuda::std::index_sequence_for<Raw...>{}, fields...);
+  }
+
+  template <class Table>
+  COHORT_DEVICE static Key read(const Table& rows, place where, uint64_t row) {
+    return read(cuda::std::make_index_sequence<Fields>{}, rows, where, row);
   }
 
  private:
-  COHORT_DEVICE static unsigned slot(unsigned k) { return k * Block{}.size() + Block{}.thread_rank(); }
-
-  COHORT_DEVICE unsigned char* target_of(const raw_column& c) const {
-    unsigned char* to = where_ == destination::output ? c.to : c.spare;
-    arch::assume(arch::is_global(to));
-    return to;
-  }
-
-  // Where elements that are not staged are read, since they cannot move in place.
-  COHORT_DEVICE unsigned char* stand_in(const raw_column& c) const {
-    return c.from != target_of(c) ? nullptr : where_ == destination::output ? c.spare : c.to;
-  }
-
-  // The rows are aligned in the stage as they are in the table.
-  COHORT_DEVICE unsigned char* staged(const raw_column& c) const {
-    const auto address = static_cast<unsigned>(reinterpret_cast<size_t>(c.from) + begin_ * c.size);
-    return stage_ + (c.staged_at + address % static_cast<unsigned>(arch::vector_bytes));
-  }
-
-  COHORT_DEVICE void start_batch(unsigned first) const {
-    COHORT_NO_UNROLL
-    for (unsigned number = first; number < Columns && (number == first || !table_[number].starts_batch()); ++number) {
-      const raw_column& c = table_[number];
-      if (c.is_staged()) {
-        start_column(c);
-      } else if (unsigned char* copy = stand_in(c)) {
-        COHORT_NO_UNROLL
-        for (unsigned row = Block{}.thread_rank(); row < count_; row += Block{}.size())
-          detail::copy_row(c, copy, begin_ + row, c.from, begin_ + row);
-      }
-    }
-  }
-
-  COHORT_DEVICE void start_column(const raw_column& c) const {
-    constexpr auto vector = static_cast<unsigned>(arch::vector_bytes);
-    const unsigned char* from = c.from + begin_ * c.size;
-    unsigned char* to = staged(c);
-    const unsigned rank = Block{}.thread_rank();
-    const unsigned bytes = count_ * c.size;
-    const unsigned head = min_of(static_cast<unsigned>(0 - reinterpret_cast<size_t>(from)) % vector, bytes);
-    const unsigned whole = (bytes - head) / vector * vector;
-    COHORT_NO_UNROLL
-    for (unsigned at = head + rank * vector; at < head + whole; at += Block{}.size() * vector)
-      arch::start_copy<vector>(to + at, from + at);
-
-    // What lies before the first vector and after the last.
-    const unsigned loose = c.size >= 4 ? 4 * rank : rank;
-    if (loose >= bytes - whole) return;
-    const unsigned at = loose < head ? loose : loose + whole;
-    if (c.size >= 4) {
-      arch::start_copy<4>(to + at, from + at);
+  template <size_t... I, class... Raw>
+  COHORT_DEVICE static Key join(index_sequence<I...> /*fields*/, const Raw&... fields) {
+    if constexpr (Fields == 1) {
+      return detail::from_bytes<Key>(fields...);
     } else {
-      to[at] = from[at];
+      return Key(detail::from_bytes<field_t<I, Key>>(fields)...);
     }
   }
 
-  template <size_t Bytes, class Route>
-  COHORT_DEVICE void write_words(const raw_column& c, const Route& route) const {
-    using word = cell<Bytes>;
-    const auto write_all = [&, to = reinterpret_cast<word*>(target_of(c)) + slot(0)](auto value_at) {
-      const auto write = [&](unsigned k) { (to + route.shift(k))[k * Block{}.size()] = value_at(route.origin(k)); };
-      if constexpr (!Route::is_mostly_full) {
-        COHORT_UNROLL
-        for (unsigned k = 0; k < Route::items; ++k) {
-          if (slot(k) < leaving_) write(k);
-        }
-      } else if (leaving_ == Route::items * Block{}.size()) {
-        COHORT_UNROLL
-        for (unsigned k = 0; k < Route::items; ++k) write(k);
+  template <size_t... I, class Table>
+  COHORT_DEVICE static Key read(index_sequence<I...> /*fields*/, const Table& rows, place where, uint64_t row) {
+    return join(detail::field_of<I>(rows).read(where, row)...);
+  }
+};
+
+// A zip gives a column for each of its arrays, unless the other side has the tuples in one.
+template <class From, class To>
+concept splits_into_fields = is_zip<From> && (is_zip<To> || discarded<To>);
+
+// Runs are numbered in 32 bits.
+inline void check_table_length(const host_checks& checks, uint64_t rows) {
+  COHORT_RULE(checks, rows <= uint64_t{1} << 35, "whole_gpu sorts and partitions up to 2^35 rows; split the table");
+}
+
+// Makes the columns of a table of `rows`, with the copies that its passes need.
+struct table_builder {
+  call_context& context;
+  uint64_t rows;
+  bool needs_copy;
+  bool needs_spare;
+  bool sink_may_be_copy;
+
+  template <class From, class To>
+  auto columns(const From& from, const To& to) const {
+    if constexpr (splits_into_fields<From, To>) {
+      return fields(from, to, typename From::indices{});
+    } else {
+      // Positions travel in the type of their destination.
+      constexpr bool numbers_rows = cuda::std::is_base_of_v<position_iterator, From> && integer<iterated_t<To>>;
+      return single<iterated_t<conditional_t<numbers_rows, To, From>>>(from, to);
+    }
+  }
+
+  // The same for any argument of a call. Most give no columns.
+  template <class Arg>
+  table_of<> operator()(const Arg& /*arg*/) const {
+    return {};
+  }
+
+  template <class From, class To>
+    requires(!discarded<To>)
+  auto operator()(const column<From, To>& c) const {
+    return columns(detail::start_of(c.from), detail::start_of(c.to));
+  }
+
+ private:
+  template <class From, class To, size_t... I>
+  auto fields(const From& from, const To& to, index_sequence<I...> /*fields*/) const {
+    if constexpr (discarded<To>) {
+      return detail::join_tables(single<field_t<I, iterated_t<From>>>(detail::field_of<I>(from), to)...);
+    } else {
+      detail::require_same_fields<iterated_t<To>, iterated_t<From>>();
+      return detail::join_tables(
+          single<field_t<I, iterated_t<From>>>(detail::field_of<I>(from), detail::field_of<I>(to))...);
+    }
+  }
+
+  template <class T, class From, class To>
+  auto single(const From& from, const To& to) const {
+    detail::require_plain_bytes<T>();
+
+    using raw = raw_t<T>;
+    const auto source = [&] {
+      if constexpr (one_of<From, T*, const T*>) {
+        return reinterpret_cast<const raw*>(from);
       } else {
-        COHORT_NO_UNROLL
-        for (unsigned k = 0; slot(k) < leaving_; ++k) write(k);
+        return converted<T, From>{from};
       }
-    };
-    if (c.from == nullptr) {
-      write_all([first = c.first_position + begin_](unsigned row) { return detail::from_bytes<word>(first + row); });
-    } else {
-      write_all([from = reinterpret_cast<const word*>(staged(c))](unsigned row) { return from[row]; });
-    }
+    }();
+    raw* copy = nullptr;
+    const auto sink = [&] {
+      if constexpr (is_same_v<To, T*>) {
+        return copy = reinterpret_cast<raw*>(to);
+      } else if constexpr (discarded<To>) {
+        return copy;
+      } else {
+        return converted<T, To>{to};
+      }
+    }();
+    if (!is_same_v<To, T*> || !sink_may_be_copy) copy = needs_copy ? context.take<raw>(rows) : nullptr;
+    raw* spare = needs_spare || sizeof(T) > widest_staged ? context.take<raw>(rows) : nullptr;
+    using made = table_column<raw, remove_cvref_t<decltype(source)>, remove_cvref_t<decltype(sink)>>;
+    return table_of<made>{{made{source, sink, copy, spare}}};
   }
-
-  template <class Route>
-  COHORT_DEVICE void write_rows(const raw_column& c, const Route& route) const {
-    const unsigned char* copy = stand_in(c);
-    COHORT_NO_UNROLL
-    for (unsigned k = 0; slot(k) < leaving_; ++k)
-      detail::copy_row(c, target_of(c), route.shift(k) + slot(k), copy == nullptr ? c.from : copy,
-                       begin_ + route.origin(k));
-  }
-
-  const raw_table<Columns>& table_;
-  unsigned char* stage_;
-  uint64_t begin_;
-  unsigned count_;
-  unsigned leaving_;
-  destination where_;
 };
 
 }  // namespace cohort::detail

@@ -3,9 +3,9 @@
 // level, where the segment is shorter. A segment that is not long is finished by one group.
 #pragma once
 
-#include <cohort/partition/host/table.cuh>
 #include <cohort/ragged/forms.cuh>
 #include <cohort/select/top_k.cuh>
+#include <cohort/sort/host/lists.cuh>
 
 namespace cohort::detail {
 

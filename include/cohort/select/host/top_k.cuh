@@ -1,6 +1,7 @@
 // top_k from the host: which groups take the segments at each level, or for a large k a sort.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cohort/move/host.cuh>
 #include <cohort/select/host/levels.cuh>

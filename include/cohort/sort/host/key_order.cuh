@@ -1,74 +1,92 @@
-// The order that a call's options give its keys, for the kernels of a whole sort.
+// The order that a call's options give its keys, for the kernels of a sort from the host.
 #pragma once
 
 #include <cohort/partition/host/table.cuh>
-#include <cohort/sort/argsort.cuh>
+#include <cohort/sort/options.cuh>
 
 namespace cohort::detail {
 
-// A block that sorts a tile has `sort_threads`, or twice as many.
-using sort_block = this_block<hierarchy<max_block_size<2 * sort_threads>>>;
-
-// A key with its row: no two are equal, so no distribution of keys can crowd between two of them.
+// The bits of an unsigned integer that compares as the key does, or more than 64 if there is none.
 template <class Key>
-struct splitter {
-  words_of<Key> key;
-  uint64_t row;
-};
+inline constexpr size_t code_bits = radix_key<Key> ? 8 * sizeof(Key) : 65;
 
-// `Comparison` is a `by` and `Field` is `bits`, or either is `no_option`.
-template <class Key, class Comparison, class Field>
-struct key_order {
-  using key = Key;
-  static constexpr bool by_user = !is_same_v<Comparison, no_option>;
+template <class... Fields>
+inline constexpr size_t code_bits<cuda::std::tuple<Fields...>> = ((radix_key<Fields> ? code_bits<Fields> : 65) + ...);
 
-  // A block sorts so many keys a thread at once, in 96 bytes.
-  static constexpr auto items =
-      static_cast<unsigned>(min_of(next_power_of_two(max_of(96 / sizeof(tagged<Key>), 1) + 1) / 2, 8));
-  using held_keys = cuda::std::array<Key, items>;
-  using origins = cuda::std::array<unsigned, items>;
+// Keys that are ordered by such a code. `Reversed` has a bit for each field that descends, and `Field` is `bits` or
+// `no_option`.
+template <class Keys, uint64_t Reversed, class Field>
+struct code_order {
+  using keys = Keys;
+  using key = typename Keys::key;
+  using code = conditional_t<code_bits<key> <= 32, unsigned, uint64_t>;
+  static constexpr bool has_code = true;
+  static constexpr bool may_be_narrow = code_bits<key> <= 16 || !is_same_v<Field, no_option>;
 
-  // Whether the order is that of a code of at most 16 bits: always, or for some `bits`.
-  static constexpr bool is_narrow = !by_user && sizeof(Key) <= 2;
-  static constexpr bool may_be_narrow = is_narrow || !is_same_v<Field, no_option>;
-
-  Comparison comparison;
   Field field;
-  bool descending;
+  code flip;  // all the code's bits if the keys descend
 
-  // Sorts the first `count` of a block's striped keys, in the launch's dynamic shared memory.
-  COHORT_DEVICE origins sort_tile(held_keys& keys, unsigned count) const {
-    origins from{};
-    cohort::argsort(sort_block{}, keys, from, comparison, field, descending_if{descending}, valid{count}, striped,
-                    scratch{cuda::std::span{cohort::dynamic_shared(), arch::dynamic_shared_bytes()}});
-    return from;
-  }
+  code_order(const Field& compared, bool descending)
+      : field(compared), flip(descending && width() > 0 ? ~code{0} >> (8 * sizeof(code) - width()) : 0) {}
 
-  // How many low bits of a code can differ.
   [[nodiscard]] unsigned width() const {
     if constexpr (is_same_v<Field, no_option>) {
-      return 8 * sizeof(Key);
+      return code_bits<key>;
     } else {
       return static_cast<unsigned>(field.last - field.first);
     }
   }
 
-  COHORT_DEVICE ordered_t<Key> code_of(const Key& value) const {
-    if constexpr (is_same_v<Field, no_option>) {
-      return detail::invert_if<Key>(detail::to_ordered(value), descending);
+  COHORT_DEVICE code operator()(const key& value) const {
+    if constexpr (has_fields<key>) {
+      return join(value, field_indices<key>{}) ^ flip;
+    } else if constexpr (is_same_v<Field, no_option>) {
+      return detail::to_ordered(value) ^ flip;
     } else {
-      return detail::invert_if<Key>(detail::bits_of_key(value, field), descending);
+      return detail::bits_of_key(value, field) ^ flip;
     }
   }
 
-  COHORT_DEVICE bool before(const Key& a, const Key& b) const {
-    if constexpr (by_user) {
-      auto less = comparison.less;
-      return detail::is_before(less, detail::choose(descending, b, a), detail::choose(descending, a, b));
-    } else {
-      return code_of(a) < code_of(b);
-    }
+  COHORT_DEVICE bool before(const key& a, const key& b) const { return (*this)(a) < (*this)(b); }
+
+ private:
+  template <size_t... I>
+  COHORT_DEVICE static code join(const key& value, index_sequence<I...> /*fields*/) {
+    code joined = 0;
+    ((joined =
+          joined << 1 << (code_bits<field_t<I, key>> - 1) |
+          detail::invert_if<field_t<I, key>>(detail::to_ordered(cuda::std::get<I>(value)), (Reversed >> I & 1U) != 0)),
+     ...);
+    return joined;
   }
 };
+
+// Any other keys.
+template <class Keys, class Less>
+struct comparison_order {
+  using keys = Keys;
+  using key = typename Keys::key;
+  static constexpr bool has_code = false;
+  static constexpr bool may_be_narrow = false;
+
+  mutable Less less;
+  bool descending;
+
+  COHORT_DEVICE bool before(const key& a, const key& b) const {
+    return detail::is_before(less, detail::choose(descending, b, a), detail::choose(descending, a, b));
+  }
+};
+
+template <class Keys, class... Options>
+auto key_order_for(const Options&... options) {
+  using given = order_in<typename Keys::key, Options...>;
+  if constexpr (!given::is_users && code_bits<typename Keys::key> <= 64) {
+    const auto field = detail::pick<kinds::bit_range>(options..., no_option{});
+    return code_order<Keys, given::fields, remove_cvref_t<decltype(field)>>(field, given::descends(options...));
+  } else {
+    const auto comparison = given::comparison_in(options...);
+    return comparison_order<Keys, decltype(comparison.less)>{comparison.less, given::descends(options...)};
+  }
+}
 
 }  // namespace cohort::detail

@@ -1,180 +1,312 @@
-// The work of a sort within segments, which only the device can list.
+// The work lists of a sample sort, and the kernels that fill them without looking at any key.
 //
-// The rows are cut into windows a little shorter than a tile. The segments that start in a window are sorted together,
-// except for the last if it does not fit. That one is a part of its own, or if it is longer than a tile it is
-// partitioned, as a whole table would be, into parts and shorter segments.
+// A bucket is rows that a pass partitions: a long segment, or a bin of the pass before. A part is rows that one block
+// sorts: neighbouring bins of the last pass, or neighbouring short segments. A segment that needs fewer passes than the
+// longest joins late, so that all are in the same copy of the table.
 #pragma once
 
-#include <cohort/partition/host/pass.cuh>
+#include <cohort/partition/host/runs.cuh>
 #include <cohort/ragged/forms.cuh>
-#include <cohort/scan/scan.cuh>
+#include <cohort/sort/host/tile_segments.cuh>
 
 namespace cohort::detail {
 
-// So many passes have moved the rows, which says in which array they are.
-struct listed_part {
-  row_span rows;
-  unsigned passes;
-};
+// Enough for the longest table with the widest keys.
+inline constexpr unsigned most_passes = device::is_simulated ? 8 : 6;
 
-struct long_segment {
-  row_span rows;
-  unsigned ways;
-  unsigned first_tile;
+struct bucket {
+  uint64_t begin;
+  uint64_t size;
+  index_span tiles;
+  index_span parent;  // the tiles that it is a bin of, or none
+  unsigned bin;
   unsigned first_splitter;
-  uint64_t first_offset;
-
-  COHORT_DEVICE unsigned tiles() const {
-    return static_cast<unsigned>(ceil_div(rows.end - rows.begin, partition_tile));
-  }
+  unsigned bins;
 };
 
-// What the segments of one pass have taken of its arrays.
-struct pass_counts {
-  unsigned segments;
-  unsigned tiles;
-  unsigned splitters;
-  uint64_t offsets;
+// The tag of a part.
+enum part_kind : unsigned { one_segment, short_segments, to_be_merged };
+
+struct row_span {
+  uint64_t begin;
+  uint64_t end;
 };
 
-inline constexpr unsigned most_listed_passes = 12;
-
-// All zero at the start.
+// All are 0 at the start.
 struct list_counts {
-  unsigned is_refused;  // for bad offsets, which leaves every list empty
+  struct of_pass {
+    unsigned buckets;
+    unsigned tiles;
+    unsigned splitters;
+  };
+
+  uint64_t long_rows;
   unsigned parts;
-  unsigned declined;
-  pass_counts of_pass[most_listed_passes];
+  unsigned overlong;
+  of_pass passes[most_passes];
 };
 
-struct work_lists {
-  list_counts* counts;
-  unsigned* heads;    // a bit for each row that starts a segment; zero at the start
-  row_span* windows;  // zero at the start
-  listed_part* parts;
-  long_segment* segments;  // `most_segments` for even passes, and as many for odd ones
-  unsigned window_count;
-  unsigned most_segments;
-  unsigned most_parts;
-  unsigned capacity;  // of a block
-  unsigned most_drawn;
-  unsigned passes;
+// How rows are divided. The host sizes the lists by the same rules.
+struct sort_plan {
+  unsigned capacity;  // of a part, a power of two
+  unsigned tile_rows;
+  unsigned most_bins;
 
-  COHORT_CONSTEXPR static unsigned window_rows(unsigned capacity) { return capacity / 8 * 7; }
-  COHORT_CONSTEXPR static unsigned part_rows(unsigned capacity) { return capacity / 8 * 5; }
+  // Four bins to a part fill it well, and chance all but never makes one longer than a part.
+  COHORT_HOST_DEVICE unsigned bin_rows() const { return capacity / 4; }
 
-  // A pass that is not a segment's last takes fewer than the most ways, since its parts vary in size.
-  COHORT_CONSTEXPR static unsigned passes_for(uint64_t parts, unsigned most_drawn) {
-    unsigned passes = 1;
-    for (uint64_t reached = most_drawn; reached < parts; reached *= most_drawn * 2 / 3) ++passes;
+  // Bins may be half as long again, if that saves a pass.
+  COHORT_HOST_DEVICE uint64_t longest_for(unsigned passes) const {
+    uint64_t longest = passes == 0 ? capacity : bin_rows() * 3 / 2;
+    for (; passes > 0; --passes) longest *= most_bins;
+    return longest;
+  }
+
+  COHORT_HOST_DEVICE unsigned passes_for(uint64_t rows) const {
+    unsigned passes = 0;
+    COHORT_NO_UNROLL
+    while (passes < most_passes && rows > longest_for(passes)) ++passes;
     return passes;
   }
 
-  COHORT_DEVICE bool is_open() const { return counts->is_refused == 0; }
-  COHORT_DEVICE long_segment* segments_of(unsigned pass) const { return segments + pass % 2 * most_segments; }
-
-  // The windows come first.
-  COHORT_DEVICE unsigned part_count() const { return is_open() ? window_count + counts->parts : 0; }
-  COHORT_DEVICE listed_part part(unsigned number) const {
-    if (number >= window_count) return parts[number - window_count];
-    return {{windows[number].begin, max_of(windows[number].end, windows[number].begin)}, 0};
-  }
-
-  // Lists rows that are to be sorted on their own, before pass number `pass`.
-  COHORT_DEVICE void add(const row_span& rows, unsigned pass) const {
-    if (rows.end - rows.begin <= capacity || pass == passes) {
-      if (const unsigned at = arch::take_ticket(&counts->parts); at < most_parts) parts[at] = {rows, pass};
-      return;
-    }
-    const uint64_t wanted = ceil_div(rows.end - rows.begin, part_rows(capacity));
-    const unsigned levels = min_of(passes_for(wanted, most_drawn), passes - pass);
-    long_segment added{rows, 2, 0, 0, 0};
-    const auto reaches = [&] {
-      uint64_t reached = 1;
-      for (unsigned level = 0; level < levels; ++level) reached *= added.ways;
-      return reached >= wanted;
-    };
-    if (levels == 1) added.ways = static_cast<unsigned>(min_of(wanted, most_drawn));
-    while (added.ways < most_drawn && !reaches()) added.ways = min_of(added.ways + added.ways / 8 + 1, most_drawn);
-    pass_counts& taken = counts->of_pass[pass];
-    added.first_tile = arch::atomic_add(&taken.tiles, added.tiles());
-    added.first_splitter = arch::atomic_add(&taken.splitters, added.ways);
-    added.first_offset = arch::atomic_add(&taken.offsets, uint64_t{added.tiles()} * added.ways);
-    if (const unsigned at = arch::take_ticket(&taken.segments); at < most_segments) segments_of(pass)[at] = added;
+  // The passes share the work evenly, but a bucket should fill two tiles.
+  COHORT_DEVICE unsigned bins_for(uint64_t rows, unsigned passes_left) const {
+    const uint64_t in_all = (max_of(rows, 1) - 1) >> arch::lowest_bit(bin_rows());
+    const uint64_t wanted = passes_left == 1 ? in_all + 1
+                                             : min_of(uint64_t{1} << bit_width(in_all) / passes_left,
+                                                      max_of(rows >> arch::lowest_bit(2 * tile_rows), 1));
+    return static_cast<unsigned>(min_of(wanted, most_bins));
   }
 };
 
-// A thread for each segment, and more in turn.
-template <class Offsets>
-__global__ void list_segments(Offsets offsets, work_lists lists) {
-  const this_grid<> grid;
-  const unsigned window_rows = work_lists::window_rows(lists.capacity);
-  const uint64_t first = offsets[0];
-  const uint64_t last = offsets[offsets.count];
-  for (uint64_t s = grid.thread_rank(); s < offsets.count; s += grid.size()) {
-    offsets.check(s);
-    const row_span rows{offsets[s], offsets[s + 1]};
-    if (rows.end < rows.begin) arch::atomic_or(&lists.counts->is_refused, 1);
-    if (rows.end <= rows.begin) continue;
-    arch::atomic_or(lists.heads + rows.begin / 32, 1U << rows.begin % 32);
-    const uint64_t window = rows.begin / window_rows;
-    if (rows.begin == first) lists.windows[window].begin = first;
-    if (rows.end < (window + 1) * window_rows && rows.end != last) continue;
+struct sort_lists {
+  sort_plan plan;
+  unsigned passes;
 
-    // It is the last of its window, and the next segment is the first of another.
-    const bool fits = rows.end - window * window_rows <= lists.capacity;
-    lists.windows[window].end = fits ? rows.end : rows.begin;
-    if (rows.end != last) lists.windows[rows.end / window_rows].begin = rows.end;
-    if (!fits) lists.add(rows, 0);
+  list_counts* counts;
+  bucket* buckets[most_passes];
+  tile_span* tiles[2];  // passes take turns
+  row_run* runs;
+  bin_span* bins;
+  uint64_t* begins;
+  unsigned char* is_tie;  // for each splitter, whether the bin after it holds only equal keys
+  tile_span* parts;
+  row_span* overlong;  // the parts that did not fit a block
+
+  COHORT_HOST_DEVICE pass_lists of_pass(unsigned pass) const {
+    return {{pass % 2 == 0 ? tiles[0] : tiles[1], &counts->passes[pass].tiles}, runs, bins, begins, plan.tile_rows};
   }
-}
 
-// Where each row's segment starts and ends, in a tile.
-class tile_segments {
-  static constexpr unsigned words = partition_tile / 32;
-  static constexpr unsigned each = ceil_div(words, warp_size);
+  COHORT_DEVICE void add_part(uint64_t begin, uint64_t end, part_kind kind) const {
+    parts[arch::atomic_add(&counts->parts, 1U)] = {begin, begin, static_cast<unsigned>(end - begin), 0, 0, kind};
+  }
 
- public:
-  // The first warp calls, and a sync follows. The tile's first row starts a segment in any case.
-  COHORT_DEVICE void load(const unsigned* heads, uint64_t begin, unsigned count) {
-    const this_warp<hierarchy<block_dims<sort_threads>>> warp;
-    const unsigned first = arch::thread_index().x * each;
-    const auto own = detail::generate<each>([&](unsigned j) {
-      const unsigned row = 32 * (first + j);
-      const unsigned* at = heads + begin / 32 + first + j;
-      return row >= count
-                 ? 0
-                 : (arch::funnel_shift(at[0], at[1], begin % 32) & low_bits(count - row)) | (row == 0 ? 1U : 0U);
-    });
-    auto before = detail::generate<each>(
-        [&](unsigned j) { return own[j] == 0 ? 0 : 32 * (first + j) + arch::highest_bit(own[j]); });
-    auto after = detail::generate<each>(
-        [&](unsigned j) { return own[j] == 0 ? count : 32 * (first + j) + arch::lowest_bit(own[j]); });
-    cohort::exclusive_scan(warp, before, maximum, init{0U});
-    cohort::exclusive_scan(warp, after, minimum, init{count}, reverse);
+  // Segments that overlap might have more rows than the lists have room for. Those are left out.
+  COHORT_DEVICE void add_segment(uint64_t begin, uint64_t end, uint64_t all_rows) const {
+    const uint64_t size = end - begin;
+    if (size == 0) return;
+    if (size <= plan.capacity) return add_part(begin, end, one_segment);
+    if (arch::atomic_add(&counts->long_rows, size) + size > all_rows) return;
+    const unsigned pass = passes - plan.passes_for(size);
+    buckets_of(pass)[arch::atomic_add(&counts->passes[pass].buckets, 1U)] = {begin, size, {}, {}, 0, 0, 0};
+  }
+
+  // An index that is not a constant would put this whole structure in local memory.
+  COHORT_DEVICE bucket* buckets_of(unsigned pass) const {
+    bucket* found = buckets[0];
     COHORT_UNROLL
-    for (unsigned j = 0; j < each; ++j) {
-      if (first + j < words)
-        words_[first + j] = {own[j], static_cast<unsigned short>(before[j]), static_cast<unsigned short>(after[j])};
-    }
+    for (unsigned other = 1; other < most_passes; ++other) found = detail::choose(pass == other, buckets[other], found);
+    return found;
   }
+};
 
-  // Its first row, and the one after its last.
-  COHORT_DEVICE cuda::std::array<unsigned, 2> around(unsigned row) const {
-    const word found = words_[row / 32];
-    const unsigned later = ~1U << row % 32;
-    return {(found.heads & ~later) == 0 ? found.before : row / 32 * 32 + arch::highest_bit(found.heads & ~later),
-            (found.heads & later) == 0 ? found.after : row / 32 * 32 + arch::lowest_bit(found.heads & later)};
+struct list_whole_range : overlapping_kernel {
+  static constexpr unsigned threads = 1;
+  static constexpr unsigned blocks_an_sm = 1;
+
+  COHORT_DEVICE static void run(const range<position_iterator>& rows, const sort_lists& lists) {
+    *lists.counts = {};
+    lists.add_segment(0, rows.count, rows.count);
+  }
+};
+
+// Marks the first row of each segment and gap, and lists the segments that start in each window of rows.
+struct list_segments : overlapping_kernel {
+  static constexpr unsigned threads = block_threads(256);
+  static constexpr unsigned blocks_an_sm = 4;
+
+  // A thread marks so many in a row, since those that share a word then share an atomic.
+  static constexpr unsigned marked_together = 8;
+
+  template <class Form>
+  COHORT_DEVICE static void run(const Form& form, const sort_lists& lists, const segment_marks& marks,
+                                unsigned window_rows) {
+    const this_grid<> grid;
+    detail::check_form(kernel_checks(block_of<threads>{}), form);
+    const auto bounds = detail::bounds_with_gaps(form);
+    if (bounds.count == 0) return;
+    const uint64_t rows = form.data.count;
+    for (uint64_t first = grid.thread_rank() * window_rows; first < rows; first += grid.size() * window_rows)
+      list_window(bounds, lists, {first, min_of(first + window_rows, rows)}, rows);
+    for (uint64_t first = grid.thread_rank() * marked_together; first < bounds.count;
+         first += grid.size() * marked_together)
+      mark(bounds, first, marks);
   }
 
  private:
-  struct alignas(8) word {
-    unsigned heads;
-    unsigned short before;  // the last head of the words before
-    unsigned short after;
+  template <class Bounds>
+  COHORT_DEVICE static void mark(const Bounds& bounds, uint64_t first, const segment_marks& marks) {
+    uint64_t word = 0;
+    unsigned heads = 0;
+    uint64_t begin = bounds[first];
+    COHORT_UNROLL
+    for (unsigned k = 0; k < marked_together; ++k) {
+      const uint64_t end = bounds[min_of(first + k + 1, bounds.count)];
+      if (first + k < bounds.count) bounds.check(first + k);
+      if (end > begin) {
+        if (begin / warp_size != word && heads != 0) arch::atomic_or(marks.heads + word, heads);
+        heads = (begin / warp_size == word ? heads : 0) | 1U << begin % warp_size;
+        word = begin / warp_size;
+        if (detail::is_gap(bounds, first + k)) arch::atomic_or(marks.gaps + word, 1U << begin % warp_size);
+      }
+      begin = end;
+    }
+    if (heads != 0) arch::atomic_or(marks.heads + word, heads);
+  }
+
+  // They make one part, except for the last if that does not fit.
+  template <class Bounds>
+  COHORT_DEVICE static void list_window(const Bounds& bounds, const sort_lists& lists, const row_span& window,
+                                        uint64_t rows) {
+    uint64_t first = 0;
+    uint64_t after = 0;
+    COHORT_NO_UNROLL
+    for (uint64_t step = uint64_t{1} << bit_width(bounds.count) >> 1; step > 0; step /= 2) {
+      const bool first_is_later = first + step <= bounds.count && bounds[first + step - 1] < window.begin;
+      const bool after_is_later = after + step <= bounds.count && bounds[after + step - 1] < window.end;
+      first += first_is_later ? step : 0;
+      after += after_is_later ? step : 0;
+    }
+    if (first >= after) return;
+    const uint64_t begin = bounds[first];
+    const uint64_t last = bounds[after - 1];
+    const uint64_t end = detail::is_gap(bounds, after - 1) ? last : min_of(uint64_t{bounds[after]}, rows);
+    if (begin < window.begin || begin > last || last >= window.end || last > end) return;  // the offsets are wrong
+    const bool last_is_apart = end - begin > lists.plan.capacity || begin == last;
+    if (last_is_apart) lists.add_segment(last, end, rows);
+    if (begin < last) lists.add_part(begin, last_is_apart ? last : end, short_segments);
+  }
+};
+
+// A block for each bucket of the last pass joins neighbouring bins into parts. Bins of equal keys stay apart from the
+// others, since they need no sorting.
+template <class Shape>
+struct list_parts : overlapping_kernel {
+  static constexpr unsigned threads = max_of(Shape::most_bins, warp_size);
+  static constexpr unsigned blocks_an_sm = 4;
+
+  COHORT_DEVICE static void run(const sort_lists& lists) {
+    const unsigned pass = lists.passes - 1;
+
+    auto& shared = *reinterpret_cast<storage*>(arch::static_shared<storage, sizeof(storage)>());
+    detail::for_each_entry(lists.buckets_of(pass), &lists.counts->passes[pass].buckets,
+                           [&](unsigned /*number*/, const bucket& own) {
+                             if (own.size > 0) list_bucket(lists, own, shared);
+                           });
+  }
+
+ private:
+  struct storage {
+    uint64_t begins[Shape::most_bins + 1];
+    unsigned short ends[Shape::most_bins];    // for each bin, the one after a part that starts there
+    unsigned short firsts[Shape::most_bins];  // the first bin of each part
+    unsigned char is_tie[Shape::most_bins];
+    unsigned count;
+    unsigned first_entry;
   };
 
-  word words_[words];
+  COHORT_DEVICE static void list_bucket(const sort_lists& lists, const bucket& own, storage& shared) {
+    // 1. Where each bin begins.
+    const unsigned bin = Shape::thread();
+    const unsigned capacity = lists.plan.capacity;
+    const bin_span* spans = lists.bins + size_t{own.tiles.first} * Shape::most_bins;
+    uint64_t begin = 0;
+    if (bin < own.bins) {
+      shared.is_tie[bin] = lists.is_tie[own.first_splitter + bin];
+      COHORT_UNROLL_BY(16)
+      for (unsigned tile = 0; tile < own.tiles.count; ++tile)
+        begin += spans[size_t{tile} * Shape::most_bins + bin].begin;
+      shared.begins[bin] = begin;
+    }
+    if (bin == 0) shared.begins[own.bins] = own.size;
+    Shape::sync();
+
+    // 2. Each part takes as many as fit.
+    if (bin < own.bins) {
+      unsigned end = bin + 1;
+      COHORT_NO_UNROLL
+      while (end < own.bins && shared.begins[end + 1] - begin <= capacity && shared.is_tie[end] == shared.is_tie[bin])
+        ++end;
+      shared.ends[bin] = static_cast<unsigned short>(end);
+    }
+    Shape::sync();
+    if (bin == 0) {
+      unsigned count = 0;
+      COHORT_NO_UNROLL
+      for (unsigned first = 0; first < own.bins; first = shared.ends[first])
+        shared.firsts[count++] = static_cast<unsigned short>(first);
+      shared.count = count;
+      shared.first_entry = arch::atomic_add(&lists.counts->parts, count);
+    }
+    Shape::sync();
+
+    // 3. A thread lists the runs of each. A bin that is too long is sorted in pieces, which are then merged.
+    const unsigned part = Shape::thread();
+    if (part >= shared.count) return;
+    const unsigned first = shared.firsts[part];
+    const unsigned last = shared.ends[first] - 1;
+    tile_cutter cutter{lists.parts + shared.first_entry + part, own.begin + shared.begins[first],
+                       shared.begins[last + 1] - shared.begins[first], capacity, one_segment};
+    if (cutter.tile_count() != 1) *cutter.tiles = {};
+    if (cutter.size > capacity) {
+      lists.overlong[arch::atomic_add(&lists.counts->overlong, 1U)] = {cutter.begin, cutter.begin + cutter.size};
+      cutter.tiles = lists.parts + arch::atomic_add(&lists.counts->parts, cutter.tile_count());
+      cutter.tag = to_be_merged;
+    }
+    cutter.cut(0, 1);
+
+    const auto span_in = [&](unsigned tile) {
+      const bin_span* of_tile = spans + size_t{tile} * Shape::most_bins;
+      return tile < own.tiles.count ? bin_span{of_tile[first].begin, of_tile[last].end} : bin_span{};
+    };
+    constexpr unsigned in_flight = 8;
+    const unsigned first_run = own.tiles.first * Shape::most_bins + part * own.tiles.count;
+    unsigned number = first_run;
+    uint64_t row = cutter.begin;
+    COHORT_NO_UNROLL
+    for (unsigned tile = 0; tile < own.tiles.count; tile += in_flight) {
+      const auto found = detail::generate<in_flight>([&](unsigned k) { return span_in(tile + k); });
+      COHORT_UNROLL
+      for (unsigned k = 0; k < in_flight; ++k) {
+        if (found[k].end == found[k].begin) continue;
+        lists.runs[number++] = {row, own.begin + uint64_t{tile + k} * lists.plan.tile_rows + found[k].begin};
+        row += found[k].end - found[k].begin;
+      }
+    }
+    if (cutter.size <= capacity) {
+      cutter.tiles->first_run = first_run;
+      cutter.tiles->end_run = number;
+      return;
+    }
+    row = cutter.begin;
+    COHORT_NO_UNROLL
+    for (unsigned listed = first_run; listed < number; ++listed) {
+      const auto length = static_cast<unsigned>(listed + 1 < number ? lists.runs[listed + 1].begin_after(row)
+                                                                    : cutter.begin + cutter.size - row);
+      cutter.note_run(listed, row - cutter.begin, length);
+      row += length;
+    }
+  }
 };
 
 }  // namespace cohort::detail

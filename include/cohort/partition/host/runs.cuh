@@ -1,0 +1,137 @@
+// Between passes: from the bins of each tile to the lists of runs and tiles that the next kernel gathers.
+#pragma once
+
+#include <cohort/partition/host/pass.cuh>
+
+namespace cohort::detail {
+
+// Some consecutive entries of a list.
+struct index_span {
+  unsigned first;
+  unsigned count;
+};
+
+// Rows of the output, and the tiles into which they are cut.
+struct tile_cutter {
+  tile_span* tiles;
+  uint64_t begin;
+  uint64_t size;
+  unsigned tile_rows;  // a power of two
+  unsigned tag;
+
+  COHORT_DEVICE unsigned tile_of(uint64_t offset) const {
+    return static_cast<unsigned>(offset >> arch::lowest_bit(tile_rows));
+  }
+  COHORT_DEVICE unsigned tile_count() const { return tile_of(size + tile_rows - 1); }
+
+  // Writes the tiles, without any runs. Threads may share the work by `first` and `step`.
+  COHORT_DEVICE void cut(unsigned first, unsigned step) const {
+    COHORT_NO_UNROLL
+    for (unsigned t = first; t < tile_count(); t += step) {
+      const uint64_t offset = uint64_t{t} * tile_rows;
+      tiles[t] = {begin + offset, begin, static_cast<unsigned>(min_of(size - offset, tile_rows)), 0, 0, tag};
+    }
+  }
+
+  // Run `number` has `length` rows from `offset` on. It tells the tiles that begin or end in it.
+  COHORT_DEVICE void note_run(unsigned number, uint64_t offset, unsigned length) const {
+    const uint64_t end = offset + length;
+    const unsigned into_tile = static_cast<unsigned>(offset) & (tile_rows - 1);
+    if (into_tile != 0 && into_tile + length < tile_rows && end != size) return;
+    COHORT_NO_UNROLL
+    for (unsigned t = tile_of(offset); t <= tile_of(end - 1); ++t) {
+      if (uint64_t{t} * tile_rows >= offset) tiles[t].first_run = number;
+      if (uint64_t{t + 1} * tile_rows <= end || end == size) tiles[t].end_run = number + 1;
+    }
+  }
+};
+
+// The rows that a bin has in all the tiles of a parent become tiles of the next pass.
+template <unsigned MostBins, class Shape>
+struct bin_lister {
+  struct totals {
+    uint64_t below;  // rows of lower bins
+    uint64_t rows;
+    unsigned runs;
+  };
+
+  // Each of a bin's spans takes a sector to read, so the first are kept for their second use.
+  static constexpr unsigned kept_a_warp = 8192 / Shape::warps;
+
+  struct storage {
+    totals posted[Shape::warps];
+    bin_span kept[Shape::warps][kept_a_warp];
+  };
+
+  // The whole block calls. The parent's first row is `parent_begin`. Its bins share the entries from `next` on, in
+  // their order: one for each tile's worth of rows, and one more for each bin. Returns this bin's tiles, which are
+  // visible after the block's next sync.
+  COHORT_DEVICE static tile_cutter run(storage& shared, const pass_lists& done, index_span parent,
+                                       uint64_t parent_begin, unsigned bin, tile_span* next, unsigned tag) {
+    // 1. Each warp adds up an equal share of the tiles.
+    const unsigned lane = Shape::lane();
+    const unsigned each = round_up(ceil_div(parent.count, Shape::warps), warp_size);
+    const unsigned skipped = min_of(Shape::warp_rank() * each, parent.count);
+    const unsigned count = min_of(parent.count - skipped, each);
+    const bin_span* spans = done.bins + size_t{parent.first + skipped} * MostBins + bin;
+    const uint64_t* begins = done.begins + parent.first + skipped;
+    bin_span* kept = shared.kept[Shape::warp_rank()];
+    unsigned below = 0;
+    unsigned rows = 0;
+    unsigned runs = 0;
+    COHORT_UNROLL_BY(8)
+    for (unsigned at = lane; at < count; at += warp_size) {
+      const bin_span found = spans[size_t{at} * MostBins];
+      if (at < kept_a_warp) kept[at] = found;
+      below += found.begin;
+      rows += found.end - found.begin;
+      runs += found.end > found.begin ? 1 : 0;
+    }
+    const totals sum{Shape::warp_fold(uint64_t{below}, plus_op{}), Shape::warp_fold(uint64_t{rows}, plus_op{}),
+                     Shape::warp_fold(runs, plus_op{})};
+    if (lane == 0) shared.posted[Shape::warp_rank()] = sum;
+    Shape::sync();
+
+    totals all{};
+    totals earlier{};
+    COHORT_NO_UNROLL
+    for (unsigned warp = 0; warp < Shape::warps; ++warp) {
+      if (warp == Shape::warp_rank()) earlier = all;
+      all = {all.below + shared.posted[warp].below, all.rows + shared.posted[warp].rows,
+             all.runs + shared.posted[warp].runs};
+    }
+    tile_cutter cutter{next, parent_begin + all.below, all.rows, done.tile_rows, tag};
+    cutter.tiles += cutter.tile_of(all.below) + bin;
+    cutter.cut(Shape::thread(), Shape::threads);
+    const unsigned last = cutter.tile_of(all.below + all.rows) - cutter.tile_of(all.below);
+    if (Shape::thread() == 0 && cutter.tile_count() == last) cutter.tiles[last] = {};
+    Shape::sync();
+
+    // 2. It lists their runs after those of the earlier warps.
+    uint64_t offset = earlier.rows;
+    unsigned number = parent.first * MostBins + bin * parent.count + earlier.runs;
+    uint64_t next_begin = lane < count ? begins[lane] : 0;
+    COHORT_NO_UNROLL
+    for (unsigned first = 0; first < count; first += warp_size) {
+      const unsigned at = first + lane;
+      const uint64_t begin = next_begin;
+      if (at + warp_size < count) next_begin = begins[at + warp_size];
+      bin_span found{};
+      if (at < count) found = first < kept_a_warp ? kept[at] : spans[size_t{at} * MostBins];
+      const unsigned length = found.end - found.begin;
+      const unsigned end =
+          detail::scan_lanes<direction::forward>(typename Shape::warp{}, length, plus_op{}, everyone{});
+      const unsigned filled = arch::ballot(all_lanes, length > 0);
+      if (length > 0) {
+        const unsigned own = number + arch::popcount(filled & low_bits(lane));
+        done.runs[own] = {cutter.begin + offset + (end - length), begin + found.begin};
+        cutter.note_run(own, offset + (end - length), length);
+      }
+      offset += arch::shuffle<lane_move::index>(all_lanes, end, warp_size - 1, warp_size);
+      number += arch::popcount(filled);
+    }
+    return cutter;
+  }
+};
+
+}  // namespace cohort::detail

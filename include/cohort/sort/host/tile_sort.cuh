@@ -1,0 +1,94 @@
+// A block's stable sort of a tile, by any order.
+#pragma once
+
+#include <cohort/sort/host/code_sort.cuh>
+#include <cohort/sort/host/key_order.cuh>
+#include <cohort/sort/merge.cuh>
+
+namespace cohort::detail {
+
+// `run` returns the order of the first `count` keys, and syncs last. `key_at(slot)` gives a
+// key, and at the start only those of the caller's own warp.
+template <class Order, bool MayHaveSegments>
+struct tile_sort {
+  using shape = tile_shape<block_threads(256), 16>;
+  using storage = code_sort_storage<shape, typename Order::code>;
+  static constexpr unsigned blocks_an_sm = 3;
+
+  template <class KeyAt, class Segments>
+  COHORT_DEVICE static const origin* run(const Order& order, storage& shared, unsigned count, KeyAt key_at,
+                                         const Segments& segments) {
+    const auto code_at = [&](unsigned slot) { return order(key_at(slot)); };
+    return code_sort<shape, typename Order::code, decltype(code_at), Segments>(shared, count, code_at, segments).run();
+  }
+};
+
+// A key, and the first slot of its segment.
+template <class Key>
+struct segment_key {
+  words_of<Key> key;
+  unsigned begin;
+};
+
+template <class Order>
+struct key_less_by {
+  const Order& order;
+  using key = typename Order::key;
+
+  COHORT_DEVICE bool operator()(const key& a, const key& b) const { return order.before(a, b); }
+
+  COHORT_DEVICE bool operator()(const segment_key<key>& a, const segment_key<key>& b) const {
+    if (a.begin != b.begin) return a.begin < b.begin;
+    return order.before(detail::from_bytes<key>(a.key), detail::from_bytes<key>(b.key));
+  }
+};
+
+// Keys that can only be compared take the block's merge sort.
+template <class Order, bool MayHaveSegments>
+  requires(!Order::has_code)
+struct tile_sort<Order, MayHaveSegments> {
+  using key = conditional_t<MayHaveSegments, segment_key<typename Order::key>, typename Order::key>;
+  using record = tagged<key>;
+
+  // The records take up to 32 KB, which leaves room for the stage on any GPU.
+  using shape = tile_shape<block_threads(sizeof(record) <= 64 ? 512 : 256),
+                           min_of(next_power_of_two(max_of(96 / sizeof(record), 1) + 1) / 2, 8)>;
+  static constexpr unsigned blocks_an_sm = 2;
+
+  union storage {
+    alignas(16) unsigned char merging[merge_layout<record, shape::items>::bytes(shape::threads)];
+    origin origins[shape::rows];
+  };
+
+  template <class KeyAt, class Segments>
+  COHORT_DEVICE static const origin* run(const Order& order, storage& shared, unsigned count, KeyAt key_at,
+                                         [[maybe_unused]] const Segments& segments) {
+    // A record knows its position, so it does not matter which thread starts with it.
+    auto own = detail::generate<shape::items>([&](unsigned k) {
+      const unsigned slot = shape::slot(k);
+      if (slot >= count) return record{{}, slot};
+      if constexpr (MayHaveSegments) {
+        const key joined{detail::from_bytes<words_of<typename Order::key>>(key_at(slot)),
+                         segments.are_several ? segments.begin_of(slot) : 0};
+        return record{detail::from_bytes<words_of<key>>(joined), slot};
+      } else {
+        return record{detail::from_bytes<words_of<key>>(key_at(slot)), slot};
+      }
+    });
+    const team_t<typename shape::block> team{};
+    const call_memory<scratch_span> memory{{shared.merging, sizeof(shared.merging)}, {}};
+    const auto target = cohort::arrangement_of<shape::items>(team, valid{count});
+    detail::merge_sort<first_runs::threads>(team, memory,
+                                            user_order<key, key_less_by<Order>, false>{{order}, false, count}, own,
+                                            target, ceil_div(count, shape::warp_rows) * warp_size);
+
+    // A comparison that contradicts itself may have lost rows. No order is right then, so they keep theirs.
+    if (!detail::has_each_row_once(team, memory, own, target)) return shape::keep_order(shared.origins);
+    COHORT_UNROLL
+    for (unsigned k = 0; k < shape::items; ++k) shared.origins[target.position(k)] = origin::of(own[k].tag);
+    shape::sync();
+    return shared.origins;
+  }
+};
+
+}  // namespace cohort::detail
