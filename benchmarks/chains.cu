@@ -149,6 +149,9 @@ void compare_counts(const table& t) {
   t.compare_counted("histogram", [](gpu_type gpu, const job& w, auto count) {
     cohort::histogram(gpu, range{w.a, count}, range{w.x, 256}, cohort::even_bins{0U, ~0U});
   });
+  t.compare_counted("sort", [](gpu_type gpu, const job& w, auto count) {
+    cohort::sort_by_key(gpu, range{w.a, count}, cohort::column{w.b, w.y}, into{w.x});
+  });
   t.compare_counted("merge", [](gpu_type gpu, const job& w, auto count) {
     cohort::merge(gpu, range{w.keys, count}, range{w.needles, count}, w.x);
   });

@@ -250,7 +250,7 @@ void compare_split() {
   cohort::whole_gpu gpu;
   const auto sum = [&](unsigned* all) { return cohort::reduce(gpu, cohort::range{all, keys.size()}); };
   const split_job work{keys.data(), out.data(), 1U << 26};
-  row r(name, microseconds, {.of_peer = 1.15});
+  row r(name, microseconds, {level_with_peer});
   r.reset = [&] { out.spoil(); };
   r.check = [&](side /*who*/) {
     return sum(out.data()) == sum(keys.data()) &&

@@ -44,7 +44,9 @@ SECTIONS = {
     "Tile sorts by key width and tile size": ["sort16", "sort32", "sort64"],
     "Tile sort, then gather": ["gather"],
     "Argsort of whole arrays": ["argsort"],
-    "Other sorts of whole arrays": ["table"],
+    "Argsort of keys that are packed from two fields": ["packed"],
+    "Argsort of keys that are chosen to be slow": ["crowded"],
+    "Other sorts and partitions of whole arrays": ["table"],
     "Ragged data, 2^26 elements, by the mean length of a segment": ["ragged"],
     "Several columns at once, 2^25 rows": ["zip"],
     "Searches and merges of 2^25 keys with as many": ["sorted"],
@@ -100,7 +102,7 @@ CHART_LINES = {
     "Sort, by distribution": "sort/",
     "Sort, by key width and tile size": r"sort\d+/",
     "Tile sort, then gather": "gather/",
-    "Sort, whole arrays": "argsort/|table/",
+    "Sort, whole arrays": "argsort/|packed/|crowded/|table/",
     "Segments and runs": "ragged/|sparse/",
     "Several columns at once": "zip/",
     "Search and merge": "sorted/",
@@ -283,10 +285,11 @@ def chart(run):
 
 
 def compile_time(result):
-    ours, peer = result["cohort_seconds"], result["cub_seconds"]
-    return table(["Compiler", "cohort", "CUB", "Share of CUB's time", "Goal"],
-                 [[f"nvcc {result['nvcc']}", f"{ours:.2f} s", f"{peer:.2f} s", f"{ours / peer:.0%}",
-                   result["verdict"].lower()]])
+    return table(["File", "cohort", "CUB", "Share of CUB's time", "Machine code", "CUB's", "Goal"],
+                 [[file["name"], f"{file['cohort_seconds']:.2f} s", f"{file['cub_seconds']:.2f} s",
+                   f"{file['cohort_seconds'] / file['cub_seconds']:.0%}", f"{file['cohort_bytes'] / 1000:.1f} KB",
+                   f"{file['cub_bytes'] / 1000:.1f} KB", file["verdict"].lower()]
+                  for file in result["files"]]) + f"\n\nThe compiler is nvcc {result['nvcc']}."
 
 
 def rewritten(path, blocks):

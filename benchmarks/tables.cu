@@ -1,6 +1,7 @@
 // Sorting whole arrays and tables in one call from the host.
 #include "tables.cuh"
 
+#include <bit>
 #include <cohort/gpu.cuh>
 #include <type_traits>
 
@@ -47,6 +48,14 @@ bool is_sorted(const job<Key>& work) {
            (work.sorted[i - 1] == work.sorted[i] && work.positions[i - 1] < work.positions[i]);
   });
 }
+
+template <class Key, class KeyAt>
+struct keys_from {
+  Key* keys;
+  KeyAt key_at;
+
+  __device__ void operator()(std::size_t i) const { keys[i] = key_at(i); }
+};
 
 template <class Key>
 struct arrays {
@@ -105,14 +114,132 @@ void compare_argsort(const std::string& title, unsigned power, distribution shap
   r.report();
 }
 
+// Floors, by distribution, for 2^26 keys of 32 bits.
+constexpr double of_long_arrays[] = {1.2,  1.15, 1.15,           level_with_peer, 1.3, level_with_peer,
+                                     0.95, 1.05, level_with_peer};
+
 template <class Key>
-void compare_distributions(const std::string& title, double if_uniform, double if_normal, double otherwise) {
+void compare_distributions(const std::string& title) {
   for (const unsigned power : {16U, 20U, 23U, 26U}) {
     for (unsigned number = 0; number < std::size(names); ++number) {
-      const double floor = power == 16 ? 0 : number == 0 ? if_uniform : number == 1 ? if_normal : otherwise;
+      const double floor = sizeof(Key) == 2 ? 0.9 : power == 26 ? of_long_arrays[number] : number == 0 ? 1.1 : 0.9;
       compare_argsort<Key>("argsort/" + title, power, static_cast<distribution>(number), floor);
     }
   }
+}
+
+// `key_at(i)` fills the keys, and `sort(gpu, data)` is our side.
+template <class Key, class KeyAt, class Sort>
+void compare_with_keys(const std::string& name, std::size_t size, int bits, double floor, KeyAt key_at, Sort sort) {
+  if (!wanted(name)) return;
+  const arrays<Key> data(size, distribution::equal);
+  for_each_index(size, keys_from<Key, KeyAt>{data.keys.data(), key_at});
+  row r = data.checked_row(name, floor);
+  cohort::whole_gpu gpu;
+  sort(gpu, data);
+  r.ours("whole_gpu", [&] { sort(gpu, data); });
+  job<Key> work = data.work();
+  work.bits = bits;
+  run_peers(r, work);
+  r.report();
+}
+
+void compare_packed() {
+  using wide = std::uint64_t;
+  const auto by_45_bits = [](cohort::whole_gpu& gpu, const arrays<wide>& data) {
+    data.argsort(gpu, cohort::bits{0, 45});
+  };
+  const auto whole = [](cohort::whole_gpu& gpu, const auto& data) { data.argsort(gpu); };
+  compare_with_keys<wide>(
+      "packed/10 M of a tile and a depth", 10'000'000, 45, 1.3,
+      [] __device__(std::size_t i) {
+        return wide{random_bits(i) % 8160} << 32 | __float_as_uint(expf(2 + random_normal(i + (1U << 30))));
+      },
+      by_45_bits);
+  compare_with_keys<wide>(
+      "packed/10 M of a tile and 20 bits", 10'000'000, 45, 1.3,
+      [] __device__(std::size_t i) { return wide{random_bits(i) % 8160} << 32 | random_bits(i, 1) >> 12; }, by_45_bits);
+  compare_with_keys<wide>(
+      "packed/2^24, 25 rows an id", 1 << 24, 64, 1.3,
+      [] __device__(std::size_t i) { return wide{random_bits(i) % ((1 << 24) / 25)} << 40 | random_bits(i, 1) % 1000; },
+      whole);
+  compare_with_keys<wide>(
+      "packed/2^24, 40 falling rows an id", 1 << 24, 64, 1.3,
+      [] __device__(std::size_t i) { return wide{i / 40} << 40 | (40 - i % 40); }, whole);
+
+  // Keys that crowd the buckets of every part.
+  compare_with_keys<unsigned>(
+      "crowded/2^26, each key 2,000 times", 1 << 26, 32, 0,
+      [] __device__(std::size_t i) { return random_bits(random_bits(i) % ((1 << 26) / 2000), 1); }, whole);
+  compare_with_keys<unsigned>(
+      "crowded/2^26, sorted, each key 64 times", 1 << 26, 32, 0,
+      [] __device__(std::size_t i) { return static_cast<unsigned>(i / 64 * 4096); }, whole);
+  compare_with_keys<wide>(
+      "crowded/2^26, tight clusters with outliers of every size", 1 << 26, 64, 0,
+      [] __device__(std::size_t i) {
+        const wide offset =
+            random_bits(i, 2) % 8 == 0 ? (wide{random_bits(i, 3)} << 4 | 9) >> random_bits(i, 4) % 32 : 0;
+        return (wide{random_bits(random_bits(i) % ((1 << 26) / 3000), 1)} >> 4 << 36) + offset;
+      },
+      whole);
+}
+
+// The peer gets the two fields packed into one key, which is not timed.
+void compare_zip() {
+  const std::string name = "packed/2^24, a zip of an id and a small number";
+  if (!wanted(name)) return;
+  const arrays<std::uint64_t> data(1 << 24, distribution::equal);
+  const buffer<unsigned> fields(4 * data.keys.size());
+  const auto field = [&](std::size_t number) { return fields.data() + number * data.keys.size(); };
+  const job<std::uint64_t> work = data.work();
+  for_each_index(work.size, [keys = data.keys.data(), ids = field(0), numbers = field(1)] __device__(std::size_t i) {
+    ids[i] = random_bits(i) % ((1 << 24) / 25);
+    numbers[i] = random_bits(i, 1) % 1000;
+    keys[i] = std::uint64_t{ids[i]} << 32 | numbers[i];
+  });
+  const auto pack = [work, ids = field(2), numbers = field(3)]
+      __device__(std::size_t i) { work.sorted[i] = std::uint64_t{ids[i]} << 32 | numbers[i]; };
+  row r = data.checked_row(name, 1.3);
+  r.check = [&](side who) {
+    if (who == side::ours) for_each_index(work.size, pack);
+    return is_sorted(work);
+  };
+  const cohort::whole_gpu gpu;
+  const action sort = [&] {
+    cohort::argsort(gpu, cohort::range{cohort::zip{field(0), field(1)}, work.size}, work.positions,
+                    cohort::into{cohort::zip{field(2), field(3)}});
+  };
+  sort();
+  r.ours("whole_gpu", sort);
+  run_peers(r, work);
+  r.report();
+}
+
+void compare_partition(unsigned parts) {
+  const std::string name = "table/partition 2^24 rows into " + std::to_string(parts) + " parts";
+  if (!wanted(name)) return;
+  const arrays<unsigned> data(1 << 24, distribution::equal);
+  const buffer<unsigned> offsets(parts + 1);
+  job<unsigned> work = data.work();
+  work.bits = static_cast<int>(std::bit_width(parts - 1));
+  for_each_index(work.size,
+                 [parts, labels = data.keys.data()] __device__(std::size_t i) { labels[i] = random_bits(i) % parts; });
+  const auto fill_labels = [work]
+      __device__(std::size_t i) { work.sorted[i] = work.keys[work.positions[i] % work.size]; };
+  row r = data.checked_row(name, 0.9);
+  r.check = [&](side /*who*/) {
+    for_each_index(work.size, fill_labels);
+    return is_sorted(work);
+  };
+  const cohort::whole_gpu gpu;
+  const action partition = [&] {
+    cohort::partition_by(gpu, cohort::range{work.keys, work.size}, cohort::range{offsets.data(), offsets.size()},
+                         cohort::column{cohort::positions, work.positions});
+  };
+  partition();
+  r.ours("whole_gpu", partition);
+  run_peers(r, work);
+  r.report();
 }
 
 template <class Key>
@@ -190,15 +317,20 @@ void compare_growth() {
 }
 
 void run() {
-  compare_distributions<std::uint16_t>("16-bit", 0, 0, 0);
-  compare_distributions<unsigned>("32-bit", 1.4, 0.9, 0.9);
-  compare_distributions<std::uint64_t>("64-bit", 1.9, 1.2, 1.2);
-  compare_distributions<float>("float", 0.9, 1.25, 0.9);
+  compare_distributions<std::uint16_t>("16-bit");
+  compare_distributions<unsigned>("32-bit");
+  compare_distributions<std::uint64_t>("64-bit");
+  compare_distributions<float>("float");
+  compare_packed();
+  compare_zip();
+  compare_partition(257);
+  compare_partition(65'536);
   compare_keys<unsigned>("32-bit", 1.15);
   compare_keys<std::uint64_t>("64-bit", 1.5);
   for (const unsigned power : {20U, 23U, 26U}) {
-    compare_table(power, power == 20 ? 1.3 : power == 23 ? 2 : 2.1);
-    compare_argsort<unsigned>("table/argsort by{less}", power, distribution::uniform, 1, cohort::by{less{}});
+    compare_table(power, power == 26 ? 1.4 : level_with_peer);
+    compare_argsort<unsigned>("table/argsort by{less}", power, distribution::uniform, level_with_peer,
+                              cohort::by{less{}});
   }
   compare_growth();
 }

@@ -13,6 +13,7 @@ struct job {
   unsigned* positions;
   std::size_t size;
   bool by_comparison = false;
+  int bits = 8 * sizeof(Key);  // that are compared, from the lowest on
 };
 
 struct less {

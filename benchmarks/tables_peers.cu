@@ -39,7 +39,8 @@ class cub_sort {
     } else if (work.positions == nullptr) {
       require(cub::DeviceRadixSort::SortKeys(storage, bytes, work.keys, work.sorted, size));
     } else {
-      require(cub::DeviceRadixSort::SortPairs(storage, bytes, work.keys, work.sorted, ranks, work.positions, size));
+      require(cub::DeviceRadixSort::SortPairs(storage, bytes, work.keys, work.sorted, ranks, work.positions, size, 0,
+                                              work.bits));
     }
   }
 

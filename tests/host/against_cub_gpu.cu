@@ -36,18 +36,28 @@ TEST_CASE("scan and compaction agree with CUB") {
   }
 }
 
-TEST_CASE("a sort's workspace is one copy of the table, and under 4 bytes a key") {
+TEST_CASE("the workspace of a sort or partition is what the manual says") {
   const cohort::whole_gpu gpu;
-  for (std::uint64_t n = 300'000; n < std::uint64_t{1} << 34; n = n * 3 / 2) {
+  unsigned* const values = nullptr;
+  for (std::uint64_t n = 1; n < std::uint64_t{1} << 34; n += n / 3 + 1) {
     CAPTURE(n);
     const cohort::range<float*> keys{nullptr, n};
-    CHECK(gpu.workspace_bytes(cohort::argsort, keys, static_cast<unsigned*>(nullptr)) < n * (8 + 4));
+    CHECK(gpu.workspace_bytes(cohort::sort_by_key, keys, values) < n * (8 + 1) + 100'000);
+    CHECK(gpu.workspace_bytes(cohort::sort, cohort::range<short*>{nullptr, n}) < n * (2 + 1) + 1'000'000);
+    CHECK(gpu.workspace_bytes(cohort::sort_by_key, cohort::segments{keys, cohort::range{values, n}}, values) <
+          n * (8 + 3) + 100'000);
+    const cohort::column moved{values, values};
+    CHECK(gpu.workspace_bytes(cohort::partition_by, cohort::range{values, n}, cohort::range{values, 257}, moved) <
+          n * (4 + 1) + 1'000'000);
+    CHECK(gpu.workspace_bytes(cohort::partition_by, cohort::range{values, n}, cohort::range{values, 9999}, moved) <
+          n * (8 + 9) + 1'000'000);
   }
 }
 
+// The highest key is so rare that one tile gathers it from the whole array.
 struct scrambled {
   __device__ unsigned char operator()(unsigned char /*x*/, std::uint64_t position) const {
-    return static_cast<unsigned char>(position * position * 0x9e3779b97f4a7c15U >> 56);
+    return position % 99'999'989 == 0 ? 255 : (position * position * 0x9e3779b97f4a7c15U >> 40) % 255;
   }
 };
 
@@ -69,7 +79,11 @@ TEST_CASE("more than 2^32 keys are sorted", "[large]") {
     return found.to_host();
   };
   const auto before = counts();
-  cohort::sort(gpu, all_of(bytes));
+  if (GENERATE(false, true)) {
+    cohort::sort(gpu, all_of(bytes));
+  } else {
+    cohort::sort(gpu, cohort::rows{all_of(bytes), bytes.size()});
+  }
   CHECK(cohort::none_of(gpu, all_of(bytes), cohort::transform{descends{bytes.data()}}));
   CHECK(counts() == before);
 }

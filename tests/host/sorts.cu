@@ -63,6 +63,64 @@ TEST_CASE("keys that differ only in their lowest bits are sorted among others fa
   CHECK(test::first_mismatch(positions.to_host(), test::stable_order(type, keys, false)) == test::same);
 }
 
+// Each crowds the buckets of a part in another way.
+TEST_CASE("packed fields, ties and keys of every magnitude are sorted") {
+  const cohort::whole_gpu gpu;
+  const test::key_type type = test::type_of<std::int64_t>();
+  const unsigned turn = GENERATE(0U, 1U, 2U, 3U, 4U, 5U, 6U, 7U);
+  const std::size_t count = length_for(turn % 2 + 1);
+  const auto below = [](std::uint64_t end) { return test::random_bits() % end; };
+  const auto scattered = test::random_vector<std::uint64_t>(count);
+  test::key_list keys(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::uint64_t kinds[] = {
+        below(count / 25) << 40 | below(1000),     i / 40 << 40 | (40 - i % 40),
+        below(count / 300) << 32 | below(1 << 20), scattered[below(count / 400 + 1)],
+        scattered[below(count) >> below(20)],      test::random_bits() & 0x8421084210842108,
+        scattered[i / 64] >> 8 << 8 | below(2),    below(4) == 0 ? type.sign() - 1 : test::random_bits()};
+    keys[i] = kinds[turn];
+  }
+  CAPTURE(turn, count);
+  const test::packed memory(keys, type.bytes);
+  const test::buffer<unsigned> positions(count);
+  cohort::argsort(gpu, keys_in<std::int64_t>(memory, count), positions.data());
+  CHECK(test::first_mismatch(positions.to_host(), test::stable_order(type, keys, false)) == test::same);
+}
+
+struct counts_reads {
+  unsigned* reads;
+
+  __device__ int operator()(int key, std::uint64_t row) const {
+    atomicAdd(reads + row, 1U);
+    return key;
+  }
+};
+
+// With the same seed a sort samples the same rows, which are those that it reads twice. If they hold the least keys,
+// nearly all the others land in one bin.
+TEST_CASE("a sort is right however bad its sample is") {
+  const cohort::whole_gpu gpu;
+  const std::size_t count = length_for(GENERATE(1U, 3U));
+  auto keys = test::random_vector<int>(count, 0, 5000);
+  const test::buffer<unsigned> reads(count, 0);
+  const test::buffer<unsigned> positions(count);
+  const auto sort = [&, seed = test::random_bits()] {
+    cohort::detail::fixed_seed = seed;
+    cohort::argsort(gpu, all_of(test::buffer{keys}), positions.data(), cohort::transform{counts_reads{reads.data()}},
+                    cohort::keep_keys);
+    return positions.to_host();
+  };
+  sort();
+  const auto times = reads.to_host();
+  REQUIRE(std::ranges::count(times, 2U) > 16);
+  for (std::size_t row = 0; row < count; ++row) keys[row] = times[row] > 1 ? -1 - keys[row] : keys[row];
+
+  std::vector<unsigned> order(count);
+  std::iota(order.begin(), order.end(), 0U);
+  std::ranges::stable_sort(order, {}, [&](unsigned row) { return keys[row]; });
+  CHECK(test::first_mismatch(sort(), order) == test::same);
+}
+
 template <class Word, std::size_t N>
 struct words {
   Word parts[N];

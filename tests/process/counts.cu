@@ -92,6 +92,10 @@ TEST_CASE("every verb takes a count on the device") {
   CHECK(does("bounds"));
   cohort::find_sum(gpu, data, work.named("reduce").expected.result[0] / 2, result);
   CHECK(does("find_sum"));
+  cohort::argsort(gpu, data, second, into{first});
+  CHECK(does("argsort"));
+  cohort::argsort(gpu, each, second, into{first});
+  CHECK(does("argsort segments"));
 }
 
 TEST_CASE("a call may write over its own count") {

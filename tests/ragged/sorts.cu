@@ -51,6 +51,49 @@ TEST_CASE("each segment is sorted, for every mix of lengths and distribution of 
   }
 }
 
+struct outside_gaps {
+  unsigned* saw_gap;
+
+  __device__ double operator()(double key) const {
+    if (key < 0) atomicAdd(saw_gap, 1U);
+    return key;
+  }
+};
+
+// Some of the keys differ only in their lowest bits.
+TEST_CASE("the gaps between segments are neither read nor written") {
+  const cohort::whole_gpu gpu;
+  for (unsigned mix = 0; mix < mixes; ++mix) {
+    CAPTURE(mix);
+    const std::size_t count = host::several_rounds / 5;
+    const auto offsets = draw_offsets<int>(mix, count);
+    std::vector<int> begins;
+    std::vector<long long> ends;
+    std::vector<double> keys(count, -1);
+    std::vector<int> order(count, -1);
+    std::vector<double> sorted = keys;
+    for (std::size_t s = 0; s + 1 < offsets.size(); s += test::random_value<std::size_t>(1, 2)) {
+      begins.push_back(offsets[s]);
+      ends.push_back(offsets[s + 1]);
+      const auto own = std::span{keys}.subspan(offsets[s], offsets[s + 1] - offsets[s]);
+      std::ranges::generate(own,
+                            [] { return test::random_value<int>(0, 60) + 0x1p-44 * test::random_value<int>(0, 3); });
+      const auto ranks = std::span{order}.subspan(offsets[s], own.size());
+      std::iota(ranks.begin(), ranks.end(), 0);
+      std::ranges::stable_sort(ranks, {}, [&](int at) { return own[at]; });
+      std::ranges::transform(ranks, sorted.begin() + offsets[s], [&](int at) { return own[at]; });
+    }
+    const test::buffer memory{keys};
+    const test::buffer<int> indices(count, -1);
+    const test::buffer<unsigned> saw_gap(1, 0);
+    cohort::argsort(gpu, cohort::segments{all_of(memory), all_of(test::buffer{begins}), test::buffer{ends}.data()},
+                    indices.data(), cohort::transform{outside_gaps{saw_gap.data()}});
+    CHECK(test::first_mismatch(indices.to_host(), order) == test::same);
+    CHECK(test::first_mismatch(memory.to_host(), sorted) == test::same);
+    CHECK(saw_gap.to_host()[0] == 0);
+  }
+}
+
 struct by_remainder {
   __host__ __device__ bool operator()(int a, int b) const { return a % 1000 < b % 1000; }
 };

@@ -10,6 +10,15 @@ COHORT_DEVICE bool is_shared(const void* address) { return __isShared(address) !
 
 COHORT_DEVICE bool is_global(const void* address) { return __isGlobal(address) != 0; }
 
+// An address in global memory that is added up once, and not again for each use. It goes by way of bytes, since
+// nvcc 13.0 fails on a pointer to a struct of one byte.
+template <class T>
+COHORT_DEVICE const T* fixed_global(const T* address) {
+  const unsigned char* bytes = opaque(reinterpret_cast<const unsigned char*>(address));
+  assume(is_global(bytes));
+  return reinterpret_cast<const T*>(bytes);
+}
+
 // Whether it is the shared memory of another block of the cluster.
 COHORT_DEVICE bool is_remote_shared([[maybe_unused]] const void* address) {
 #if defined(COHORT_SIMULATOR) || (defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900)

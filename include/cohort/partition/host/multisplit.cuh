@@ -26,7 +26,7 @@ struct multisplit {
   };
 
   // Writes `origin_bits(k)` to the new slot of each row, and syncs. Rows past the `count` go to the end of the last
-  // bin. Thread b gets bin b.
+  // bin. Thread b gets bin b, if there is a thread for each.
   template <rank_by How, class OriginBits>
   COHORT_DEVICE static bin_span run(storage& shared, words labels, unsigned count, origin* origins,
                                     OriginBits origin_bits) {

@@ -43,8 +43,9 @@ struct pass_lists {
   unsigned tile_rows;
 };
 
-// A `Labeller` has the `keys` of the table, and gives a tile's rows their labels. It has a `storage`, and each warp may
-// use its own counts and origins first. If it `drops` rows it labels them `most_bins`.
+// A `Labeller` has the `keys` of the table, and gives a tile's rows their labels, which takes long if it `searches`. It
+// has a `storage`, and each warp may use its own counts and origins first. If it `drops` rows it labels them
+// `most_bins`.
 template <class Labeller>
 struct partition_tiles : overlapping_kernel {
   using keys = typename Labeller::keys;
@@ -104,8 +105,10 @@ struct partition_tiles : overlapping_kernel {
           table, tile, rows, other_than(to), segment, reinterpret_cast<unsigned char*>(origins + lists.tile_rows),
           lists.tile_rows);
 
+      if (!Labeller::searches) mover.start_values();
+      mover.start_keys();
       const auto labels = labeller(tile, mover, {shared->labelling, shared->splitting.counts[0], origins});
-      mover.start_values();
+      if (Labeller::searches) mover.start_values();
       const bin_span bin = split::template run<rank_by::checked_atomics>(
           shared->splitting, labels, tile.count, origins, [](unsigned k) { return origin::bits_for(shape::slot(k)); });
 

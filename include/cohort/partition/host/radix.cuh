@@ -54,12 +54,12 @@ struct list_digits : overlapping_kernel {
 
 // Gathers the bins of the last pass. `placement.shift(bin)`, which the whole block calls, moves a bin's rows further
 // on.
-template <class Shape>
+template <class Shape, class Table>
 struct gather_tiles : overlapping_kernel {
   static constexpr unsigned threads = Shape::threads;
-  static constexpr unsigned blocks_an_sm = 2;
+  static constexpr unsigned blocks_an_sm = Table::column_count == 1 && Table::size_of(0) <= sizeof(unsigned) ? 3 : 2;
 
-  template <class Table, class Placement>
+  template <class Placement>
   COHORT_DEVICE static void run(const Table& table, const pass_lists& lists, place to, const Placement& placement) {
     auto& marks = *reinterpret_cast<run_marks<Shape>*>(arch::static_shared<gather_tiles, sizeof(run_marks<Shape>)>());
     placement.prepare();
@@ -81,7 +81,6 @@ struct gather_tiles : overlapping_kernel {
  private:
   // The lanes first hand their rows on, so that lane 0 writes the start of a sector. Those that come round lag by a
   // step.
-  template <class Table>
   COHORT_DEVICE static void move_warps_rows(const Table& table, const gathered_rows<Shape>& rows, place to,
                                             uint64_t begin, unsigned count) {
     const auto turn = static_cast<unsigned>(begin % warp_size);
@@ -93,8 +92,7 @@ struct gather_tiles : overlapping_kernel {
       return arch::shuffle<lane_move::index>(all_lanes, sent, slot % warp_size, warp_size);
     });
     table.for_each([&](const auto& c) {
-      const auto* from = arch::opaque(c.spare + rows.first);
-      arch::assume(arch::is_global(from));
+      const auto* from = arch::fixed_global(c.spare + rows.first);
       auto* array = c.array_at(to);
       if (array == nullptr && c.has_array_as_sink) return;
       const uint64_t first = begin - turn + Shape::lane();
@@ -130,6 +128,7 @@ template <class Keys, class Code, bool Drops>
 struct digit_labeller {
   using keys = Keys;
   static constexpr bool drops = Drops;
+  static constexpr bool searches = false;
   using storage = absent;
 
   Code code;
@@ -194,7 +193,7 @@ class radix_sort {
   // Then this writes any of its columns in order.
   template <class Table, class Placement>
   void gather(const Table& table, place to, const Placement& placement) const {
-    context_.launch<gather_tiles<shape>>({blocks(tiles_ + bins), shape::threads}, table, lists_, to, placement);
+    context_.launch<gather_tiles<shape, Table>>({blocks(tiles_ + bins), shape::threads}, table, lists_, to, placement);
   }
 
  private:

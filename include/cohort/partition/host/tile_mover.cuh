@@ -67,7 +67,7 @@ class tile_mover {
   using raw = typename remove_cvref_t<decltype(detail::field_of<I>(cuda::std::declval<Table>()))>::raw;
 
  public:
-  // Starts to stage the keys. A gathered tile lies at `from`. The stage has room for `stage_rows`, a multiple of a
+  // A gathered tile lies at `from`. The stage has room for `stage_rows`, a multiple of a
   // warp's.
   COHORT_DEVICE tile_mover(const Table& table, const tile_span& tile, const gathered_rows<Shape>& rows, place from,
                            const Segments& segments, unsigned char* stage, unsigned stage_rows)
@@ -78,12 +78,12 @@ class tile_mover {
         segments_(segments),
         stage_(stage),
         stage_rows_(stage_rows),
-        offsets_(offsets()) {
-    start<0, 0>(cuda::std::make_index_sequence<KeyColumns>{}, offsets_);
-  }
+        offsets_(offsets()) {}
 
-  // The rest of the first batch. Few loads can be on their way at once, so a warp waits less if it asks for these
-  // later.
+  COHORT_DEVICE void start_keys() const { start<0, 0>(cuda::std::make_index_sequence<KeyColumns>{}, offsets_); }
+
+  // The rest of the first batch. Few loads can be on their way at once, so a warp that has work to do on the keys
+  // should ask for these later.
   COHORT_DEVICE void start_values() const {
     start<0, KeyColumns>(cuda::std::make_index_sequence<layout::batch_end(0) - KeyColumns>{}, offsets_);
   }
@@ -162,8 +162,7 @@ class tile_mover {
 
   template <class Column, class Raw>
   COHORT_DEVICE void start_near(const Column& c, const words& offsets, Raw* staged) const {
-    const Raw* first = arch::opaque(c.copy_at(from_) + rows_.first);
-    arch::assume(arch::is_global(first));
+    const Raw* first = arch::fixed_global(c.copy_at(from_) + rows_.first);
     if constexpr (alignof(Raw) >= sizeof(unsigned)) {
       COHORT_UNROLL
       for (unsigned k = 0; k < Shape::items; ++k) start_element(staged + Shape::slot(k), first + offsets[k]);
@@ -203,7 +202,7 @@ class tile_mover {
         if (is_read(Shape::slot(k))) start_element(staged + Shape::slot(k), source + tile_.begin + Shape::slot(k));
       }
     } else {
-      constexpr unsigned in_flight = min_of(Shape::items, 8);
+      constexpr unsigned in_flight = min_of(Shape::items, sizeof(Raw) <= sizeof(unsigned) ? 16 : 8);
       COHORT_NO_UNROLL
       for (unsigned k = 0; k < Shape::items; k += in_flight) {
         const auto elements = detail::generate<in_flight>([&](unsigned j) {
@@ -230,7 +229,6 @@ class tile_mover {
       const auto write = [&](auto* array, const auto* staged, const auto& origins) {
         if (array == nullptr) return;
         auto* to = array + tile_.begin + slot;
-        arch::assume(arch::is_global(to));
         const auto elements = detail::generate<in_flight>([&](unsigned j) { return origins[j].in(staged); });
         COHORT_UNROLL
         for (unsigned j = 0; j < in_flight; ++j) to[j * Shape::threads] = elements[j];

@@ -38,6 +38,7 @@ struct sort_parts : overlapping_kernel {
           table, part, rows, place::spare, own, cohort::dynamic_shared<unsigned char>() + bytes_before_stage<storage>,
           lists.plan.capacity);
 
+      mover.start_keys();
       mover.arrive();
       mover.start_values();
       const origin* origins = sorter::run(

@@ -196,6 +196,7 @@ struct splitter_labeller {
   using shape = pass_shape<typename Order::key>;
   using words = typename shape::words;
   static constexpr bool drops = false;
+  static constexpr bool searches = true;
 
   // With codes, each warp makes a tree of its own, in which the rows are taken into account.
   using storage = conditional_t<Order::has_code, absent, splitter<Order>[shape::most_bins]>;
@@ -238,8 +239,7 @@ struct splitter_labeller {
 
     // A splitter of a later row is one higher.
     const unsigned leaves = leaves_for(bins);
-    const splitter<Order>* of_lane = arch::opaque(given + shape::lane());
-    arch::assume(arch::is_global(of_lane));
+    const splitter<Order>* of_lane = arch::fixed_global(given + shape::lane());
     bool has_highest = false;
     COHORT_UNROLL
     for (unsigned first = 0; first < shape::most_bins; first += warp_size) {
