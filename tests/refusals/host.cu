@@ -34,7 +34,7 @@ void calls(cohort::whole_gpu& gpu, [[maybe_unused]] int* memory) {
   cohort::histogram(gpu, data, counts);
 #elif FUNCTION         // error: the host has no address for a device function
   *memory = cohort::any_of(gpu, data, is_set);
-#elif CONST_KEYS       // error: for const data into{keys_out} or column{from, to}
+#elif CONST_KEYS       // error: for const data, pass into{keys_out} or column{from, to}
   cohort::sort(gpu, cohort::range<const int*>{memory, 9});
 #elif VAST_KEYS        // error: sorts keys of up to 64 bytes
   cohort::sort(gpu, cohort::range<cuda::std::array<int, 17>*>{nullptr, 0}, cohort::by{cuda::std::less{}});

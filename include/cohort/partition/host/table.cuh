@@ -221,9 +221,8 @@ struct table_builder {
   template <class T, class From, class To>
   auto single(const From& from, const To& to) const {
     detail::require_plain_bytes<T>();
-    static_assert(
-        !cuda::std::is_pointer_v<To> || is_writable_pointer<To>,
-        "cohort: whole_gpu writes the arrays that it sorts; pass for const data into{keys_out} or column{from, to}");
+    static_assert(!cuda::std::is_pointer_v<To> || is_writable_pointer<To>,
+                  "cohort: a sort writes its arrays; for const data, pass into{keys_out} or column{from, to}");
 
     using raw = raw_t<T>;
     const auto source = [&] {
