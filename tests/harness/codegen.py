@@ -4,6 +4,7 @@
     // expect: ptx shfl\\.sync == 5       instructions that match a regular expression; also <= and >=
     // expect: sass SHFL <= 5
     // expect: local == 0                bytes; likewise shared (bytes), barriers (ids) and registers
+    // forbid: ^@.*REDUX                 SASS that no kernel of the file may have, those of whole_gpu included
 """
 import operator
 import re
@@ -75,4 +76,9 @@ for comment in comments:
     if problem := problem_with(comment[0], KERNEL.search(text, comment.end()), code):
         line = text.count("\n", 0, comment.start()) + 1
         failures.append(f"{path}:{line}: {problem}")
-finish(len(comments), failures if comments else [f"{path}: has no expectations"])
+forbidden = re.findall(r"// forbid: (.*)", text)
+for pattern in forbidden:
+    for name, instructions in code["sass"].items():
+        failures += [f"{path}: {name} has {found}" for found in instructions if re.search(pattern, found)]
+count = len(comments) + len(forbidden)
+finish(count, failures if count else [f"{path}: has no expectations"])

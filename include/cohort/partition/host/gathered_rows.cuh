@@ -15,7 +15,7 @@ struct run_marks {
 // Rows are addressed in 32 bits from the tile's first, which is quicker, unless they lie too far apart.
 template <class Shape>
 class gathered_rows {
-  static constexpr uint64_t near = device::is_simulated ? 4 * Shape::rows : uint64_t{1} << 31;
+  static constexpr uint64_t near_rows = device::is_simulated ? 4 * Shape::rows : uint64_t{1} << 31;
 
  public:
   // If the tile is gathered, the block syncs, and the marks are free after its next sync.
@@ -38,7 +38,7 @@ class gathered_rows {
       arch::atomic_add(marks.counts + slot / Shape::warp_rows, 1U);
     }
     first = tile.begin + shift;
-    last_ = static_cast<unsigned>(min_of(last, near));
+    last_ = static_cast<unsigned>(min_of(last, near_rows));
     Shape::sync();
     heads_ = marks.heads[Shape::warp_rank() * Shape::items + Shape::lane() % Shape::items];
     run_ = tile.first_run + Shape::sum_below(marks.counts, Shape::warp_rank());
@@ -46,7 +46,7 @@ class gathered_rows {
 
   uint64_t first = 0;  // where the tile's first row lies
 
-  COHORT_DEVICE bool are_near() const { return arch::warp_agrees(tile_.is_gathered() && last_ < near); }
+  COHORT_DEVICE bool are_near() const { return arch::warp_agrees(tile_.is_gathered() && last_ < near_rows); }
 
   // If they are near: how far after the first each of this thread's rows lies. Rows past the end repeat the last.
   COHORT_DEVICE typename Shape::words offsets() const {

@@ -74,7 +74,7 @@ class code_sort {
     codes own{};
     Code least = ~Code{0};
     Code greatest = 0;
-    unsigned rounds = 0;
+    unsigned rounds = segments_.are_several ? 0 : transposition::rounds_for(count_);
     if (has_rows_) {
       own = detail::generate<Shape::items>([&](unsigned k) { return code_at_(Shape::slot(k)); });
       find_extremes(own, least, greatest);
@@ -82,13 +82,12 @@ class code_sort {
     }
     Shape::post_fold(shared_.least, least, minimum_op{});
     Shape::post_fold(shared_.greatest, greatest, maximum_op{});
-    if (segments_.are_several) Shape::post_fold(shared_.rounds, rounds, maximum_op{});
+    if constexpr (Segments::may_have_gaps) Shape::post_fold(shared_.rounds, rounds, maximum_op{});
     detail::write_cell(own_counters(), counter_row{});
     Shape::sync();
     least = Shape::finish_fold(shared_.least, minimum_op{});
     greatest = Shape::finish_fold(shared_.greatest, maximum_op{});
-    rounds =
-        segments_.are_several ? Shape::finish_fold(shared_.rounds, maximum_op{}) : transposition::rounds_for(count_);
+    if constexpr (Segments::may_have_gaps) rounds = Shape::finish_fold(shared_.rounds, maximum_op{});
     if (arch::warp_agrees(least >= greatest)) return Shape::keep_order(shared_.origins);
 
     // 2. The buckets. A warp's rows past the end stay where they are, as the greatest.
