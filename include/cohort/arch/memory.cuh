@@ -95,10 +95,16 @@ COHORT_DEVICE unsigned take_ticket(unsigned* counter) { return atomicInc(counter
 // These return the old value.
 COHORT_DEVICE unsigned atomic_and(unsigned* word, unsigned bits) { return atomicAnd(word, bits); }
 COHORT_DEVICE unsigned atomic_or(unsigned* word, unsigned bits) { return atomicOr(word, bits); }
+COHORT_DEVICE unsigned atomic_min(unsigned* word, unsigned value) { return atomicMin(word, value); }
+COHORT_DEVICE unsigned atomic_max(unsigned* word, unsigned value) { return atomicMax(word, value); }
 COHORT_DEVICE unsigned atomic_exchange(unsigned* word, unsigned desired) { return atomicExch(word, desired); }
 
 COHORT_DEVICE unsigned compare_and_swap(unsigned* word, unsigned expected, unsigned desired) {
   return atomicCAS(word, expected, desired);
+}
+
+COHORT_DEVICE uint64_t compare_and_swap(uint64_t* word, uint64_t expected, uint64_t desired) {
+  return atomicCAS(reinterpret_cast<unsigned long long*>(word), expected, desired);
 }
 
 // As a lock would, this orders the block's accesses before and after it. Returns the old value.

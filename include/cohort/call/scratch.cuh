@@ -110,11 +110,13 @@ using scratch_for = detail::scratch_storage<detail::max_of(cohort::scratch_bytes
 // The workspace for a grid of `blocks` blocks to call `Verb` on `Data`. For several calls, take the largest.
 template <auto Verb, class... Data>
 [[nodiscard]] COHORT_CONSTEXPR detail::size_t workspace_bytes([[maybe_unused]] detail::size_t blocks) {
-  using sent = typename detail::verb_for<decltype(Verb), Data...>::template grid_value<Data...>;
+  using verb = detail::verb_for<decltype(Verb), Data...>;
+  using sent = typename verb::template grid_value<Data...>;
   if constexpr (cuda::std::is_void_v<sent>) {
     return 0;
   } else {
-    return 3 * blocks * detail::workspace_slot_words(sizeof(sent)) * sizeof(detail::uint64_t);
+    return detail::max_of(3 * blocks * detail::workspace_slot_words(sizeof(sent)) * sizeof(detail::uint64_t),
+                          verb::template grid_memory<Data...>(blocks));
   }
 }
 

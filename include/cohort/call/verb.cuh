@@ -78,6 +78,12 @@ struct verb_base {
   // The largest value that each block of a grid sends the others.
   template <class... Data>
   using grid_value = void;
+
+  // The workspace that it needs for anything else.
+  template <class... Data>
+  COHORT_CONSTEXPR static size_t grid_memory(size_t /*blocks*/) {
+    return 0;
+  }
 };
 
 }  // namespace detail

@@ -94,11 +94,6 @@ inline constexpr bool may_be_mistyped<zipped<Indices, Fields...>> = (may_be_mist
   "cohort: the host cannot tell what a __device__ lambda returns; write its return type, as in [] __device__ (float " \
   "x) -> float"
 
-#define COHORT_NO_COUNT_AT_RULE \
-  "cohort: top_k and nth need their count on the host, so they take no count_at; pass the count"
-
-#define COHORT_NO_GAPS_RULE "cohort: top_k takes segments that have no gaps; pass segments{range, offsets}"
-
 // The base of an `on_host`.
 struct host_verb {
   // Whether `into` means anything to it.

@@ -55,6 +55,16 @@ __global__ void COHORT_LAUNCH_BOUNDS(Body::threads, Body::blocks_an_sm) kernel(A
   Body::run(where_counted<with_true_count>{}(args)...);
 }
 
+// The base of a body whose threads each take a few elements.
+struct element_wise : overlapping_kernel {
+  static constexpr unsigned threads = block_threads(256);
+  static constexpr unsigned blocks_an_sm = 4;
+
+  static launch_config over(const device& target, uint64_t count) {
+    return detail::spread(target, count, 1, threads, target.sms * 32);
+  }
+};
+
 // The body for a verb whose blocks never wait for each other.
 template <class Verb, unsigned BlocksAnSm = 3>
 struct on_grid {

@@ -33,10 +33,10 @@ class top_k_accumulator {
       : k_(static_cast<unsigned>(k)), rank_(g.thread_rank()), size_(g.size()) {
     using team_type = detail::team_t<Group>;
     detail::check_top_k_direction<Options...>();
-    static_assert(
-        detail::only_options<
-            detail::kinds::of<detail::kinds::smallest, detail::kinds::comparison, detail::kinds::memory>, Options...>(),
-        "cohort: the options of top_k_accumulator are smallest, by{less} and scratch");
+    static_assert(detail::only_options<detail::kinds::of<detail::kinds::smallest, detail::kinds::comparison,
+                                                         detail::kinds::direction, detail::kinds::memory>,
+                                       Options...>(),
+                  "cohort: the options of top_k_accumulator are smallest, by{less}, descending_in and scratch");
     static_assert(team_type::within_block,
                   "cohort: top_k_accumulator works inside a block; use one in each, and then top_k of their results");
     detail::require_plain_bytes<T>();

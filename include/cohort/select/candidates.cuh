@@ -55,8 +55,6 @@ namespace detail {
 // Who is handed a result: whichever member has it, or for result i the member of rank i.
 enum class results_go : unsigned char { anywhere, by_rank };
 
-enum class result_order : unsigned char { best_first, any };
-
 template <class Key, class... Options>
 inline constexpr extreme best_for =
     has_option<smallest, Options...> != order_in<Key, Options...>::is_reversed ? extreme::least : extreme::greatest;
@@ -110,6 +108,12 @@ concept ranks_by_bits = is_same_v<typename order_in<Key, Options...>::comparison
 // A user's comparison may contradict itself.
 template <class Ranking>
 concept may_be_inconsistent = !is_same_v<Ranking, ranking<absent>>;
+
+// Two different sets of positions have all but certainly different sums of this.
+COHORT_DEVICE uint64_t fingerprint(uint64_t position) {
+  const uint64_t mixed = (position + 1) * 0x9e3779b97f4a7c15U;
+  return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U;
+}
 
 // Whether `a` comes before `b` in the results: by the better key, then the lower index.
 template <class Ranking, class Candidate>

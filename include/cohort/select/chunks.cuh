@@ -5,7 +5,7 @@
 
 #include <cohort/call/tile_scratch.cuh>
 #include <cohort/select/candidates.cuh>
-#include <cohort/select/counters.cuh>
+
 #include <cohort/select/warp_list.cuh>
 
 namespace cohort::detail {
@@ -187,7 +187,7 @@ class chunk_select {
     const unsigned warps = min_of(block.size() / warp_size, blocks);
     if (warp == 0) post(best, posted, 0, k);
     arch::sync_cluster_shared();
-    if (!detail::is_first_block<Team>()) return;
+    if (arch::block_rank_in_cluster() != 0) return;
     best = list(k);
     COHORT_NO_UNROLL
     for (unsigned other = warp; arch::warp_agrees(warp < warps && other < blocks); other += warps) {

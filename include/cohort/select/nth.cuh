@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cohort/histogram/options.cuh>
-#include <cohort/select/digits.cuh>
 #include <cohort/select/pivots.cuh>
+#include <cohort/select/sampled.cuh>
 
 namespace cohort::inline COHORT_ABI {
 namespace detail {
+
+#define COHORT_NTH_RULE "nth needs some data, and without weights an n from 0 to one less than its count"
 
 // The weights of a call: items, a range, or `true` if each is 1.
 template <class Data, class... Options>
@@ -67,24 +69,46 @@ struct weighed_keys {
   }
 };
 
+template <class Key, class Weights, class Block, class Blocks, class Index, class Ranking>
+using sampled_nth =
+    conditional_t<is_same_v<Weights, bool>,
+                  sampled_selection<selecting::one_rank, results_go::anywhere, Block, Blocks, Key, Index, Ranking>,
+                  sampled_selection<selecting::one_weight, results_go::anywhere, Block, Blocks, Key, Index, Ranking,
+                                    range_weights<start_t<conditional_t<is_same_v<Weights, bool>, bool*, Weights>>>>>;
+
+// Of a range, by whole blocks. The first thread of the first calls `deliver(0, key, position)`.
+template <class Block, class Index, class Blocks, class Data, class Weights, class Ranking, class Deliver>
+COHORT_DEVICE void nth_by_samples(const Blocks& blocks, const selection_scratch& scratch, const Data& data,
+                                  [[maybe_unused]] const Weights& weights, const weigher<element_t<Weights>>& weigh,
+                                  const Ranking& order, const sampling& chance, const Deliver& deliver) {
+  using selection = sampled_nth<element_t<Data>, Weights, Block, Blocks, Index, Ranking>;
+  if constexpr (is_same_v<Weights, bool>) {
+    selection(blocks, scratch, order).run(data, data, weigh.needed - 1, chance, deliver);
+  } else {
+    selection(blocks, scratch, order, {weights.first, weigh}).run(data, data, weigh.needed, chance, deliver);
+  }
+}
+
 struct nth_verb : verb_base {
-  COHORT_USAGE("nth(group, data, n, options...)")
+  COHORT_USAGE("nth(group, data, n, options...), or on whole_gpu nth(gpu, segments or rows, n, out, options...)")
 
   template <class Team, class Data, class... Options>
   using candidate_t = indexed<element_t<seen_t<Data, Options...>>, position_t<Team, Data>>;
 
   template <class Team, class Data, class... Options>
-  static constexpr bool by_digits = memory_range<Data> && local_team<Team>::whole_block && !Team::within_warp &&
-                                    ranks_by_bits<element_t<seen_t<Data, Options...>>, Options...>;
+  static constexpr bool has_samples = memory_range<Data> && takes_samples<Team, element_t<seen_t<Data, Options...>>>;
 
   template <class Group, class Data, class... Extra>
-  using scratch_layout =
-      either<pivots_layout<team_t<Group>, candidate_t<team_t<Group>, Data, Extra...>>, crossing_layout<team_t<Group>>,
-             conditional_t<by_digits<team_t<Group>, Data, Extra...>, digits_layout::sharing, no_scratch>>;
+  using scratch_layout = either<pivots_layout<team_t<Group>, candidate_t<team_t<Group>, Data, Extra...>>,
+                                conditional_t<has_samples<team_t<Group>, Data, Extra...>, one_pool_layout, no_scratch>>;
 
   template <class Data, class... Extra>
-  using grid_value =
-      table_page<max_of(2 * half_digits, item_count<words_of<indexed<element_t<seen_t<Data, Extra...>>, uint64_t>>>)>;
+  using grid_value = indexed<element_t<seen_t<Data, Extra...>>, uint64_t>;
+
+  template <class Data, class... Extra>
+  COHORT_CONSTEXPR static size_t grid_memory(size_t blocks) {
+    return selection_workspace<element_t<seen_t<Data, Extra...>>, weighing::weights>(blocks);
+  }
 
   template <group Group, any_data Data, number Target, option... Options>
   COHORT_NODISCARD COHORT_DEVICE auto operator()(const Group& g, const Data& given_data, Target n,
@@ -103,73 +127,64 @@ struct nth_verb : verb_base {
     using weights_type = remove_cvref_t<decltype(weights)>;
     const weighed_keys<team_type, seen_t<Data, Options...>, remove_cvref_t<decltype(where)>, weights_type> keys{
         team, data, where, weights, weigher<element_t<weights_type>>(n)};
-    if constexpr (by_digits<team_type, Data, Options...>) {
-      constexpr weighing what = given<kinds::weights, Options...> ? weighing::weights : weighing::counts;
-      return select_by_digits<what, candidate>(team, keys, order, memory);
-    } else {
-      return detail::select_by_pivots<candidate>(team, keys, order, keys.weigh.needed, memory).value;
+    if constexpr (has_samples<team_type, Data, Options...>) {
+      if (team_type::whole_grid || where.count <= ~0U) {
+        using block = block_team<team_type>;
+        using key = decltype(candidate::value);
+        using members = blocks_of<team_type, key, is_same_v<weights_type, bool> ? weighing::counts : weighing::weights>;
+        const members all(memory, 1);
+        auto found = detail::no_candidate<candidate>();
+        detail::nth_by_samples<block, typename members::index>(
+            all.blocks, detail::scratch_of_selection<one_pool_layout>(block{}, memory), data, weights, keys.weigh,
+            order, detail::pick<kinds::sampling>(options..., sampling{}),
+            [&](uint64_t /*i*/, const key& value, uint64_t /*position*/) { detail::overwrite(found.value, value); });
+        all.clean_up();
+        if constexpr (team_type::whole_cluster && decltype(memory)::is_explicit) team.sync_aligned();
+        const auto first = [](const candidate& a, const candidate& /*b*/) { return a; };
+        return detail::reduce_values(team, found, first, everyone{}, memory).value;
+      }
     }
+    return detail::select_by_pivots<candidate>(team, keys, order, keys.weigh.needed, memory).value;
   }
 
-  COHORT_EITHER_SIDE
-  template <class Data, class Checks, class Target, class... Options>
-  COHORT_HOST_DEVICE static auto check(const Checks& checks, uint64_t count, [[maybe_unused]] const Target& n,
-                                       [[maybe_unused]] const Options&... options) {
+  template <class Allowed, class... Options>
+  COHORT_CONSTEXPR static auto check_options() {
     static_assert(
         !given<kinds::smallest, Options...>,
         "cohort: nth counts from the least, so it takes no smallest; to count from the greatest, pass descending");
-    static_assert(detail::only_options<
-                      kinds::of<typename Checks::own_options, kinds::direction, kinds::comparison, kinds::weights,
-                                kinds::valid, kinds::arrangement, kinds::transform, kinds::memory>,
-                      Options...>(),
-                  "cohort: the options of nth are descending, descending_if, by{less}, weights, valid, striped, "
-                  "transform, scratch and workspace");
-    bool has_answer = count > 0;
-    if constexpr (!given<kinds::weights, Options...>) {
-      static_assert(integer<Target>, "cohort: without weights, the n of nth is a position; pass an integer");
-      if constexpr (integer<Target>) has_answer = is_below(n, count);
-    } else if constexpr (memory_range<Data>) {
-      detail::check_weights(checks, count, options...);
+    static_assert(
+        detail::only_options<kinds::of<Allowed, kinds::direction, kinds::comparison, kinds::weights, kinds::valid,
+                                       kinds::arrangement, kinds::transform, kinds::memory, kinds::sampling>,
+                             Options...>(),
+        "cohort: the options of nth are descending, descending_if, descending_in, by{less}, weights, valid, striped, "
+        "transform, scratch and workspace");
+  }
+
+  // Whether so many elements, which are not none, have an answer for n.
+  template <class... Options, class Target>
+  COHORT_HOST_DEVICE static auto is_within([[maybe_unused]] const Target& n, [[maybe_unused]] uint64_t count) {
+    static_assert(given<kinds::weights, Options...> || integer<Target>,
+                  "cohort: without weights, the n of nth is a position; pass an integer");
+    if constexpr (!given<kinds::weights, Options...> && integer<Target>) {
+      return is_below(n, count);
     } else {
+      return true;
+    }
+  }
+
+ private:
+  template <class Data, class Checks, class Target, class... Options>
+  COHORT_DEVICE static auto check(const Checks& checks, uint64_t count, const Target& n,
+                                  [[maybe_unused]] const Options&... options) {
+    check_options<kinds::none, Options...>();
+    if constexpr (memory_range<Data>) {
+      detail::check_weights(checks, count, options...);
+    } else if constexpr (given<kinds::weights, Options...>) {
       using held = decltype(picked_t<kinds::weights, Options...>::data);
       static_assert(!memory_range<held> && item_count<held> == item_count<Data>,
                     "cohort: weights have the shape of the data: as many items, or a range");
     }
-    COHORT_RULE(checks, has_answer, "nth needs some data, and without weights an n from 0 to one less than its count");
-  }
-
- private:
-  template <weighing What, class Candidate, class Team, class Keys, class Ranking, class Memory>
-  COHORT_DEVICE static auto select_by_digits(const Team& team, const Keys& keys, const Ranking& order,
-                                             const Memory& memory) {
-    using key = typename Keys::key;
-    if constexpr (What == weighing::counts) {
-      COHORT_REQUIRE(keys.data.count / detail::blocks_in(team) < 1U << 31,
-                     "nth counts fewer than 2^31 elements in each block; use more blocks, or whole_gpu");
-    }
-    const crossing found = digit_select<Team, key, What>::run(team, keys, order, keys.weigh.needed, memory);
-    if constexpr (What == weighing::weights) {
-      // The target is met before the first key, or not even by the last.
-      const auto is_nearer_the_end = [&](const Candidate& a, const Candidate& b) {
-        return detail::precedes(order, a, b) == (keys.weigh.needed == 0);
-      };
-      if (found.needed == 0) return detail::most_preferred<Candidate>(team, keys, is_nearer_the_end, memory).value;
-    }
-    const auto bits = static_cast<ordered_t<key>>(found.position);
-    const ordered_t<key> ordered = detail::invert_if<key>(bits, order.greatest_first);
-    if constexpr (signed_float<key>) {
-      // Which zero or NaN it is depends on its place among its equals.
-      if (detail::is_ambiguous<key>(ordered)) {
-        const auto if_equal = [&](const key& value, uint64_t at) {
-          return order.bits(value) == bits ? keys.units_at(at) : 0;
-        };
-        const key value = detail::read_element(
-            keys.data.first, detail::find_crossing(team, keys.data, if_equal, found.needed, memory).position);
-        team.sync_aligned();  // so that the range may change on return
-        return value;
-      }
-    }
-    return detail::from_ordered<key>(ordered);
+    COHORT_RULE(checks, count > 0 && is_within<Options...>(n, count), COHORT_NTH_RULE);
   }
 };
 

@@ -54,12 +54,6 @@ struct revocable_ranking {
   }
 };
 
-// Two different sets of positions have all but certainly different sums of this.
-COHORT_DEVICE uint64_t fingerprint(uint64_t position) {
-  const uint64_t mixed = (position + 1) * 0x9e3779b97f4a7c15U;
-  return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U;
-}
-
 // The plain path, for any data, order and team. Each thread queues its best few, and each round takes the best of the
 // queues' heads. The data is read again only when a queue has given all that it held.
 //

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cohort/select/chunks.cuh>
-#include <cohort/select/radix.cuh>
 #include <cohort/select/rounds.cuh>
+#include <cohort/select/sampled.cuh>
 #include <cohort/transport/transfer.cuh>
 
 namespace cohort::inline COHORT_ABI {
@@ -15,8 +15,9 @@ namespace detail {
 
 template <class... Options>
 COHORT_CONSTEXPR auto check_top_k_direction() {
-  static_assert(!given<kinds::direction, Options...>,
-                "cohort: a top-k gives the greatest first, so it takes no descending; for the least, pass smallest");
+  static_assert(
+      !given<kinds::direction, Options...> || reversed_fields<picked_t<kinds::direction, Options..., absent>> != 0,
+      "cohort: a top-k gives the greatest first, so it takes no descending; for the least, pass smallest");
 }
 
 // A call for the best `wanted` of `count` elements, whose indices have `index_bits`. Returns how many there will be.
@@ -31,6 +32,50 @@ COHORT_HOST_DEVICE uint64_t check_k(const Checks& checks, K wanted, uint64_t cou
   return available;
 }
 
+// Top-k by whole blocks, of which there may be several. For a k up to `Listed`, those that meet in global
+// memory each list their own best first.
+template <results_go Where, size_t Listed, class Block, class Blocks, class Index, class Data, class... Options>
+class sampled_top_k {
+  using key = element_t<Data>;
+
+ public:
+  COHORT_DEVICE sampled_top_k(const Blocks& blocks, const selection_scratch& scratch, const Options&... options)
+      : blocks_(blocks), area_(scratch.area), selection_(blocks, scratch, detail::best_first<key>(options...)) {
+    selection_.needs_order = !has_option<unordered, Options...>;
+  }
+
+  // For so many results, every read comes before the first write.
+  COHORT_DEVICE unsigned most_at_once() const { return selection_.room().in_block; }
+
+  template <class Arrangement, class Deliver>
+  COHORT_DEVICE void run(const Data& data, const Arrangement& where, uint64_t k, const sampling& chance,
+                         const Deliver& deliver) {
+    cuda::std::optional<unsigned> nominated;
+    if constexpr (Blocks::meets == meeting::in_global_memory && ranks_by_bits<key, Options...>) {
+      using chunks = chunk_select<Block, decltype(data.first), best_for<key, Options...>, Listed>;
+      const uint64_t share = round_up(ceil_div(data.count, blocks_.count), arch::cache_line);
+      if (k <= Listed && Block{}.size() >= warp_size && share <= chunks::most_elements &&
+          area_.bytes >= lists_layout<Block, key, Listed>::bytes(Block{}.size())) {
+        const uint64_t begin = min_of(share * blocks_.rank, data.count);
+        const range own{detail::advanced(data.first, begin), min_of(share, data.count - begin)};
+        nominated = static_cast<unsigned>(min_of(k, own.count));
+        if (*nominated > 0) {
+          chunks::template run<no_scratch>(Block{}, own, *nominated, call_memory<scratch_span>{area_, {}},
+                                           [&](unsigned i, const key& value, unsigned position) {
+                                             selection_.nominate(i, value, begin + position);
+                                           });
+        }
+      }
+    }
+    selection_.run(data, where, k, chance, deliver, nominated);
+  }
+
+ private:
+  const Blocks& blocks_;
+  scratch_span area_;
+  sampled_selection<selecting::first_ranks, Where, Block, Blocks, key, Index, ranking_t<key, Options...>> selection_;
+};
+
 // Chooses among the strategies. `Data` is as the call sees it.
 template <class Team, class Data, class... Options>
 class top_k_strategy {
@@ -41,30 +86,32 @@ class top_k_strategy {
   static constexpr bool is_bounded = most <= longest_list<key>;
   static constexpr size_t listed = is_bounded ? most : warp_size;
 
+  // Below the grid, a small max_k promises little scratch.
   static constexpr bool by_bits = ranks_by_bits<key, Options...> && !Team::whole_grid;
-  static constexpr bool has_radix =
-      by_bits && !is_bounded && ((Team::whole_block && !Team::within_warp) || Team::whole_cluster);
+  static constexpr bool has_samples =
+      takes_samples<Team, key> && (memory_range<Data> || by_bits) && (!is_bounded || Team::whole_grid);
   // Parts of a block have scratch for lists only if the call asks for that, with max_k.
   static constexpr bool has_lists = by_bits && memory_range<Data> && local_team<Team>::whole_warps &&
-                                    Team::max_size >= warp_size && (Team::within_warp || is_bounded || has_radix);
+                                    Team::max_size >= warp_size && (Team::within_warp || is_bounded || has_samples);
 
-  // Up to here, rounds over items are quicker than a histogram and a sort.
+  // Up to here, rounds over items are quicker than samples.
   static constexpr unsigned few_rounds = 16;
 
   using lists = lists_layout<Team, conditional_t<by_bits, key, unsigned>, listed>;
 
  public:
-  using layout =
-      either<rounds_layout<Team, Data>,
-             conditional_t<has_radix, typename radix_layout<Team>::scans, conditional_t<has_lists, lists, no_scratch>>>;
+  using layout = either<rounds_layout<Team, Data>,
+                        conditional_t<has_samples, two_pools_layout, conditional_t<has_lists, lists, no_scratch>>>;
 
-  // Radix selection has 32-bit indices.
-  COHORT_DEVICE static bool reads_before_writing(uint64_t count) { return has_radix && count <= ~0U; }
+  // A shortlist holds `max_top_k` keys of up to 8 bytes, with indices of 32 bits.
+  static constexpr bool holds_all_results = has_samples && !Team::whole_grid && sizeof(key) <= sizeof(uint64_t);
+  COHORT_DEVICE static bool reads_before_writing(uint64_t count) { return holds_all_results && count <= ~0U; }
 
   // There are at least `k` elements, and at most 2^`IndexBits`.
   template <int IndexBits, results_go Where, class Arrangement, class Memory, class Deliver>
   COHORT_DEVICE static void run(const Team& team, const Data& data, const Arrangement& where, result_count k,
-                                const Memory& memory, const Deliver& deliver, const Options&... options) {
+                                bool may_overlap, const Memory& memory, const Deliver& deliver,
+                                const Options&... options) {
     if (k == 0) return;
     if constexpr (has_lists) {
       using chunks = chunk_select<Team, decltype(data.first), best, listed>;
@@ -73,29 +120,41 @@ class top_k_strategy {
       if (always ||
           arch::warp_agrees(k <= (Where == results_go::by_rank ? min_of(listed, warp_size) : listed) &&
                             detail::local_part(team).size() >= warp_size && data.count <= chunks::most_elements)) {
-        using pool = conditional_t<has_radix, typename radix_layout<Team>::area, lists>;
+        using pool = conditional_t<has_samples, one_pool_layout, lists>;
         return chunks::template run<pool>(team, data, k, memory, deliver);
       }
-      if constexpr (!always) run_others<IndexBits, Where>(team, data, where, k, memory, deliver, options...);
+      if constexpr (!always)
+        run_others<IndexBits, Where>(team, data, where, k, may_overlap, memory, deliver, options...);
     } else {
-      run_others<IndexBits, Where>(team, data, where, k, memory, deliver, options...);
+      run_others<IndexBits, Where>(team, data, where, k, may_overlap, memory, deliver, options...);
     }
   }
 
  private:
   template <int IndexBits, results_go Where, class Arrangement, class Memory, class Deliver>
   COHORT_DEVICE static void run_others(const Team& team, const Data& data, const Arrangement& where, result_count k,
-                                       const Memory& memory, const Deliver& deliver, const Options&... options) {
-    constexpr bool always_radix = has_radix && memory_range<Data> && IndexBits <= 32;
-    if constexpr (has_radix) {
-      if (always_radix || (memory_range<Data> ? reads_before_writing(where.count) : k > few_rounds)) {
-        constexpr result_order order = has_option<unordered, Options...> ? result_order::any : result_order::best_first;
-        return radix_select<Team, key, best>::template run<order, Where>(team, data, where, k, memory, deliver);
+                                       [[maybe_unused]] bool may_overlap, const Memory& memory, const Deliver& deliver,
+                                       const Options&... options) {
+    constexpr bool always_samples = holds_all_results && memory_range<Data> && IndexBits < 32;
+    if constexpr (has_samples) {
+      if (always_samples || (memory_range<Data> ? Team::whole_grid || where.count <= ~0U : k > few_rounds)) {
+        using block = block_team<Team>;
+        using members = blocks_of<Team, key, weighing::counts>;
+
+        const members all(memory, k);
+        sampled_top_k<Where, listed, block, decltype(all.blocks), typename members::index, Data, Options...> selection(
+            all.blocks, detail::scratch_of_selection<two_pools_layout>(block{}, memory), options...);
+        const bool is_at_once = holds_all_results || k <= selection.most_at_once();
+        if (Where == results_go::by_rank ? is_at_once && (!Team::whole_grid || k <= block{}.size())
+                                         : is_at_once || !may_overlap || k > team.size()) {
+          selection.run(data, where, k, detail::pick<kinds::sampling>(options..., sampling{}), deliver);
+          return all.clean_up();
+        }
       }
     }
     if constexpr (by_bits && !memory_range<Data>) {
       detail::select_by_popping<best>(team, data, where, k, memory, deliver);
-    } else if constexpr (!always_radix) {
+    } else if constexpr (!always_samples) {
       detail::select_by_queues<most>(team, data, where, k, detail::best_first<key>(options...), memory, deliver);
     }
   }
@@ -113,6 +172,11 @@ struct top_k_verb : verb_base {
 
   template <class Data, class... Extra>
   using grid_value = indexed<element_t<seen_t<Data, Extra...>>, uint64_t>;
+
+  template <class Data, class... Extra>
+  COHORT_CONSTEXPR static size_t grid_memory(size_t blocks) {
+    return selection_workspace<element_t<seen_t<Data, Extra...>>, weighing::counts>(blocks);
+  }
 
   template <group Group, any_data Data, integer K, any_data Values, any_data Indices, class... Options>
   [[nodiscard]] COHORT_DEVICE typename team_t<Group>::index_type operator()(const Group& g, const Data& data, K k,
@@ -132,7 +196,13 @@ struct top_k_verb : verb_base {
     if constexpr (checked)
       check_overlap(g, data, as_count(k), detail::start_of(values), detail::start_of(indices), options...);
     constexpr int bits = detail::index_bits<decltype(indices)>();
-    return select<bits, results_go::anywhere>(g, data, k, deliver, options...);
+    bool may_overlap = false;
+    if constexpr (memory_range<Data>) {
+      const uint64_t most = min_of(as_count(k), data.count);
+      may_overlap = detail::overlaps<overlap::possible>(detail::first_of(values, most), data) ||
+                    detail::overlaps<overlap::possible>(detail::first_of(indices, most), data);
+    }
+    return select<bits, results_go::anywhere>(g, data, k, may_overlap, deliver, options...);
   }
 
   template <group Group, any_data Data, integer K, option... Options>
@@ -144,21 +214,23 @@ struct top_k_verb : verb_base {
     result own{detail::blank<element_t<seen_t<Data, Options...>>>(), 0};
     const auto deliver = [&](uint64_t /*i*/, const element_t<seen_t<Data, Options...>>& value,
                              position_t<team_t<Group>, Data> index) { detail::overwrite(own, {value, index}); };
-    const auto found = select<64, results_go::by_rank>(g, data, k, deliver, options...);
+    const auto found = select<64, results_go::by_rank>(g, data, k, false, deliver, options...);
     return g.thread_rank() < found ? cuda::std::optional<result>{own} : cuda::std::optional<result>{};
   }
 
   // Calls `deliver(i, value, index)` for each result, and returns how many there are.
   template <int IndexBits, results_go Where, class Group, class Data, class K, class Deliver, class... Options>
   COHORT_DEVICE static typename team_t<Group>::index_type select(const Group& g, const Data& data, K wanted,
-                                                                 const Deliver& deliver, const Options&... options) {
+                                                                 bool may_overlap, const Deliver& deliver,
+                                                                 const Options&... options) {
     detail::check_top_k_direction<Options...>();
-    static_assert(
-        detail::only_options<kinds::of<kinds::smallest, kinds::unordered, kinds::comparison, kinds::max_k, kinds::valid,
-                                       kinds::arrangement, kinds::transform, kinds::memory>,
-                             Options...>(),
-        "cohort: the options of top_k are smallest, unordered, by{less}, max_k, valid, striped, transform, scratch and "
-        "workspace");
+    static_assert(detail::only_options<
+                      kinds::of<kinds::smallest, kinds::unordered, kinds::comparison, kinds::max_k, kinds::valid,
+                                kinds::arrangement, kinds::transform, kinds::memory, kinds::direction, kinds::sampling>,
+                      Options...>(),
+                  "cohort: the options of top_k are smallest, unordered, by{less}, descending_in, max_k, valid, "
+                  "striped, transform, scratch and "
+                  "workspace");
     const auto team = detail::team_with_own_barrier(g);
     const auto where = detail::arrange_data(team, data, options...);
     const auto memory = detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...);
@@ -169,7 +241,7 @@ struct top_k_verb : verb_base {
 
     const auto k = static_cast<typename team_t<Group>::index_type>(available);
     strategy<Group, Data, Options...>::template run<IndexBits, Where>(team, detail::as_seen(data, options...), where, k,
-                                                                      memory, deliver, options...);
+                                                                      may_overlap, memory, deliver, options...);
     return k;
   }
 

@@ -5,6 +5,22 @@
 
 namespace cohort::detail {
 
+template <class Memory>
+COHORT_CONSTEXPR bool require_workspace() {
+  constexpr bool has_workspace = is_same_v<decltype(Memory::workspace), workspace>;
+  static_assert(has_workspace, "cohort: a grid exchanges values through global memory; pass workspace{span}, sized by "
+                               "workspace_bytes, and use a cooperative launch");
+  return has_workspace;
+}
+
+COHORT_DEVICE void check_workspace(const workspace& memory, size_t bytes) {
+  require_cooperative(arch::is_cooperative());
+  COHORT_REQUIRE(bytes <= memory.bytes,
+                 "the workspace is too small for this grid; size it with workspace_bytes<verb, Data...>(blocks)");
+  COHORT_CHECK(detail::is_aligned(memory.data, arch::vector_bytes), "a workspace must be aligned to 16 bytes");
+  COHORT_CHECK(arch::is_global(memory.data), "a workspace must be in global memory");
+}
+
 // Each word of a value is stored together with the number of the exchange, so a reader
 // needs no barrier and no fence: it reads until the numbers match. Exchanges alternate between two sets of slots, and
 // every block hears from every other in each, so none can be overwritten before it is read.
@@ -24,17 +40,8 @@ class mailboxes<T, Team, reach::grid> {
 
   template <class Memory>
   COHORT_DEVICE explicit mailboxes(const Memory& memory) {
-    constexpr bool has_workspace = is_same_v<decltype(memory.workspace), workspace>;
-    static_assert(has_workspace,
-                  "cohort: a grid exchanges values through global memory; pass workspace{span}, sized by "
-                  "workspace_bytes, and use a cooperative launch");
-    if constexpr (has_workspace) {
-      require_cooperative(arch::is_cooperative());
-      COHORT_REQUIRE(Team::shape::grid_size() * stride * sizeof(uint64_t) <= memory.workspace.bytes,
-                     "the workspace is too small for this grid; size it with workspace_bytes<verb, Data...>(blocks)");
-      COHORT_CHECK(detail::is_aligned(memory.workspace.data, arch::vector_bytes),
-                   "a workspace must be aligned to 16 bytes");
-      COHORT_CHECK(arch::is_global(memory.workspace.data), "a workspace must be in global memory");
+    if constexpr (detail::require_workspace<Memory>()) {
+      detail::check_workspace(memory.workspace, Team::shape::grid_size() * stride * sizeof(uint64_t));
       auto* numbers = reinterpret_cast<uint64_t*>(memory.workspace.data);
       own_number_ = numbers + own_block() * 3 * line;
       if (Team::shape::thread_rank() < warp_size) {

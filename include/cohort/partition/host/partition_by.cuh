@@ -90,15 +90,6 @@ struct padded_bins {
   }
 };
 
-struct element_wise : overlapping_kernel {
-  static constexpr unsigned threads = block_threads(256);
-  static constexpr unsigned blocks_an_sm = 4;
-
-  static launch_config over(const device& target, uint64_t count) {
-    return detail::spread(target, count, 1, threads, target.sms * 32);
-  }
-};
-
 // After several passes, the parts are found by searching the sorted labels, of which there are `*kept`.
 struct sorted_labels {
   const unsigned* labels;

@@ -7,7 +7,7 @@
 
 namespace cohort::detail {
 
-// The same two steps serve `nth`. `weigh(element, position)` gives units.
+//  `weigh(element, position)` gives units.
 struct crossing_kernel : fold_kernel {
   // In the block's first thread.
   template <class Block, class Iterator, class Weigh>

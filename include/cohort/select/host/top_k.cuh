@@ -1,39 +1,147 @@
-// top_k from the host: which groups take the segments at each level, or for a large k a sort.
+// top_k from the host: what each kind of group does with a segment, or for a k near their length a sort.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cohort/move/host.cuh>
-#include <cohort/select/host/levels.cuh>
+#include <cohort/select/host/lane_queue.cuh>
+#include <cohort/select/host/segments.cuh>
+#include <cohort/select/top_k.cuh>
 #include <cohort/sort/host/call.cuh>
 
 namespace cohort::detail {
 
-template <class T, class Index, class Bounds, class Outputs>
-__global__ void copy_first_sorted(const T* keys, const Index* origins, Bounds bounds, uint64_t places, Outputs out) {
-  const this_grid<> g;
-  for (uint64_t at = g.thread_rank(); at < bounds.count * places; at += g.size()) {
-    const row_span segment = bounds[at / places];
-    const uint64_t from = segment.begin + at % places;
-    if (from < segment.end) {
-      out.write(at, keys[from], origins[from]);
-    } else {
-      out.leave_empty(at);
+// Each segment has `places` slots.
+template <class Values, class Indices>
+struct top_k_outputs {
+  Values values;
+  Indices indices;
+  uint64_t places;
+
+  template <class T>
+  COHORT_DEVICE void write(uint64_t at, const T& value, uint64_t index) const {
+    detail::write_element(values, at, value);
+    detail::write_element(indices, at, index);
+  }
+
+  COHORT_DEVICE void leave_empty(uint64_t at) const { detail::write_element(indices, at, ~uint64_t{0}); }
+};
+
+// A warp's lists hold `Listed` results. A range leaves its unfilled slots alone, and segments mark theirs.
+template <class Outputs, size_t Listed, class Data>
+struct top_k_job {
+  Outputs out;
+  sampling chance;
+
+  // The positions cross the warp through shared memory, so that neighbouring lanes write neighbouring slots.
+  template <class All, class... Options>
+  COHORT_DEVICE void by_lanes([[maybe_unused]] const All& all, [[maybe_unused]] const segment& own,
+                              [[maybe_unused]] bool is_own, [[maybe_unused]] const Options&... options) const {
+    if constexpr (Listed <= warp_size) {
+      using key = element_t<All>;
+      using warp = team_t<select_by_warps::warp>;
+      constexpr unsigned row = lane_queue_length + 1;  // odd, so that the lanes write to different banks
+      constexpr unsigned not_short = ~0U - 1;
+      const auto order = detail::best_first<key>(options...);
+      lane_queue<key, remove_cvref_t<decltype(order)>> queue(order);
+      queue.read(detail::advanced(all.first, own.begin), is_own ? static_cast<unsigned>(own.length) : 0);
+
+      auto* table =
+          reinterpret_cast<unsigned*>(arch::static_shared<warp, select_by_warps::threads * row * sizeof(unsigned)>()) +
+          arch::thread_index().x / warp_size * warp_size * row;
+      arch::sync_lanes(all_lanes);
+      COHORT_UNROLL
+      for (unsigned j = 0; j < lane_queue_length; ++j)
+        table[warp::lane() * row + j] = is_own ? queue.positions[j] : not_short;
+      arch::sync_lanes(all_lanes);
+
+      const auto places = static_cast<unsigned>(out.places);
+      const unsigned reciprocal = ceil_div(1U << 16, places);
+      const uint64_t first = (own.number - warp::lane()) * places + warp::lane();
+      COHORT_UNROLL
+      for (unsigned j = 0; j < lane_queue_length; ++j) {
+        if (j >= places) break;
+        const unsigned slot = j * warp_size + warp::lane();
+        const unsigned lane = slot * reciprocal >> 16;
+        const unsigned position = table[slot + lane * (row - places)];
+        if constexpr (!discarded<decltype(out.values)>) {
+          const uint64_t begin = detail::read_lane(warp{}, own.begin, lane);
+          if (position < not_short)
+            detail::write_element(out.values, first + j * warp_size, detail::read_element(all.first, begin + position));
+        }
+        if (position != not_short)
+          detail::write_element(out.indices, first + j * warp_size, cuda::std::int64_t{static_cast<int>(position)});
+      }
     }
   }
-}
 
-template <class Data>
-auto bounds_of(const Data& data) {
-  if constexpr (has_offsets<Data>) {
-    const auto offsets = detail::offsets_of(data);
-    return offset_bounds<decltype(offsets.first)>{offsets};
-  } else if constexpr (ragged_data<Data>) {
-    return row_bounds{detail::segments_in(data), data.length, data.stride};
-  } else {
-    return row_bounds{1, data.count, max_of(data.count, 1)};
+  template <class Warp, class All, class... Options>
+  COHORT_DEVICE void by_warp(const Warp& g, const All& all, const segment& own, const Options&... options) const {
+    const auto data = own.of(all);
+    top_k_strategy<team_t<Warp>, remove_cvref_t<decltype(data)>, k_bound<Listed>, Options...>::template run<
+        31, results_go::anywhere>(detail::team_of(g), data, data, static_cast<unsigned>(results_of(own)), false,
+                                  detail::memory_in(), deliverer<element_t<All>>(own), k_bound<Listed>{}, options...);
+    mark_rest(own, g.thread_rank(), warp_size);
   }
-}
+
+  template <class Block, class Index, class Blocks, class All, class... Options>
+  COHORT_DEVICE void by_blocks(const Blocks& blocks, const selection_scratch& scratch, const All& all,
+                               const segment& own, const Options&... options) const {
+    using key = element_t<All>;
+    const auto data = own.of(all);
+    const uint64_t k = results_of(own);
+    mark_rest(own, blocks.rank * Block{}.size() + Block{}.thread_rank(), blocks.count * Block{}.size());
+    if (k == 0) return;
+    if constexpr (Blocks::meets == meeting::never && ranks_by_bits<key, Options...>) {
+      if (k <= Listed) {
+        return chunk_select<Block, decltype(data.first), best_for<key, Options...>, Listed>::template run<no_scratch>(
+            Block{}, data, static_cast<unsigned>(k), call_memory<scratch_span>{scratch.area, {}}, deliverer<key>(own));
+      }
+    }
+    sampled_top_k<results_go::anywhere, Listed, Block, Blocks, Index, remove_cvref_t<decltype(data)>, Options...>(
+        blocks, scratch, options...)
+        .run(data, data, k, chance, deliverer<key>(own));
+  }
+
+ private:
+  COHORT_DEVICE uint64_t results_of(const segment& own) const { return min_of(own.length, out.places); }
+
+  template <class Key>
+  COHORT_DEVICE auto deliverer(const segment& own) const {
+    return [this, first = own.number * out.places](uint64_t i, const Key& value, uint64_t position) {
+      out.write(first + i, value, position);
+    };
+  }
+
+  COHORT_DEVICE void mark_rest(const segment& own, unsigned rank, unsigned sharers) const {
+    COHORT_NO_UNROLL
+    for (uint64_t i = results_of(own) + rank; ragged_data<Data> && i < out.places; i += sharers)
+      out.leave_empty(own.number * out.places + i);
+  }
+};
+
+struct copy_first_sorted : element_wise {
+  template <class Data, class T, class Outputs>
+  COHORT_DEVICE static void run(const Data& data, const T* keys, const unsigned* origins, const Outputs& out) {
+    const this_grid<> g;
+    for (uint64_t at = g.thread_rank(); at < detail::count_segments(data) * out.places; at += g.size()) {
+      const segment own = detail::segment_of(data, at / out.places);
+      const uint64_t i = at - own.number * out.places;
+      if (i < own.length) {
+        out.write(at, keys[own.begin + i], origins[own.begin + i]);
+      } else if (ragged_data<Data>) {
+        out.leave_empty(at);
+      }
+    }
+  }
+};
+
+struct count_results {
+  static constexpr unsigned threads = 1;
+  static constexpr unsigned blocks_an_sm = 1;
+
+  template <class Output>
+  COHORT_DEVICE static void run(const range<position_iterator>& rows, uint64_t k, const Output& out) {
+    detail::write_result(out, min_of(rows.count, k));
+  }
+};
 
 // How many places the outputs have for each segment.
 template <class Data>
@@ -44,147 +152,78 @@ uint64_t places_for(const Data& data, uint64_t k) {
 template <class Data, class Outputs, class... Options>
 class top_k_launches {
   using T = element_t<seen_t<flat_t<Data>, Options...>>;
-  static constexpr bool by_bits = ranks_by_bits<T, Options...>;
   static constexpr size_t most = most_results<Options...>;
-
-  // Up to these, a warp is quick, and then a block.
-  static constexpr size_t most_by_warps = longest_list<T>;
-  static constexpr size_t most_by_levels = by_bits ? max_top_k : most_by_warps;
-
-  enum class taken_by : unsigned char { warps, blocks };
+  static constexpr size_t short_list = min_of(most, warp_size);
+  static constexpr size_t long_list = min_of(most, longest_list<T>);
 
  public:
-  top_k_launches(call_context& context, const Data& data, uint64_t k, const Outputs& out)
-      : context_(context),
-        data_(data),
-        out_(out),
-        places_(detail::places_for(data, k)),
-        k_(min_of(places_, detail::longest_in(data))) {}
+  static void run(call_context& context, const Data& data, const Outputs& out, const Options&... options) {
+    const uint64_t segments = detail::count_segments(data);
+    if (out.places == 0 || segments == 0) return;
+    const uint64_t k = min_of(out.places, detail::longest_in(data));
+    if constexpr (most > (ragged_data<Data> ? lane_queue_length : max_top_k) && sizeof(T) <= 64) {
+      if (suits_a_sort(context.target, data, out.places)) return sort_a_copy(context, data, out, options...);
+    }
 
-  void run(const Options&... options) const {
-    if (places_ == 0 || detail::bounds_of(data_).count == 0) return;
-    if (k_ <= most_by_levels) return run_levels(options...);
-    if constexpr (most > most_by_levels)
-      detail::longest_in(data_) >> 32 == 0 ? sort_a_copy<unsigned>(options...) : sort_a_copy<uint64_t>(options...);
+    // Rows that can fill the device take a warp each, however long they are.
+    constexpr uint64_t warp_stretch = 2 * device::most_threads;
+    const unsigned sms = context.target.sms;
+    const uint64_t warp_limit =
+        has_offsets<Data> ? std::clamp(detail::flat(data).count / (sms * 16), 2 * warp_stretch, 16 * warp_stretch)
+                          : min_of(warp_stretch * ceil_div(segments, sms), 1U << 30);
+    const bool is_listed = k <= short_list && ranks_by_bits<T, Options...>;
+    selection_launches<T, weighing::counts, Data> launches(
+        context, data,
+        {out.places <= lane_queue_length ? 256U : 0U, k <= long_list ? warp_limit : 0, k,
+         is_listed ? large_pool : ample_scratch});
+    const top_k_job<Outputs, short_list, Data> job{out, detail::next_sampling(context)};
+    const auto launch = [&](const auto& warp_job) {
+      launches.run(warp_job, job, detail::pick<kinds::transform>(options..., no_option{}),
+                   conditional_t<has_option<smallest, Options...>, remove_cvref_t<decltype(smallest)>, no_option>{},
+                   detail::pick<kinds::unordered>(options..., no_option{}),
+                   detail::pick<kinds::direction>(options..., no_option{}),
+                   detail::pick<kinds::comparison>(options..., no_option{}));
+    };
+    if (k <= short_list) return launch(job);
+    launch(top_k_job<Outputs, long_list, Data>{out, job.chance});
   }
 
  private:
-  // So that one kernel serves every level.
-  [[nodiscard]] auto read_only() const {
-    const auto all = detail::as_memory(detail::flat(data_));
-    if constexpr (cuda::std::is_pointer_v<decltype(all.first)>) {
-      return range<const cuda::std::remove_pointer_t<decltype(all.first)>*>{all.first, all.count};
+  static bool suits_a_sort(const device& target, const Data& data, uint64_t places) {
+    const uint64_t longest = detail::longest_in(data);
+    const uint64_t typical = has_offsets<Data> ? longest / detail::count_segments(data) : longest;
+    if (longest >> 32 != 0 || places <= lane_queue_length) return false;
+
+    // A warp for each would mostly idle, and a block for each would rank much of it.
+    constexpr uint64_t short_for_a_warp = 48;
+    if (ragged_data<Data> && places <= long_list) return typical < short_for_a_warp;
+    if (places <= max_top_k) return ragged_data<Data> && typical < 16 * places;
+
+    // Each pass over the data gives so many results.
+    constexpr uint64_t passes_of_a_sort = 12;
+    const uint64_t blocks = max_of(target.sms / detail::count_segments(data), 1);
+    return typical < 64 * places || places > passes_of_a_sort * blocks * (ample_scratch / (sizeof(T) + 12) / 4);
+  }
+
+  static auto direction() {
+    constexpr uint64_t fields = order_in<T, Options...>::fields;
+    if constexpr (fields == 0) {
+      return descending_if{!has_option<smallest, Options...>};
     } else {
-      return all;
+      constexpr uint64_t all = ~(~uint64_t{0} << field_count<T>);
+      return descending_fields<has_option<smallest, Options...> ? fields : fields ^ all>{};
     }
   }
 
-  // Rows that can fill the device, or that a block takes quickly, are left whole. Anything else is cut into tiles.
-  void run_levels(const Options&... options) const {
-    constexpr uint64_t threads = device::most_threads;
-    const unsigned sms = context_.target.sms;
-    const uint64_t elements = detail::flat(data_).count;
-    const uint64_t segments = detail::bounds_of(data_).count;
-    const bool suits_warps = k_ <= most_by_warps;
-    top_k_level<T> level{.k = static_cast<unsigned>(k_), .places = places_, .finishers = 0, .tiles = 0};
-    for (uint64_t units = elements, most_units = detail::longest_in(data_);; ++level.number) {
-      const uint64_t each = level.number == 0 ? 1 : k_;
-      const uint64_t length = most_units * each;
-      taken_by groups = suits_warps ? taken_by::warps : taken_by::blocks;
-      uint64_t tile = suits_warps ? std::clamp(units * each / (sms * 32), 2 * threads, 16 * threads)
-                                  : std::clamp(units * each / sms, 32 * threads, threads << 14);
-      if (!has_offsets<Data> && length < 1U << 30) {
-        const bool by_warps = suits_warps && length <= 2 * threads * ceil_div(segments, sms);
-        if (by_warps || 2 * segments >= sms || length <= 64 * threads) {
-          groups = by_warps ? taken_by::warps : taken_by::blocks;
-          tile = 1U << 30;
-        }
-      }
-      const auto shift = static_cast<unsigned char>(std::bit_width(max_of(tile, 16 * k_) / each) - 1);
-      level.shifts[level.number] = shift;
-      level.tiles = most_units >> shift >= 2 ? units >> shift : 0;
-      level.by_units = level.number > 0 && units < segments;
-      level.finishers = level.by_units ? units : segments;
-      level.at_once = groups == taken_by::warps && level.number == 0 && level.tiles * 16 < segments
-                          ? static_cast<unsigned>(std::clamp<uint64_t>(
-                                min_of(512 * segments / max_of(elements, 1), segments / (sms * 16)), 1, warp_size))
-                          : 1;
-      level.from = level.to;
-      level.to = {context_.take<T>(level.tiles * k_), context_.take<uint64_t>(level.tiles * k_)};
-      if (level.number == 0) {
-        launch(level, groups, read_only(), detail::pick<kinds::transform>(options..., no_option{}), options...);
-      } else {
-        launch(level, groups, range<const T*>{level.from.values, 0}, no_option{}, options...);
-      }
-      if (level.tiles == 0) return;
-      units = level.tiles;
-      most_units >>= shift;
-    }
+  static void sort_a_copy(call_context& context, const Data& data, const Outputs& out, const Options&... options) {
+    auto* keys = context.take<T>(detail::flat(data).count);
+    auto* origins = context.take<unsigned>(detail::flat(data).count);
+    context.run(argsort, data, origins, into<T*>{keys}, direction(),
+                detail::pick<kinds::transform>(options..., no_option{}),
+                detail::pick<kinds::comparison>(options..., no_option{}));
+    context.launch<copy_first_sorted>(element_wise::over(context.target, detail::count_segments(data) * out.places),
+                                      data, static_cast<const T*>(keys), static_cast<const unsigned*>(origins), out);
   }
-
-  template <class Source, class Transform>
-  void launch(const top_k_level<T>& level, taken_by groups, const Source& source, const Transform& function,
-              const Options&... options) const {
-    using end = conditional_t<best_for<T, Options...> == extreme::least, remove_cvref_t<decltype(smallest)>, no_option>;
-    const auto comparison =
-        detail::pick<kinds::comparison>(order_in<T, Options...>::comparison_in(options...), no_option{});
-    const auto bounds = detail::bounds_of(data_);
-    const auto with = [&]<class Group, class Bound>(Group* /*group*/, Bound bound) {
-      constexpr unsigned threads = team_t<Group>::shape::max_block;
-      const uint64_t work = ceil_div(level.finishers + level.tiles, level.at_once);
-      const uint64_t blocks =
-          min_of(ceil_div(work, within_warp<Group> ? threads / warp_size : 1), context_.target.sms * 256);
-      context_.launch(select_level<Group, T, remove_cvref_t<decltype(bounds)>, Source, Transform, Outputs, end,
-                                   remove_cvref_t<decltype(comparison)>, Bound>,
-                      {static_cast<unsigned>(blocks), threads}, level, bounds, source, function, out_, end{},
-                      comparison, bound);
-    };
-    const auto on_either = [&](auto bound) {
-      groups == taken_by::warps ? with(static_cast<level_warp*>(nullptr), bound)
-                                : with(static_cast<level_block*>(nullptr), bound);
-    };
-    constexpr size_t listed = min_of(most, most_by_warps);
-    if constexpr (by_bits && listed > warp_size) {
-      if (k_ <= warp_size) return on_either(k_bound<warp_size>{});
-    }
-    if constexpr (by_bits && most > listed) {
-      if (k_ > listed) return with(static_cast<level_block*>(nullptr), no_option{});
-    }
-    on_either(k_bound<listed>{});
-  }
-
-  // The same form, over a copy of the data.
-  [[nodiscard]] auto over(const range<T*>& copied) const {
-    if constexpr (has_offsets<Data>) {
-      return segments{copied, data_.offsets};
-    } else if constexpr (has_padding<Data>) {
-      return rows{copied, data_.length, data_.stride};
-    } else if constexpr (ragged_data<Data>) {
-      return rows{copied, data_.length};
-    } else {
-      return copied;
-    }
-  }
-
-  template <class Index>
-  void sort_a_copy(const Options&... options) const {
-    const auto all = detail::as_memory(detail::flat(data_));
-    const auto bounds = detail::bounds_of(data_);
-    const range keys{context_.take<T>(all.count), all.count};
-    auto* origins = context_.take<Index>(all.count);
-    context_.run(copy, all, keys.first, detail::pick<kinds::transform>(options..., no_option{}));
-    context_.run(argsort, over(keys), origins, descending_if{!has_option<smallest, Options...>},
-                 detail::pick<kinds::comparison>(options..., no_option{}));
-    context_.launch(copy_first_sorted<T, Index, remove_cvref_t<decltype(bounds)>, Outputs>,
-                    detail::spread(context_.target, bounds.count * places_, 1, 256, context_.target.sms * 32),
-                    keys.first, origins, bounds, places_, out_);
-  }
-
-  call_context& context_;
-  Data data_;
-  Outputs out_;
-  uint64_t places_;  // in the outputs, for each segment
-  uint64_t k_;       // the most that can be filled
 };
 
 template <>
@@ -195,18 +234,18 @@ struct on_host<top_k_verb> : returning_host_verb {
   static auto check(const host_checks& checks, const Data& data, K k, const Values& values, const Indices& indices,
                     const Options&... options) {
     detail::check_top_k_direction<Options...>();
-    static_assert(!has_count_at<Data>, COHORT_NO_COUNT_AT_RULE);
-    static_assert(!has_ends<Data>, COHORT_NO_GAPS_RULE);
-    static_assert(
-        detail::only_options<kinds::of<kinds::smallest, kinds::unordered, kinds::comparison, kinds::max_k,
-                                       kinds::transform, conditional_t<ragged_data<Data>, kinds::none, kinds::into>>,
-                             Options...>(),
-        "cohort: on whole_gpu, the options of top_k are smallest, unordered, by{less}, max_k, transform, "
-        "workspace and, for a range, into");
+    detail::check_selected_key<element_t<seen_t<flat_t<Data>, Options...>>>();
+    static_assert(detail::only_options<
+                      kinds::of<kinds::smallest, kinds::unordered, kinds::comparison, kinds::max_k, kinds::direction,
+                                kinds::transform, conditional_t<ragged_data<Data>, kinds::none, kinds::into>>,
+                      Options...>(),
+                  "cohort: on whole_gpu, the options of top_k are smallest, unordered, by{less}, descending_in, max_k, "
+                  "transform, "
+                  "workspace and, for a range, into");
     if constexpr (ragged_data<Data>) detail::check_form(checks, data);
     detail::check_k(checks, k, detail::longest_in(data), detail::index_bits<Indices>(), options...);
     const uint64_t places = detail::places_for(data, as_count(k));
-    const uint64_t segments = detail::bounds_of(data).count;
+    const uint64_t segments = detail::count_segments(data);
     COHORT_RULE(checks, places == 0 || segments <= (uint64_t{1} << 56) / places, COHORT_TOP_K_ROOM_RULE);
     check_count_into(checks, places, options...);
     check_results(checks, data, values, segments * places);
@@ -215,19 +254,21 @@ struct on_host<top_k_verb> : returning_host_verb {
                 "the two outputs of top_k must lie apart");
   }
 
-  // The host knows how many results a range has.
   template <class Data, integer K, any_data Values, any_data Indices, class... Options>
   static auto run(call_context& context, const Data& data, K k, const Values& values, const Indices& indices,
                   const Options&... options) {
     using outputs = top_k_outputs<start_t<Values>, start_t<Indices>>;
-    const outputs out{detail::start_of(values), detail::start_of(indices)};
-    top_k_launches<Data, outputs, Options...>(context, data, as_count(k), out).run(options...);
-    if constexpr (given<kinds::into, Options...>) {
-      context.run(fill, detail::first_of(detail::output_in<kinds::into>(options...), 1),
-                  detail::places_for(data, as_count(k)));
+    const outputs out{detail::start_of(values), detail::start_of(indices), detail::places_for(data, as_count(k))};
+    top_k_launches<Data, outputs, Options...>::run(context, data, out, options...);
+    if constexpr (given<kinds::into, Options...> || counted_on_device<Data>) {
+      return context.result<uint64_t>(
+          [&](const auto& result) {
+            context.launch<count_results>({1, 1}, detail::row_count_of(data), out.places, result);
+          },
+          options...);
     } else if constexpr (!ragged_data<Data>) {
       context.wait();
-      return detail::places_for(data, as_count(k));
+      return out.places;
     }
   }
 

@@ -1,0 +1,336 @@
+// The plan of a selection: what it knows about the place of the wanted element, and what it does next.
+//
+// A sample suggests a bracket round that place. One pass over the data counts the elements ahead of the bracket, and
+// holds those inside, or a sample of them if they are too many. The counts are exact, so a bracket that misses also
+// narrows the search. If several passes in a row do not, one is split at a single element, which must. One thread of
+// each block keeps the plan, and all blocks decide alike because they decide by counts alone.
+#pragma once
+
+#include <cohort/select/entries.cuh>
+#include <cohort/select/tally.cuh>
+
+namespace cohort::detail::kinds {
+struct sampling;
+}  // namespace cohort::detail::kinds
+
+namespace cohort::detail {
+
+// An option of our own. Neither member can change a result.
+struct sampling {
+  using cohort_option = kinds::sampling;
+  unsigned seed = 1;
+  float margin = 3.5F;  // round an estimate, in standard deviations
+};
+
+// `nth` wants the element at a rank or at a running weight, and `top_k` all those up to a rank.
+enum class selecting : unsigned char { one_rank, one_weight, first_ranks };
+
+enum class selection_step : unsigned char {
+  sample_alike,  // every block draws the same sample
+  sample,
+  pass,
+  trim,  // keep only some buckets of the shortlists
+  estimate,
+  finish,
+  over,
+  give_up  // the order contradicts itself
+};
+
+// How many entries fit.
+struct selection_room {
+  unsigned blocks;
+  unsigned threads;   // of a block
+  unsigned in_block;  // one block can finish so many
+  unsigned in_team;   // the shortlists hold so many, even if not evenly
+  unsigned batch;     // results from one pass, if they are more than `in_block`
+};
+
+// Entries in the order of the shortlists, whose masses are from `first` up to and including `last`.
+struct mass_span {
+  uint64_t first;
+  uint64_t last;
+};
+
+template <class Entry, selecting What>
+struct bracket_plan {
+  using step = selection_step;
+  static constexpr bool is_weighted = What == selecting::one_weight;
+  static constexpr bool wants_many = What == selecting::first_ranks;
+
+  // With what lies before it.
+  struct known_cut {
+    cut<Entry> where;
+    uint64_t count;
+    uint64_t mass;
+  };
+
+  step next;
+  bool counts_keys;  // every weight is taken as 1
+  bool is_complete;  // the shortlists hold all that is inside the bracket
+  bool is_thinned;
+  bool is_final;  // the bracket starts at the first result that is still wanted
+  bool is_tight;  // a final bracket has been too much for the team
+  unsigned char stalls;
+  float rate;  // if thinned, the chance of holding an element, for each `clamped` weight
+  unsigned seed;
+  unsigned samples;  // for each block to draw
+  unsigned held;
+  unsigned batch;
+
+  uint64_t target;  // the mass before the wanted element is at most this, and with its own more
+  known_cut from;   // the bracket
+  known_cut to;
+  known_cut earliest;  // the wanted element surely lies between these two
+  known_cut latest;
+  known_cut delivered;
+
+  // A weight that passes the target counts no more than one that just reaches it.
+  COHORT_DEVICE float weight_scale() const { return arch::divide_roughly(1, static_cast<float>(target) + 1); }
+
+  // The rest is for the thread that keeps the plan, except for `masses_sought`.
+  struct job {
+    uint64_t count;   // of the elements
+    uint64_t wanted;  // the rank, the units needed, or k
+    bool can_draw;    // whether an element can be read by its position
+    selection_room room;
+    sampling chance;
+  };
+
+  COHORT_DEVICE void start(const job& work) {
+    seed = work.chance.seed;
+    counts_keys = is_weighted && work.wanted == 0;
+    delivered = {cut<Entry>::open(), 0, 0};
+    batch = work.wanted <= work.room.in_block ? work.room.in_block : work.room.batch;
+    target = is_weighted ? max_of(work.wanted, 1) - 1 : work.wanted;
+    start_batch(work);
+  }
+
+  // The shortlists already hold the results, among other elements whose ranks they do not tell.
+  COHORT_DEVICE void take_nominees() {
+    has_nominees_ = true;
+    pass_from_delivered();
+  }
+
+  // `any` is an entry that some block holds.
+  COHORT_DEVICE void after_filling(const job& work, const pass_tally& tally, const Entry* any) {
+    held = tally.held;
+    seed = seed * golden_ratio + 1;
+    if (next == step::pass) return after_pass(work, tally, any);
+    next = next == step::trim ? step::finish : step::estimate;
+  }
+
+  // Where the wanted entries lie among those held, whose masses add up to `total`. An estimate of `last` that is not
+  // below the total, or of `first` that is 0, says nothing.
+  COHORT_DEVICE mass_span masses_sought(const job& work, uint64_t total) const {
+    const uint64_t exact = target - from.mass;
+    if (is_complete) return {wants_many && next == step::finish ? 0 : exact, exact};
+    constexpr float unit = is_weighted ? sample_unit : 1;
+    const float middle = share() * static_cast<float>(total);
+    const float margin = unit * margin_at(work, middle / unit, share());
+    return {static_cast<uint64_t>(fmaxf(middle - margin, 0)), static_cast<uint64_t>(middle + margin)};
+  }
+
+  // The cuts lie after those shares of a sample's mass.
+  COHORT_DEVICE void aim(const job& work, const cut<Entry>& first, const cut<Entry>& last, float first_share,
+                         float last_share) {
+    const auto inside = static_cast<float>(to.count - from.count);
+    const auto with_chance = [&](float share) {
+      return inside * (share + 3 * sqrtf(share * (1 - share) / static_cast<float>(held)));
+    };
+    const float up_to_last = static_cast<float>(from.count - delivered.count) + with_chance(last_share);
+    const float between = last_share - first_share;
+    const float amount = between * (is_weighted ? weight_ : inside);
+    to.where = last.is_open ? latest.where : last;
+    if (wants_many && up_to_last <= static_cast<float>(final_room(work))) return pass_from_delivered();
+    from.where = first.is_open ? earliest.where : first;
+    // Light elements are more than their share of the weight says.
+    pass_over(work, (is_weighted ? 2 : 1) * with_chance(between), amount);
+  }
+
+  // From complete shortlists, the two cuts are known exactly.
+  COHORT_DEVICE void narrow(const job& work, const known_cut& first, const known_cut& last) {
+    if (has_nominees_) return start_batch(work);
+    learn(first);
+    learn(last);
+    if (next == step::finish && wants_many) return after_failed_final(work);
+    plan_pass(work, nullptr);
+  }
+
+  // The results before `to` have been delivered.
+  COHORT_DEVICE void after_finish(const job& work) {
+    next = step::over;
+    if (!wants_many || to.count >= work.wanted) return;
+    delivered = to;
+    start_batch(work);
+  }
+
+ private:
+  // After so many passes in a row that have not narrowed the search.
+  static constexpr unsigned stalls_to_hold_any = 3;
+  static constexpr unsigned stalls_to_split = 4;
+
+  // More would cost more than they save.
+  static constexpr unsigned most_samples = 4096;
+  static constexpr unsigned fewest_samples = 256;
+
+  COHORT_DEVICE static float margin_at(const job& work, float middle, float share) {
+    return work.chance.margin * (sqrtf(middle * (1 - share)) + 1);
+  }
+
+  // Of the bracket's mass, what lies before the wanted element.
+  COHORT_DEVICE float share() const {
+    const float before = static_cast<float>(target - from.mass) + 0.5F;
+    return fminf(is_weighted ? before * weight_scale() / weight_ : before / static_cast<float>(to.count - from.count),
+                 1.F);
+  }
+
+  COHORT_DEVICE unsigned final_room(const job& work) const {
+    return is_tight || stalls >= stalls_to_hold_any ? work.room.in_block : work.room.in_team;
+  }
+
+  COHORT_DEVICE void start_batch(const job& work) {
+    if (wants_many) target = min_of(work.wanted, delivered.count + batch) - 1;
+    earliest = delivered;
+    latest = {cut<Entry>::open(), work.count, is_weighted ? ~uint64_t{0} : work.count};
+    from = {cut<Entry>::open(), 0, 0};
+    to = latest;
+    is_complete = is_tight = has_nominees_ = false;
+    stalls = 0;
+    width_ = work.count - delivered.count;
+
+    // The weights' total is not known. That of a median is twice the target.
+    constexpr float likely_weight = 1.6F;
+    const auto count = static_cast<float>(work.count);
+    if (wants_many && work.count - delivered.count <= work.room.in_team) return pass_from_delivered();
+    if (work.count <= work.room.in_team || is_weighted || !work.can_draw)
+      return pass_over(work, count, is_weighted ? likely_weight : count);
+    plan_sample(work);
+  }
+
+  // The least sample whose bracket is likely to fit.
+  COHORT_DEVICE void plan_sample(const job& work) {
+    const selection_room& room = work.room;
+    const auto count = static_cast<float>(work.count);
+    const auto likely_held = [&](unsigned drawn) {
+      const auto size = static_cast<float>(drawn);
+      const float margin = margin_at(work, share() * size, share());
+      const float inside =
+          wants_many ? static_cast<float>(target - delivered.count) / count * size + margin : 2 * margin;
+      return (inside + 3 * sqrtf(inside)) * count / size;
+    };
+    const unsigned most = max_of(min_of(min_of(room.in_block, most_samples), room.in_team / room.blocks), 1);
+    samples = min_of(max_of(room.threads, fewest_samples), most);
+
+    // Blocks that draw the same sample need not meet, but it is smaller, so they then hold more.
+    constexpr unsigned held_a_thread = 4;
+    const unsigned few = min_of(room.in_team / room.blocks, held_a_thread * room.threads) * room.blocks;
+    next = room.blocks > 1 && likely_held(samples) > static_cast<float>(few) ? step::sample : step::sample_alike;
+    const unsigned drawers = next == step::sample ? room.blocks : 1;
+    COHORT_NO_UNROLL
+    while (2 * samples <= most && likely_held(samples * drawers) > static_cast<float>(room.in_team)) samples *= 2;
+  }
+
+  COHORT_DEVICE void pass_from_delivered() {
+    from.where = delivered.where;
+    next = step::pass;
+    is_final = true;
+    is_thinned = false;
+  }
+
+  // The bracket has about `count` elements, and this `amount` of them or of their clamped weights.
+  COHORT_DEVICE void pass_over(const job& work, float count, float amount) {
+    constexpr float filled = 0.6F;
+    const unsigned size = min_of(work.room.in_team / work.room.blocks, most_samples) * work.room.blocks;
+    next = step::pass;
+    is_final = false;
+    is_thinned = count > static_cast<float>(work.room.in_team);
+    rate = filled * static_cast<float>(size) / amount;
+  }
+
+  COHORT_DEVICE void learn(const known_cut& found) {
+    if (found.where.is_open) return;
+    if (found.mass <= target && found.count > earliest.count) earliest = found;
+    if (found.mass > target && found.count < latest.count) latest = found;
+  }
+
+  COHORT_DEVICE void after_pass(const job& work, const pass_tally& tally, const Entry* any) {
+    from.count = tally.ahead.value();
+    to.count = from.count + tally.inside.value();
+    from.mass = is_weighted ? tally.ahead_mass.value() : from.count;
+    to.mass = is_weighted ? saturating_plus{}(from.mass, tally.inside_mass.value()) : to.count;
+    if (is_weighted) weight_ = fmaxf(static_cast<float>(tally.expected.value()), 1.F) / (sample_unit * rate);
+    is_complete = held == to.count - from.count;
+    if (is_weighted && to.where.is_open) {
+      latest.mass = to.mass;
+      if (to.mass <= target) return take_the_last(work);
+    }
+    if (is_final && (from.count != delivered.count || tally.prints.low != 0)) {
+      next = step::give_up;
+      return;
+    }
+    learn(from);
+    learn(to);
+    count_stall();
+
+    const bool has_hit = from.mass <= target && target < to.mass;
+    const bool is_hopeful = stalls < stalls_to_hold_any;
+    if (has_hit && is_complete && (!wants_many || is_final) && (is_hopeful || held <= work.room.in_block)) {
+      next = step::finish;
+    } else if (has_hit && tally.lost == 0 && held > 0 && is_hopeful) {
+      next = step::estimate;
+    } else if (has_hit && is_final) {
+      after_failed_final(work);
+    } else {
+      plan_pass(work, held > 0 ? any : nullptr, has_hit && is_thinned);
+    }
+  }
+
+  COHORT_DEVICE void count_stall() {
+    const uint64_t width = max_of(latest.count, earliest.count) - earliest.count;
+    stalls = width < width_ ? 0 : stalls + 1;
+    width_ = width;
+  }
+
+  // No running weight passes the target.
+  COHORT_DEVICE void take_the_last(const job& work) {
+    next = step::give_up;
+    if (counts_keys) return;
+    counts_keys = true;
+    target = work.count - 1;
+    start_batch(work);
+  }
+
+  COHORT_DEVICE void after_failed_final(const job& work) {
+    is_tight = true;
+    plan_pass(work, nullptr);
+  }
+
+  // With no sample to go by.
+  COHORT_DEVICE void plan_pass(const job& work, const Entry* any, bool knows_weight = false) {
+    if (wants_many && target - delivered.count >= work.room.in_block && (is_tight || stalls >= stalls_to_hold_any)) {
+      batch = max_of(static_cast<unsigned>(target - delivered.count) / 2, work.room.in_block);
+      return start_batch(work);
+    }
+    if (stalls > stalls_to_split || latest.count <= earliest.count) {
+      next = step::give_up;
+      return;
+    }
+    from.where = earliest.where;
+    to.where = latest.where;
+    if (wants_many && latest.count - delivered.count <= final_room(work)) return pass_from_delivered();
+
+    const auto count = static_cast<float>(latest.count - earliest.count);
+    const float weight = knows_weight ? weight_ : static_cast<float>(latest.mass - earliest.mass) * weight_scale();
+    pass_over(work, stalls >= stalls_to_hold_any ? 0 : count, is_weighted ? fminf(weight, count) : count);
+    if (stalls == stalls_to_split && any != nullptr) {
+      from.where = cut<Entry>::before(*any);
+      to.where = cut<Entry>::after(*any);
+    }
+  }
+
+  bool has_nominees_;
+  float weight_;    // the clamped weights inside the bracket, if it was thinned
+  uint64_t width_;  // elements from `earliest` to `latest`, after the last pass
+};
+
+}  // namespace cohort::detail

@@ -1,0 +1,272 @@
+// A selection's pass over the data: it counts the elements ahead of a bracket and inside it, and holds those inside.
+#pragma once
+
+#include <cohort/select/bracket.cuh>
+#include <cohort/select/shortlist.cuh>
+#include <cohort/transport/walk.cuh>
+
+namespace cohort::detail {
+
+// For a selection without weights.
+struct unweighted {};
+
+template <class Iterator>
+struct range_weights {
+  Iterator first;
+  weigher<iterated_t<Iterator>> weigh;
+};
+
+// A random word, given any two.
+COHORT_DEVICE unsigned random_word(uint64_t number, unsigned seed) {
+  const unsigned mixed =
+      (static_cast<unsigned>(number) + static_cast<unsigned>(number >> 32) * 77 + seed) * golden_ratio;
+  const unsigned again = (mixed ^ mixed >> 15) * golden_ratio;
+  return again ^ again >> 13;
+}
+
+// Item j, which no register can be indexed by.
+template <class T, size_t N>
+COHORT_DEVICE T item_at(const cuda::std::array<T, N>& items, [[maybe_unused]] unsigned j) {
+  if constexpr (N == 1) {
+    return items[0];
+  } else {
+    return detail::item_at(detail::generate<N / 2>([&](unsigned k) {
+                             return detail::choose((j & N / 2) != 0, items[N / 2 + k], items[k]);
+                           }),
+                           j);
+  }
+}
+
+// One thread's part of a pass.
+template <class Block, class Order, class Weights, class Plan>
+class filter {
+  using item = typename Order::item;
+  using stored = typename Order::stored;
+  using index = typename Order::index;
+  static constexpr bool is_weighted = !is_same_v<Weights, unweighted>;
+
+ public:
+  // `tickets` counts the entries that the block has wanted to hold. The elements ahead are fingerprinted if `prints`.
+  COHORT_DEVICE filter(const Order& order, const Weights& weights, const Plan& plan,
+                       const shortlist<Block, Order>& list, unsigned* tickets, bool prints)
+      : order_(order),
+        weights_(weights),
+        list_(list),
+        tickets_(tickets),
+        from_(order.prepare(plan.from.where.at)),
+        to_(order.prepare(plan.to.where.at)),
+        has_from_(!plan.from.where.is_open),
+        has_to_(!plan.to.where.is_open),
+        is_thinned_(plan.is_thinned),
+        counts_keys_(plan.counts_keys),
+        prints_ahead_(prints),
+        rate_(plan.rate),
+        weight_scale_(plan.weight_scale()),
+        seed_(plan.seed) {}
+
+  // A warp reads a tile of several vectors a lane. The tiles go to the blocks at random, so that no order of the data
+  // fills one block's shortlist. Elements outside whole tiles are read one by one, and so are all if `are_few`.
+  template <class Iterator>
+  COHORT_DEVICE void read(const range<Iterator>& data, unsigned block, unsigned blocks, bool are_few) {
+    using shape = tile_of<Iterator>;
+    const unsigned warps = Block{}.size() / warp_size;
+    const unsigned warp = Block{}.thread_rank() / warp_size;
+    const auto count = static_cast<index>(data.count);
+    const index head = min_of(count, detail::elements_before_run<shape::width>(detail::source_in(data.first)));
+    const index tiles = are_few || warps == 0 ? 0 : (count - head) / shape::elements;
+    COHORT_NO_UNROLL
+    for (index row = warp; warp < warps && row * blocks < tiles; row += warps) {
+      const unsigned turned = block + (blocks == 1 ? 0 : arch::multiply_high(detail::random_word(row, seed_), blocks));
+      const index tile = row * blocks + min_of(turned, turned - blocks);
+      if (tile < tiles) read_tile(data.first, head + tile * shape::elements);
+    }
+
+    constexpr unsigned in_flight = sizeof(stored) <= sizeof(uint64_t) ? 4 : 1;
+    const uint64_t loose = count - tiles * shape::elements;
+    const uint64_t threads = uint64_t{blocks} * Block{}.size();
+    const auto position = [&](uint64_t i) { return static_cast<index>(i < head ? i : i + tiles * shape::elements); };
+    COHORT_NO_UNROLL
+    for (uint64_t first = block * Block{}.size() + Block{}.thread_rank(); first < loose; first += in_flight * threads) {
+      const auto keys = detail::generate<in_flight>([&](unsigned j) {
+        return order_.encode(
+            detail::read_element(data.first, position(j * threads < loose - first ? first + j * threads : first)));
+      });
+      COHORT_NO_UNROLL
+      for (unsigned j = 0; j < in_flight && j * threads < loose - first; ++j)
+        take(detail::item_at(keys, j), position(first + j * threads));
+    }
+  }
+
+  COHORT_DEVICE void take(const stored& key, index position) {
+    const cuda::std::array<stored, 1> keys{key};
+    const auto before = [&](const typename Order::probe& own) -> unsigned {
+      return detail::comes_before(order_, key, position, own) ? 1 : 0;
+    };
+    account<1>(keys, position, has_from_ ? before(from_) : 0, has_to_ ? before(to_) : 1);
+  }
+
+  // The whole block calls. `delivered` is the fingerprint of this thread's results so far.
+  COHORT_DEVICE void add_to(pass_tally& tally, unsigned delivered) const {
+    const Block block{};
+    tally.ahead.add_from_warp(block, ahead_);
+    tally.inside.add_from_warp(block, inside_);
+    if constexpr (is_weighted) {
+      constexpr float most = 0x1p40F;
+      tally.ahead_mass.add_from_warp(block, ahead_mass_.value());
+      tally.inside_mass.add_from_warp(block, inside_mass_.value());
+      tally.expected.add_from_warp(block, static_cast<uint64_t>(fminf(weight_ * rate_ * sample_unit + 0.5F, most)));
+    }
+    if (prints_ahead_) arch::atomic_add(&tally.prints.low, prints_ - delivered);
+  }
+
+ private:
+  // A lane has up to 64 bytes in flight, in vectors of `width` elements.
+  template <class Iterator>
+  struct tile_of {
+    static constexpr size_t bytes = max_of(sizeof(iterated_t<source_t<Iterator>>), sizeof(stored));
+    static constexpr unsigned items = min_of(next_power_of_two(max_of(64 / bytes, 1) + 1) / 2, is_weighted ? 8 : 16);
+    static constexpr unsigned width = min_of(detail::elements_per_vector<Iterator>(), items);
+    static constexpr unsigned elements = items * warp_size;
+  };
+
+  // From a lane's first element to its j-th.
+  template <unsigned Width>
+  COHORT_CONSTEXPR static unsigned offset_of(unsigned j) {
+    return j / Width * Width * warp_size + j % Width;
+  }
+
+  // The halves of the units are summed apart, which cannot overflow.
+  struct mass_sum {
+    uint64_t low = 0;
+    uint64_t high = 0;
+
+    COHORT_DEVICE void add(uint64_t units, unsigned times) {
+      low += uint64_t{static_cast<unsigned>(units)} * times;
+      high += (units >> 32) * times;
+    }
+
+    COHORT_DEVICE uint64_t value() const { return high >> 32 != 0 ? ~uint64_t{0} : saturating_plus{}(high << 32, low); }
+  };
+
+  template <size_t N, class Test>
+  COHORT_DEVICE static unsigned bits_where(Test test) {
+    unsigned bits = 0;
+    COHORT_UNROLL
+    for (unsigned j = 0; j < N; ++j) {
+      if (test(j)) bits |= 1U << j;
+    }
+    return bits;
+  }
+
+  template <class Iterator>
+  COHORT_DEVICE void read_tile(const Iterator& first, index begin) {
+    using shape = tile_of<Iterator>;
+    constexpr unsigned width = shape::width;
+    const index at = begin + Block::lane() * width;
+    const auto source = detail::source_in(first);
+    using chunk = cuda::std::array<iterated_t<source_t<Iterator>>, width>;
+    const auto chunks = detail::generate<shape::items / width>([&](unsigned c) {
+      if constexpr (cuda::std::is_pointer_v<source_t<Iterator>> && width > 1) {
+        return detail::read_cell<chunk>(source + at + offset_of<width>(c * width));
+      } else {
+        return detail::read_elements<width>(source, uint64_t{at} + offset_of<width>(c * width));
+      }
+    });
+    const auto keys = detail::generate<shape::items>([&](unsigned j) {
+      if constexpr (is_transformed<Iterator>) {
+        return order_.encode(first.apply(chunks[j / width][j % width], at + offset_of<width>(j)));
+      } else {
+        return order_.encode(chunks[j / width][j % width]);
+      }
+    });
+
+    // Ties fall one way unless the cut's position is in the tile, so a key costs one comparison.
+    const auto before = [&](const typename Order::probe& own) {
+      if (own.index - begin < shape::elements) [[unlikely]] {
+        return bits_where<shape::items>(
+            [&](unsigned j) { return detail::comes_before(order_, keys[j], at + offset_of<width>(j), own); });
+      }
+      if (own.index < begin)
+        return bits_where<shape::items>([&](unsigned j) { return order_.is_earlier(keys[j], own); });
+      return bits_where<shape::items>([&](unsigned j) { return order_.is_no_later(keys[j], own); });
+    };
+    account<width>(keys, at, has_from_ ? before(from_) : 0, has_to_ ? before(to_) : low_bits(shape::items));
+  }
+
+  // There is a bit for each key that is before each cut.
+  template <unsigned Width, size_t N>
+  COHORT_DEVICE void account(const cuda::std::array<stored, N>& keys, index at, unsigned ahead, unsigned before_to) {
+    const unsigned inside = before_to & ~ahead;
+    ahead_ += arch::popcount(ahead);
+    inside_ += arch::popcount(inside);
+    COHORT_NO_UNROLL
+    for (unsigned left = prints_ahead_ ? ahead : 0; left != 0; left &= left - 1)
+      prints_ += detail::fingerprint(at + offset_of<Width>(arch::lowest_bit(left))) >> 32;
+
+    unsigned wanted = inside & sampled<Width, N>(at, ahead, inside);
+    COHORT_NO_UNROLL
+    for (; wanted != 0 && !is_full_; wanted &= wanted - 1) {
+      const unsigned j = arch::lowest_bit(wanted);
+      const unsigned slot = arch::take_ticket(tickets_);
+      is_full_ = slot >= list_.capacity;
+      if (!is_full_) list_.entries.set(slot, item::of(detail::item_at(keys, j), at + offset_of<Width>(j)));
+    }
+  }
+
+  // A bit for each key that chance keeps in a thinned pass. It also adds up the weights.
+  template <unsigned Width, size_t N>
+  COHORT_DEVICE unsigned sampled(index at, [[maybe_unused]] unsigned ahead, [[maybe_unused]] unsigned inside) {
+    unsigned luck = 0;
+    const auto next_luck = [&](unsigned j) {
+      return luck = j == 0 ? detail::random_word(at, seed_) : luck * golden_ratio + 1;
+    };
+    if constexpr (is_weighted) {
+      const auto chunks = detail::generate<N / Width>(
+          [&](unsigned c) { return detail::read_elements<Width>(weights_.first, at + offset_of<Width>(c * Width)); });
+      const auto units = detail::generate<N>(
+          [&](unsigned j) { return counts_keys_ ? 1 : weights_.weigh(chunks[j / Width][j % Width]); });
+      COHORT_UNROLL
+      for (unsigned j = 0; j < N; ++j) inside_mass_.add(units[j], inside >> j & 1U);
+      if (has_from_) {
+        COHORT_UNROLL
+        for (unsigned j = 0; j < N; ++j) ahead_mass_.add(units[j], ahead >> j & 1U);
+      }
+      if (!is_thinned_) return ~0U;
+      return bits_where<N>([&](unsigned j) {
+        const float weight = fminf(static_cast<float>(units[j]) * weight_scale_, 1.F);
+        if ((inside >> j & 1U) != 0) weight_ += weight;
+        constexpr unsigned exponent_of_one = 127;
+        return weight * rate_ + 1 > detail::from_bytes<float>(arch::funnel_shift(next_luck(j), exponent_of_one, 9));
+      });
+    } else {
+      if (!is_thinned_) return ~0U;
+      const unsigned most = arch::truncate(fminf(rate_, 1 - 0x1p-24F) * 0x1p32F);
+      return bits_where<N>([&](unsigned j) { return next_luck(j) <= most; });
+    }
+  }
+
+  const Order& order_;
+  const Weights& weights_;
+  const shortlist<Block, Order>& list_;
+  unsigned* tickets_;
+  typename Order::probe from_;
+  typename Order::probe to_;
+  bool has_from_;
+  bool has_to_;
+  bool is_thinned_;
+  bool counts_keys_;
+  bool prints_ahead_;
+  bool is_full_ = false;
+  float rate_;
+  float weight_scale_;
+  unsigned seed_;
+
+  index ahead_ = 0;
+  index inside_ = 0;
+  mass_sum ahead_mass_;
+  mass_sum inside_mass_;
+  float weight_ = 0;
+  unsigned prints_ = 0;
+};
+
+}  // namespace cohort::detail
