@@ -146,6 +146,25 @@ COHORT_DEVICE void store_relaxed(uint64_t* word, uint64_t value) {  // NOLINT(re
 #endif
 }
 
+// For a barrier between blocks: what was done before the first is visible after a load by the second that sees it.
+COHORT_DEVICE void add_releasing(uint64_t* word, uint64_t amount) {  // NOLINT(readability-non-const-parameter)
+#ifdef COHORT_SIMULATOR
+  __atomic_fetch_add(word, amount, __ATOMIC_RELEASE);
+#else
+  asm volatile("red.release.gpu.add.u64 [%0], %1;" ::"l"(word), "l"(amount) : "memory");
+#endif
+}
+
+COHORT_DEVICE uint64_t load_acquiring(const uint64_t* word) {
+#ifdef COHORT_SIMULATOR
+  return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+#else
+  uint64_t value = 0;  // NOLINT(misc-const-correctness): the asm writes it
+  asm volatile("ld.acquire.gpu.b64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+#endif
+}
+
 // Before a relaxed store and after the load that sees it, this orders what the two blocks did around them.
 COHORT_DEVICE void fence_device() {
 #ifdef COHORT_SIMULATOR

@@ -22,6 +22,27 @@ COHORT_DEVICE float canonical(float value) {
 // Within two units in the last place, and never less for a greater dividend.
 COHORT_DEVICE float divide_roughly(float a, float b) { return __fdividef(a, b); }
 
+COHORT_DEVICE float root_roughly(float value) {
+#ifdef __CUDA_ARCH__
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+#else
+  return __builtin_sqrtf(value);
+#endif
+}
+
+// 1 if `a` is below `b`, or with `or_equal` at most `b`, and else 0, even where the build flushes denormals.
+COHORT_DEVICE float one_if_less(float a, float b, bool or_equal) {
+#ifdef __CUDA_ARCH__
+  float one = 0;  // NOLINT(misc-const-correctness): the asm writes it
+  if (or_equal) asm("set.le.f32.f32 %0, %1, %2;" : "=f"(one) : "f"(a), "f"(b));
+  if (!or_equal) asm("set.lt.f32.f32 %0, %1, %2;" : "=f"(one) : "f"(a), "f"(b));
+  return one;
+#else
+  return a < b || (or_equal && a == b) ? 1 : 0;
+#endif
+}
+
 COHORT_DEVICE float magnitude(float value) { return fabsf(value); }
 COHORT_DEVICE double magnitude(double value) { return fabs(value); }
 

@@ -42,18 +42,18 @@ class roll_call {
   }
 };
 
-// For `blocks` that have started. Its counter is zero at first.
+// For `blocks` that have started. Its counter is zero at first, and all syncs go through one copy of this.
 struct counting_barrier {
   uint64_t* counter;
   unsigned blocks;
+  mutable unsigned passed = 0;
 
   COHORT_DEVICE void sync_aligned() const {
     arch::sync_block_aligned();
+    ++passed;
     if (arch::thread_index().x == 0) {
-      arch::fence_device();
-      const uint64_t all = (arch::atomic_add(counter, uint64_t{1}) / blocks + 1) * blocks;
-      while (arch::load_relaxed(counter) < all) arch::pause();
-      arch::fence_device();
+      arch::add_releasing(counter, 1);
+      while (arch::load_acquiring(counter) < uint64_t{passed} * blocks) arch::pause();
     }
     arch::sync_block_aligned();
   }

@@ -49,8 +49,6 @@ struct global_blocks {
   COHORT_DEVICE void sync() const { barrier.sync_aligned(); }
 };
 
-inline constexpr unsigned most_buckets = 1024;
-
 // Any block may write and read any of these, between syncs. The totals alternate between two sets, so that one can be
 // cleared while a slow block still reads the other.
 template <class Entry, weighing What>

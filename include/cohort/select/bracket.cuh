@@ -26,6 +26,8 @@ struct sampling {
 enum class selecting : unsigned char { one_rank, one_weight, first_ranks };
 
 enum class selection_step : unsigned char {
+  start_batch,
+  replan,        // with no sample to go by
   sample_alike,  // every block draws the same sample
   sample,
   pass,
@@ -41,8 +43,9 @@ struct selection_room {
   unsigned blocks;
   unsigned threads;   // of a block
   unsigned in_block;  // one block can finish so many
-  unsigned in_team;   // the shortlists hold so many, even if not evenly
-  unsigned batch;     // results from one pass, if they are more than `in_block`
+  unsigned in_each;   // each shortlist is asked to hold so many, which leaves room for uneven shares
+  unsigned in_team;
+  unsigned batch;  // results from one pass, if they are more than `in_block`
 };
 
 // Entries in the order of the shortlists, whose masses are from `first` up to and including `last`.
@@ -77,8 +80,9 @@ struct bracket_plan {
   unsigned held;
   unsigned batch;
 
-  uint64_t target;  // the mass before the wanted element is at most this, and with its own more
-  known_cut from;   // the bracket
+  uint64_t stretch;  // of the data, for each of those, as a fraction of 2^64
+  uint64_t target;   // the mass before the wanted element is at most this, and with its own more
+  known_cut from;    // the bracket
   known_cut to;
   known_cut earliest;  // the wanted element surely lies between these two
   known_cut latest;
@@ -89,9 +93,10 @@ struct bracket_plan {
 
   // The rest is for the thread that keeps the plan, except for `masses_sought`.
   struct job {
-    uint64_t count;   // of the elements
-    uint64_t wanted;  // the rank, the units needed, or k
-    bool can_draw;    // whether an element can be read by its position
+    uint64_t count;     // of the elements
+    uint64_t wanted;    // the rank, the units needed, or k
+    bool can_draw;      // whether an element can be read by its position
+    bool has_nominees;  // the shortlists start with the results, among others whose ranks they do not tell
     selection_room room;
     sampling chance;
   };
@@ -102,20 +107,22 @@ struct bracket_plan {
     delivered = {cut<Entry>::open(), 0, 0};
     batch = work.wanted <= work.room.in_block ? work.room.in_block : work.room.batch;
     target = is_weighted ? max_of(work.wanted, 1) - 1 : work.wanted;
-    start_batch(work);
+    has_nominees_ = work.has_nominees;
+    next = step::start_batch;
   }
 
-  // The shortlists already hold the results, among other elements whose ranks they do not tell.
-  COHORT_DEVICE void take_nominees() {
-    has_nominees_ = true;
-    pass_from_delivered();
+  // Turns the first two steps into one of the others.
+  COHORT_DEVICE void prepare(const job& work) {
+    if (next == step::replan) plan_pass(work);
+    if (next == step::start_batch) start_batch(work);
   }
 
   // `any` is an entry that some block holds.
-  COHORT_DEVICE void after_filling(const job& work, const pass_tally& tally, const Entry* any) {
+  COHORT_DEVICE void after_filling(const job& work, const pass_tally& tally, const Entry& any) {
+    any_ = any;
     held = tally.held;
     seed = seed * golden_ratio + 1;
-    if (next == step::pass) return after_pass(work, tally, any);
+    if (next == step::pass) return after_pass(work, tally);
     next = next == step::trim ? step::finish : step::estimate;
   }
 
@@ -127,7 +134,8 @@ struct bracket_plan {
     constexpr float unit = is_weighted ? sample_unit : 1;
     const float middle = share() * static_cast<float>(total);
     const float margin = unit * margin_at(work, middle / unit, share());
-    return {static_cast<uint64_t>(fmaxf(middle - margin, 0)), static_cast<uint64_t>(middle + margin)};
+    const auto first = static_cast<uint64_t>(fmaxf(middle - margin, 0));
+    return {first, max_of(static_cast<uint64_t>(fmaxf(middle + margin, 0)), first)};
   }
 
   // The cuts lie after those shares of a sample's mass.
@@ -135,7 +143,8 @@ struct bracket_plan {
                          float last_share) {
     const auto inside = static_cast<float>(to.count - from.count);
     const auto with_chance = [&](float share) {
-      return inside * (share + 3 * sqrtf(share * (1 - share) / static_cast<float>(held)));
+      return inside *
+             (share + 3 * arch::root_roughly(arch::divide_roughly(share * (1 - share), static_cast<float>(held))));
     };
     const float up_to_last = static_cast<float>(from.count - delivered.count) + with_chance(last_share);
     const float between = last_share - first_share;
@@ -148,12 +157,12 @@ struct bracket_plan {
   }
 
   // From complete shortlists, the two cuts are known exactly.
-  COHORT_DEVICE void narrow(const job& work, const known_cut& first, const known_cut& last) {
-    if (has_nominees_) return start_batch(work);
+  COHORT_DEVICE void narrow(const known_cut& first, const known_cut& last) {
     learn(first);
     learn(last);
-    if (next == step::finish && wants_many) return after_failed_final(work);
-    plan_pass(work, nullptr);
+    is_tight |= next == step::finish;
+    next = has_nominees_ ? step::start_batch : step::replan;
+    has_nominees_ = false;
   }
 
   // The results before `to` have been delivered.
@@ -161,7 +170,7 @@ struct bracket_plan {
     next = step::over;
     if (!wants_many || to.count >= work.wanted) return;
     delivered = to;
-    start_batch(work);
+    next = step::start_batch;
   }
 
  private:
@@ -174,14 +183,15 @@ struct bracket_plan {
   static constexpr unsigned fewest_samples = 256;
 
   COHORT_DEVICE static float margin_at(const job& work, float middle, float share) {
-    return work.chance.margin * (sqrtf(middle * (1 - share)) + 1);
+    return work.chance.margin * (arch::root_roughly(middle * (1 - share)) + 1);
   }
 
   // Of the bracket's mass, what lies before the wanted element.
   COHORT_DEVICE float share() const {
     const float before = static_cast<float>(target - from.mass) + 0.5F;
-    return fminf(is_weighted ? before * weight_scale() / weight_ : before / static_cast<float>(to.count - from.count),
-                 1.F);
+    return fminf(is_weighted ? arch::divide_roughly(before * weight_scale(), weight_)
+                             : arch::divide_roughly(before, static_cast<float>(to.count - from.count)),
+                 1);
   }
 
   COHORT_DEVICE unsigned final_room(const job& work) const {
@@ -194,14 +204,15 @@ struct bracket_plan {
     latest = {cut<Entry>::open(), work.count, is_weighted ? ~uint64_t{0} : work.count};
     from = {cut<Entry>::open(), 0, 0};
     to = latest;
-    is_complete = is_tight = has_nominees_ = false;
+    is_complete = is_tight = knows_weight_ = false;
     stalls = 0;
     width_ = work.count - delivered.count;
 
     // The weights' total is not known. That of a median is twice the target.
-    constexpr float likely_weight = 1.6F;
+    constexpr float likely_weight = 1.35F;
     const auto count = static_cast<float>(work.count);
-    if (wants_many && work.count - delivered.count <= work.room.in_team) return pass_from_delivered();
+    if (wants_many && (has_nominees_ || work.count - delivered.count <= work.room.in_team))
+      return pass_from_delivered();
     if (work.count <= work.room.in_team || is_weighted || !work.can_draw)
       return pass_over(work, count, is_weighted ? likely_weight : count);
     plan_sample(work);
@@ -211,23 +222,27 @@ struct bracket_plan {
   COHORT_DEVICE void plan_sample(const job& work) {
     const selection_room& room = work.room;
     const auto count = static_cast<float>(work.count);
+    const float before = share();
+    const float results = arch::divide_roughly(static_cast<float>(target - delivered.count), count);
     const auto likely_held = [&](unsigned drawn) {
       const auto size = static_cast<float>(drawn);
-      const float margin = margin_at(work, share() * size, share());
-      const float inside =
-          wants_many ? static_cast<float>(target - delivered.count) / count * size + margin : 2 * margin;
-      return (inside + 3 * sqrtf(inside)) * count / size;
+      const float margin = margin_at(work, before * size, before);
+      const float inside = fmaxf(wants_many ? results * size + margin : 2 * margin, 0);
+      return arch::divide_roughly((inside + 3 * arch::root_roughly(inside)) * count, size);
     };
-    const unsigned most = max_of(min_of(min_of(room.in_block, most_samples), room.in_team / room.blocks), 1);
+    const unsigned most = max_of(min_of(min_of(room.in_block, most_samples), room.in_each), 1);
     samples = min_of(max_of(room.threads, fewest_samples), most);
 
     // Blocks that draw the same sample need not meet, but it is smaller, so they then hold more.
     constexpr unsigned held_a_thread = 4;
-    const unsigned few = min_of(room.in_team / room.blocks, held_a_thread * room.threads) * room.blocks;
+    const unsigned few = min_of(room.in_each, held_a_thread * room.threads) * room.blocks;
     next = room.blocks > 1 && likely_held(samples) > static_cast<float>(few) ? step::sample : step::sample_alike;
+    // A team cuts only at splitters, which widens its bracket.
+    const float aim = next == step::sample ? 0.65F : 0.9F;
     const unsigned drawers = next == step::sample ? room.blocks : 1;
     COHORT_NO_UNROLL
-    while (2 * samples <= most && likely_held(samples * drawers) > static_cast<float>(room.in_team)) samples *= 2;
+    while (2 * samples <= most && likely_held(samples * drawers) > aim * static_cast<float>(room.in_team)) samples *= 2;
+    stretch = ~uint64_t{0} / (samples * drawers);
   }
 
   COHORT_DEVICE void pass_from_delivered() {
@@ -240,11 +255,11 @@ struct bracket_plan {
   // The bracket has about `count` elements, and this `amount` of them or of their clamped weights.
   COHORT_DEVICE void pass_over(const job& work, float count, float amount) {
     constexpr float filled = 0.6F;
-    const unsigned size = min_of(work.room.in_team / work.room.blocks, most_samples) * work.room.blocks;
+    const unsigned size = is_weighted ? work.room.in_team : min_of(work.room.in_each, most_samples) * work.room.blocks;
     next = step::pass;
     is_final = false;
     is_thinned = count > static_cast<float>(work.room.in_team);
-    rate = filled * static_cast<float>(size) / amount;
+    rate = arch::divide_roughly(filled * static_cast<float>(size), amount);
   }
 
   COHORT_DEVICE void learn(const known_cut& found) {
@@ -253,12 +268,13 @@ struct bracket_plan {
     if (found.mass > target && found.count < latest.count) latest = found;
   }
 
-  COHORT_DEVICE void after_pass(const job& work, const pass_tally& tally, const Entry* any) {
+  COHORT_DEVICE void after_pass(const job& work, const pass_tally& tally) {
     from.count = tally.ahead.value();
     to.count = from.count + tally.inside.value();
     from.mass = is_weighted ? tally.ahead_mass.value() : from.count;
     to.mass = is_weighted ? saturating_plus{}(from.mass, tally.inside_mass.value()) : to.count;
-    if (is_weighted) weight_ = fmaxf(static_cast<float>(tally.expected.value()), 1.F) / (sample_unit * rate);
+    if (is_weighted)
+      weight_ = arch::divide_roughly(fmaxf(static_cast<float>(tally.expected.value()), 1), sample_unit * rate);
     is_complete = held == to.count - from.count;
     if (is_weighted && to.where.is_open) {
       latest.mass = to.mass;
@@ -278,10 +294,10 @@ struct bracket_plan {
       next = step::finish;
     } else if (has_hit && tally.lost == 0 && held > 0 && is_hopeful) {
       next = step::estimate;
-    } else if (has_hit && is_final) {
-      after_failed_final(work);
     } else {
-      plan_pass(work, held > 0 ? any : nullptr, has_hit && is_thinned);
+      is_tight |= has_hit && is_final;
+      knows_weight_ = has_hit && is_thinned;
+      next = step::replan;
     }
   }
 
@@ -297,19 +313,14 @@ struct bracket_plan {
     if (counts_keys) return;
     counts_keys = true;
     target = work.count - 1;
-    start_batch(work);
+    next = step::start_batch;
   }
 
-  COHORT_DEVICE void after_failed_final(const job& work) {
-    is_tight = true;
-    plan_pass(work, nullptr);
-  }
-
-  // With no sample to go by.
-  COHORT_DEVICE void plan_pass(const job& work, const Entry* any, bool knows_weight = false) {
+  COHORT_DEVICE void plan_pass(const job& work) {
     if (wants_many && target - delivered.count >= work.room.in_block && (is_tight || stalls >= stalls_to_hold_any)) {
       batch = max_of(static_cast<unsigned>(target - delivered.count) / 2, work.room.in_block);
-      return start_batch(work);
+      next = step::start_batch;
+      return;
     }
     if (stalls > stalls_to_split || latest.count <= earliest.count) {
       next = step::give_up;
@@ -320,15 +331,18 @@ struct bracket_plan {
     if (wants_many && latest.count - delivered.count <= final_room(work)) return pass_from_delivered();
 
     const auto count = static_cast<float>(latest.count - earliest.count);
-    const float weight = knows_weight ? weight_ : static_cast<float>(latest.mass - earliest.mass) * weight_scale();
+    const float weight = knows_weight_ ? weight_ : static_cast<float>(latest.mass - earliest.mass) * weight_scale();
     pass_over(work, stalls >= stalls_to_hold_any ? 0 : count, is_weighted ? fminf(weight, count) : count);
-    if (stalls == stalls_to_split && any != nullptr) {
-      from.where = cut<Entry>::before(*any);
-      to.where = cut<Entry>::after(*any);
+    knows_weight_ = false;
+    if (stalls == stalls_to_split && held > 0) {
+      from.where = cut<Entry>::before(any_);
+      to.where = cut<Entry>::after(any_);
     }
   }
 
+  Entry any_;
   bool has_nominees_;
+  bool knows_weight_;
   float weight_;    // the clamped weights inside the bracket, if it was thinned
   uint64_t width_;  // elements from `earliest` to `latest`, after the last pass
 };

@@ -1,8 +1,8 @@
 // Finds the buckets of a shortlist, or of a team's shortlists, in which the wanted entries lie.
 #pragma once
 
-#include <cohort/scan/values.cuh>
 #include <cohort/select/bracket.cuh>
+#include <cohort/select/shortlist.cuh>
 
 namespace cohort::detail {
 
@@ -22,43 +22,47 @@ struct found_buckets {
   uint64_t total;  // of the masses
 };
 
-// A scan of the buckets, of which each thread has a few in a row. `masses` is null if each entry's is 1.
+// A scan of the buckets. The first few warps do it, and each of their threads has a few in a row.
 template <class Block, bool IsWeighted>
 class bucket_scan {
- public:
-  static constexpr size_t scratch_bytes = fold_layout<Block, uint64_t>::bytes(Block::max_size);
+  static constexpr unsigned least_share = 4;
+  static constexpr unsigned most_warps = most_buckets / least_share / warp_size;
 
-  // The block syncs.
-  COHORT_DEVICE bucket_scan(const unsigned* sizes, const wide_counter* masses, unsigned buckets, unsigned entries,
-                            unsigned char* scratch)
-      : sizes_(sizes), masses_(masses), total_(entries) {
-    const unsigned share = ceil_div(buckets, Block{}.size());
-    first_ = min_of(Block{}.thread_rank() * share, buckets);
-    end_ = min_of(first_ + share, buckets);
-    uint64_t size = 0;
-    uint64_t mass = 0;
+ public:
+  struct storage {
+    unsigned sizes[most_warps];
+    uint64_t masses[most_warps];
+  };
+
+  // The block syncs. There are `masses` only with weights.
+  COHORT_DEVICE bucket_scan(const unsigned* sizes, const wide_counter* masses, unsigned buckets, storage& posted)
+      : sizes_(sizes), masses_(masses) {
+    const Block block{};
+    const unsigned shift = max_of(arch::highest_bit(max_of(buckets, block.size())) - arch::highest_bit(block.size()),
+                                  log2_of(least_share));
+    const unsigned warp = block.thread_rank() / warp_size;
+    const unsigned warps = ceil_div(max_of(buckets >> shift, 1), warp_size);
+    first_ = min_of(block.thread_rank() << shift, buckets);
+    end_ = min_of(first_ + (1U << shift), buckets);
+    if (warp < warps) scan_in_warp(posted, warp);
+    block.sync_aligned();
+    if (first_ == end_) return;
     COHORT_NO_UNROLL
-    for (unsigned b = first_; b < end_; ++b) {
-      size += sizes[b];
-      if constexpr (IsWeighted) mass = saturating_plus{}(mass, masses[b].value());
-    }
-    const call_memory<scratch_span> memory{{scratch, scratch_bytes}, {}};
-    mass_before_ = detail::scan_values<scan_mode{}>(Block{}, size, plus_op{}, everyone{}, memory).prefix.value;
-    begin_ = static_cast<unsigned>(mass_before_);
-    if constexpr (IsWeighted) {
-      const auto scanned =
-          detail::scan_values<scan_mode{.total = true}>(Block{}, mass, saturating_plus{}, everyone{}, memory);
-      mass_before_ = scanned.prefix.any ? scanned.prefix.value : 0;
-      total_ = scanned.total;
+    for (unsigned other = 0; other < warps; ++other) {
+      begin_ += other < warp ? posted.sizes[other] : 0;
+      total_ = saturating_plus{}(total_, IsWeighted ? posted.masses[other] : posted.sizes[other]);
+      if (other + 1 == warp) mass_before_ = saturating_plus{}(mass_before_, total_);
     }
   }
 
+  // Whether this thread has any buckets, and so knows their `total` mass.
+  COHORT_DEVICE bool takes_part() const { return first_ < end_; }
   COHORT_DEVICE uint64_t total() const { return total_; }
 
   // Calls `visit(bucket)` for each of this thread's, after which its size is not read again.
   template <class Visit>
   COHORT_DEVICE void each(Visit visit) const {
-    found_bucket own{0, 0, begin_, 0, mass_before_};
+    found_bucket own{0, 0, begin_, 0, IsWeighted ? mass_before_ : begin_};
     COHORT_NO_UNROLL
     for (unsigned b = first_; b < end_; ++b) {
       const unsigned end = own.end + sizes_[b];
@@ -71,7 +75,9 @@ class bucket_scan {
   // What is found is visible after the block's next sync. Masses past the total stand for the last.
   COHORT_DEVICE void note(const found_bucket& own, const mass_span& sought, found_buckets& found) const {
     const auto has = [&](uint64_t mass) {
-      return min_of(mass, total_ - 1) - own.mass_before < own.mass_through - own.mass_before;
+      using word = conditional_t<IsWeighted, uint64_t, unsigned>;
+      const auto before = static_cast<word>(own.mass_before);
+      return static_cast<word>(min_of(mass, total_ - 1)) - before < static_cast<word>(own.mass_through) - before;
     };
     if (has(sought.first)) found.first = own;
     if (!has(sought.last)) return;
@@ -81,11 +87,32 @@ class bucket_scan {
   }
 
  private:
+  COHORT_DEVICE void scan_in_warp(storage& posted, unsigned warp) {
+    const warp_team<Block> lanes{};
+    const bool is_last = lanes.thread_rank() + 1 == lanes.size();
+    unsigned size = 0;
+    [[maybe_unused]] uint64_t mass = 0;
+    COHORT_UNROLL_BY(4)
+    for (unsigned b = first_; b < end_; ++b) {
+      size += sizes_[b];
+      if constexpr (IsWeighted) mass = saturating_plus{}(mass, masses_[b].value());
+    }
+    const unsigned end = detail::scan_lanes<direction::forward>(lanes, size, plus_op{}, everyone{});
+    begin_ = end - size;
+    if (is_last) posted.sizes[warp] = end;
+    if constexpr (IsWeighted) {
+      mass = detail::scan_lanes<direction::forward>(lanes, mass, saturating_plus{}, everyone{});
+      if (is_last) posted.masses[warp] = mass;
+      mass = detail::read_lane(lanes, mass, max_of(lanes.thread_rank(), 1) - 1);
+      mass_before_ = lanes.is_root() ? 0 : mass;
+    }
+  }
+
   const unsigned* sizes_;
   const wide_counter* masses_;
-  uint64_t total_;
-  uint64_t mass_before_;
-  unsigned begin_;
+  uint64_t total_ = 0;
+  uint64_t mass_before_ = 0;
+  unsigned begin_ = 0;
   unsigned first_;
   unsigned end_;
 };

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cohort/select/candidates.cuh>
-#include <cohort/select/network.cuh>
 #include <cohort/vote/any.cuh>
 
 namespace cohort::detail {
@@ -51,9 +50,6 @@ struct candidate_buffer {
   unsigned capacity;  // at least k and the team's size
   unsigned k;
 
-  COHORT_DEVICE entry get(unsigned slot) const { return header->get<entry>(slot); }
-  COHORT_DEVICE void set(unsigned slot, const entry& value) const { header->set(slot, value); }
-
   // Syncs, and leaves room for an entry from each member.
   COHORT_DEVICE buffer_state<T> make_room(buffer_state<T> state) const {
     team.sync_aligned();
@@ -73,9 +69,16 @@ struct candidate_buffer {
   }
 
  private:
+  // Every comparison of this bitonic sort ascends, so the entries that are missing act as the worst.
   COHORT_DEVICE void sort_entries(unsigned count) const {
-    detail::sort_in_shared(team, *this, count,
-                           [&](const entry& a, const entry& b) { return detail::precedes(order, a, b); });
+    COHORT_NO_UNROLL
+    for (unsigned width = 2; width / 2 < count; width *= 2) {
+      COHORT_NO_UNROLL
+      for (unsigned distance = width / 2; distance > 0; distance /= 2) {
+        put_pairs_in_order(count, distance, distance == width / 2 ? width - 1 : distance);
+        team.sync_aligned();
+      }
+    }
   }
 
   // Drops all but the best k, and perhaps `slack` more. A sorting network only exchanges entries, so it loses none
@@ -91,11 +94,27 @@ struct candidate_buffer {
     if (!by_ballots && team.is_root()) header->count = state.count;
     team.sync_aligned();
   }
+  COHORT_DEVICE entry get(unsigned slot) const { return header->get<entry>(slot); }
+  COHORT_DEVICE void set(unsigned slot, const entry& value) const { header->set(slot, value); }
 
   COHORT_DEVICE buffer_state<T> ready(buffer_state<T> state) const {
     team.sync_aligned();
     if constexpr (!by_ballots) state.adds_left = (capacity - state.count) / team.size();
     return state;
+  }
+
+  COHORT_DEVICE void put_pairs_in_order(unsigned count, unsigned distance, unsigned mask) const {
+    COHORT_NO_UNROLL
+    for (unsigned pair = team.thread_rank();; pair += team.size()) {
+      const unsigned low = 2 * pair - (pair & (distance - 1));
+      if (low >= count) return;
+      if ((low ^ mask) >= count) continue;
+      const entry a = get(low);
+      const entry b = get(low ^ mask);
+      if (!detail::precedes(order, b, a)) continue;
+      set(low, b);
+      set(low ^ mask, a);
+    }
   }
 
   // Finds an entry that is the k-th best or at most `slack` places after it, and drops those that follow.

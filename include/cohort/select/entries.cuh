@@ -19,14 +19,40 @@ struct entry {
   COHORT_DEVICE Index index() const { return detail::from_bytes<Index>(index_words); }
 };
 
+// A bit for each j below N for which `one(j)` is 1 and not 0. They are summed as floats, whose pipe has less to do.
+template <size_t N, class One>
+COHORT_DEVICE unsigned bits_where(One one) {
+  static_assert(N <= 16);
+  float sum = 0x1p23F;
+  COHORT_UNROLL
+  for (unsigned j = 0; j < N; ++j) {
+    if constexpr (is_same_v<decltype(one(j)), bool>) {
+      if (one(j)) sum += static_cast<float>(1U << j);
+    } else {
+      sum = arch::fused_multiply_add(one(j), static_cast<float>(1U << j), sum);
+    }
+  }
+  return detail::from_bytes<unsigned>(sum) & low_bits(N);
+}
+
+// A bit for each key that is earlier than the probe's, or with `has_ties` no later.
+template <class Order, class Key, size_t N>
+COHORT_DEVICE unsigned keys_before(const Order& order, const cuda::std::array<Key, N>& keys,
+                                   const typename Order::probe& own, bool has_ties) {
+  if (has_ties) return detail::bits_where<N>([&](unsigned j) { return order.is_no_later(order.encode(keys[j]), own); });
+  return detail::bits_where<N>([&](unsigned j) { return order.is_earlier(order.encode(keys[j]), own); });
+}
+
 // An order turns keys into what is `stored`, and back. A `probe` is an entry that has been prepared for many
 // comparisons. This one serves any keys.
 template <class Key, class Index, class Ranking>
 class entry_order {
  public:
   using stored = Key;
+  using key = Key;
   using index = Index;
   using item = entry<stored, Index>;
+  static constexpr bool is_consistent = false;
   using probe = indexed<Key, Index>;
 
   COHORT_DEVICE explicit entry_order(const Ranking& ranking) : ranking_(ranking) {}
@@ -38,6 +64,18 @@ class entry_order {
   COHORT_DEVICE bool is_earlier(const stored& key, const probe& own) const { return ranking_.beats(key, own.value); }
   COHORT_DEVICE bool is_no_later(const stored& key, const probe& own) const { return !ranking_.beats(own.value, key); }
 
+  // An equal entry that is quicker to compare with others of its kind, by `precedes`.
+  COHORT_DEVICE static item canonical(const item& own) { return own; }
+
+  COHORT_DEVICE bool precedes(const item& a, const item& b) const {
+    const bool is_earlier = ranking_.beats(a.key(), b.key());
+    const bool is_no_later = !ranking_.beats(b.key(), a.key());
+    return is_earlier | (is_no_later & (a.index() < b.index()));
+  }
+
+  // Whether `keys_before` takes it.
+  COHORT_DEVICE static bool is_plain(const probe& /*own*/) { return true; }
+
  private:
   Ranking ranking_;
 };
@@ -48,8 +86,10 @@ template <class Key, class Index>
 class entry_order<Key, Index, ranking<absent>> {
  public:
   using stored = ordered_t<Key>;
+  using key = Key;
   using index = Index;
   using item = entry<stored, Index>;
+  static constexpr bool is_consistent = true;
 
   // The codes of the keys that are equal to its own.
   struct probe {
@@ -80,6 +120,19 @@ class entry_order<Key, Index, ranking<absent>> {
   COHORT_DEVICE static bool is_earlier(stored code, const probe& own) { return code < own.first; }
   COHORT_DEVICE static bool is_no_later(stored code, const probe& own) { return code <= own.last; }
 
+  COHORT_DEVICE item canonical(const item& own) const { return item::of(prepare(own).first, own.index()); }
+
+  COHORT_DEVICE static bool precedes(const item& a, const item& b) {
+    if constexpr (sizeof(item) == sizeof(uint64_t)) {
+      return (uint64_t{a.key()} << 32 | a.index()) < (uint64_t{b.key()} << 32 | b.index());
+    } else {
+      return (a.key() < b.key()) | ((a.key() == b.key()) & (a.index() < b.index()));
+    }
+  }
+
+  COHORT_DEVICE static bool is_plain(const probe& own) { return !is_same_v<Key, float> || own.last - own.first < 2; }
+  COHORT_DEVICE bool descends() const { return flip_ != 0; }
+
  private:
   static constexpr stored top = highest_ordered<Key>;
 
@@ -94,6 +147,20 @@ class entry_order<Key, Index, ranking<absent>> {
 
   stored flip_;
 };
+
+// Floats need no codes unless the probe is a NaN. One that is a key is below nothing, as if it were the greatest.
+template <class Index, size_t N>
+COHORT_DEVICE unsigned keys_before(const entry_order<float, Index, ranking<absent>>& order,
+                                   const cuda::std::array<float, N>& keys,
+                                   const typename entry_order<float, Index, ranking<absent>>::probe& own,
+                                   bool has_ties) {
+  const float pivot = order.decode(own.first);
+  const unsigned below =
+      has_ties != order.descends()
+          ? detail::bits_where<N>([&](unsigned j) { return arch::one_if_less(keys[j], pivot, true); })
+          : detail::bits_where<N>([&](unsigned j) { return arch::one_if_less(keys[j], pivot, false); });
+  return order.descends() ? below ^ low_bits(N) : below;
+}
 
 template <class Order>
 COHORT_DEVICE bool comes_before(const Order& order, const typename Order::stored& key, typename Order::index index,

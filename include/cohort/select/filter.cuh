@@ -41,7 +41,7 @@ COHORT_DEVICE T item_at(const cuda::std::array<T, N>& items, [[maybe_unused]] un
 template <class Block, class Order, class Weights, class Plan>
 class filter {
   using item = typename Order::item;
-  using stored = typename Order::stored;
+  using key_type = typename Order::key;
   using index = typename Order::index;
   static constexpr bool is_weighted = !is_same_v<Weights, unweighted>;
 
@@ -81,15 +81,14 @@ class filter {
       if (tile < tiles) read_tile(data.first, head + tile * shape::elements);
     }
 
-    constexpr unsigned in_flight = sizeof(stored) <= sizeof(uint64_t) ? 4 : 1;
+    constexpr unsigned in_flight = sizeof(key_type) <= sizeof(uint64_t) ? 4 : 1;
     const uint64_t loose = count - tiles * shape::elements;
     const uint64_t threads = uint64_t{blocks} * Block{}.size();
     const auto position = [&](uint64_t i) { return static_cast<index>(i < head ? i : i + tiles * shape::elements); };
     COHORT_NO_UNROLL
     for (uint64_t first = block * Block{}.size() + Block{}.thread_rank(); first < loose; first += in_flight * threads) {
       const auto keys = detail::generate<in_flight>([&](unsigned j) {
-        return order_.encode(
-            detail::read_element(data.first, position(j * threads < loose - first ? first + j * threads : first)));
+        return detail::read_element(data.first, position(j * threads < loose - first ? first + j * threads : first));
       });
       COHORT_NO_UNROLL
       for (unsigned j = 0; j < in_flight && j * threads < loose - first; ++j)
@@ -97,12 +96,14 @@ class filter {
     }
   }
 
-  COHORT_DEVICE void take(const stored& key, index position) {
-    const cuda::std::array<stored, 1> keys{key};
+  COHORT_DEVICE void take(const key_type& key, index position) {
     const auto before = [&](const typename Order::probe& own) -> unsigned {
-      return detail::comes_before(order_, key, position, own) ? 1 : 0;
+      return detail::comes_before(order_, order_.encode(key), position, own) ? 1 : 0;
     };
-    account<1>(keys, position, has_from_ ? before(from_) : 0, has_to_ ? before(to_) : 1);
+    if (account<1, 1>(position, has_from_ ? before(from_) : 0, has_to_ ? before(to_) : 1) == 0 || is_full_) return;
+    const unsigned slot = arch::atomic_add(tickets_, 1U);
+    is_full_ = slot >= list_.capacity;
+    if (!is_full_) list_.entries.set(slot, item::of(order_.encode(key), position));
   }
 
   // The whole block calls. `delivered` is the fingerprint of this thread's results so far.
@@ -123,7 +124,7 @@ class filter {
   // A lane has up to 64 bytes in flight, in vectors of `width` elements.
   template <class Iterator>
   struct tile_of {
-    static constexpr size_t bytes = max_of(sizeof(iterated_t<source_t<Iterator>>), sizeof(stored));
+    static constexpr size_t bytes = max_of(sizeof(iterated_t<source_t<Iterator>>), sizeof(key_type));
     static constexpr unsigned items = min_of(next_power_of_two(max_of(64 / bytes, 1) + 1) / 2, is_weighted ? 8 : 16);
     static constexpr unsigned width = min_of(detail::elements_per_vector<Iterator>(), items);
     static constexpr unsigned elements = items * warp_size;
@@ -148,16 +149,6 @@ class filter {
     COHORT_DEVICE uint64_t value() const { return high >> 32 != 0 ? ~uint64_t{0} : saturating_plus{}(high << 32, low); }
   };
 
-  template <size_t N, class Test>
-  COHORT_DEVICE static unsigned bits_where(Test test) {
-    unsigned bits = 0;
-    COHORT_UNROLL
-    for (unsigned j = 0; j < N; ++j) {
-      if (test(j)) bits |= 1U << j;
-    }
-    return bits;
-  }
-
   template <class Iterator>
   COHORT_DEVICE void read_tile(const Iterator& first, index begin) {
     using shape = tile_of<Iterator>;
@@ -174,28 +165,53 @@ class filter {
     });
     const auto keys = detail::generate<shape::items>([&](unsigned j) {
       if constexpr (is_transformed<Iterator>) {
-        return order_.encode(first.apply(chunks[j / width][j % width], at + offset_of<width>(j)));
+        return first.apply(chunks[j / width][j % width], at + offset_of<width>(j));
       } else {
-        return order_.encode(chunks[j / width][j % width]);
+        return chunks[j / width][j % width];
       }
     });
 
     // Ties fall one way unless the cut's position is in the tile, so a key costs one comparison.
     const auto before = [&](const typename Order::probe& own) {
-      if (own.index - begin < shape::elements) [[unlikely]] {
-        return bits_where<shape::items>(
-            [&](unsigned j) { return detail::comes_before(order_, keys[j], at + offset_of<width>(j), own); });
-      }
-      if (own.index < begin)
-        return bits_where<shape::items>([&](unsigned j) { return order_.is_earlier(keys[j], own); });
-      return bits_where<shape::items>([&](unsigned j) { return order_.is_no_later(keys[j], own); });
+      if (own.index - begin >= shape::elements && order_.is_plain(own)) [[likely]]
+        return detail::keys_before(order_, keys, own, own.index > begin);
+      const unsigned position = own.index < at ? 0 : static_cast<unsigned>(min_of(own.index - at, shape::elements));
+      return detail::bits_where<shape::items>([&](unsigned j) {
+        const auto key = order_.encode(keys[j]);
+        const bool is_earlier = order_.is_earlier(key, own);
+        const bool is_no_later = order_.is_no_later(key, own);
+        return static_cast<bool>(is_earlier | (is_no_later & (offset_of<width>(j) < position)));
+      });
     };
-    account<width>(keys, at, has_from_ ? before(from_) : 0, has_to_ ? before(to_) : low_bits(shape::items));
+    hold<width>(keys, at,
+                account<width, shape::items>(at, has_from_ ? before(from_) : 0,
+                                             has_to_ ? before(to_) : low_bits(shape::items)));
   }
 
-  // There is a bit for each key that is before each cut.
+  // A full warp takes the slots for all that it wants at once, and then each lane fills one in each round.
   template <unsigned Width, size_t N>
-  COHORT_DEVICE void account(const cuda::std::array<stored, N>& keys, index at, unsigned ahead, unsigned before_to) {
+  COHORT_DEVICE void hold(const cuda::std::array<key_type, N>& keys, index at, unsigned wanted) {
+    using warp = full_warp_team<Block>;
+    const unsigned total = detail::reduce_lanes(warp{}, arch::popcount(wanted), plus_op{}, everyone{});
+    if (arch::warp_agrees(total == 0 || is_full_)) return;
+    unsigned next = detail::read_lane(warp{}, warp::lane() == 0 ? arch::atomic_add(tickets_, total) : 0, 0);
+    is_full_ = next + total > list_.capacity;
+    if (arch::warp_agrees(next >= list_.capacity)) return;
+    COHORT_NO_UNROLL
+    for (unsigned lanes = arch::ballot(all_lanes, wanted != 0); lanes != 0;
+         lanes = arch::ballot(all_lanes, wanted != 0)) {
+      const unsigned j = arch::highest_bit(wanted | 1);
+      const unsigned slot = next + arch::popcount(lanes & low_bits(warp::lane()));
+      const item own = item::of(order_.encode(detail::item_at(keys, j)), at + offset_of<Width>(j));
+      if (wanted != 0 && slot < list_.capacity) list_.entries.set(slot, own);
+      next += arch::popcount(lanes);
+      wanted &= ~(1U << j);
+    }
+  }
+
+  // There is a bit for each key that is before each cut. Returns one for each that is to be held.
+  template <unsigned Width, size_t N>
+  COHORT_DEVICE unsigned account(index at, unsigned ahead, unsigned before_to) {
     const unsigned inside = before_to & ~ahead;
     ahead_ += arch::popcount(ahead);
     inside_ += arch::popcount(inside);
@@ -203,14 +219,7 @@ class filter {
     for (unsigned left = prints_ahead_ ? ahead : 0; left != 0; left &= left - 1)
       prints_ += detail::fingerprint(at + offset_of<Width>(arch::lowest_bit(left))) >> 32;
 
-    unsigned wanted = inside & sampled<Width, N>(at, ahead, inside);
-    COHORT_NO_UNROLL
-    for (; wanted != 0 && !is_full_; wanted &= wanted - 1) {
-      const unsigned j = arch::lowest_bit(wanted);
-      const unsigned slot = arch::take_ticket(tickets_);
-      is_full_ = slot >= list_.capacity;
-      if (!is_full_) list_.entries.set(slot, item::of(detail::item_at(keys, j), at + offset_of<Width>(j)));
-    }
+    return inside & sampled<Width, N>(at, ahead, inside);
   }
 
   // A bit for each key that chance keeps in a thinned pass. It also adds up the weights.
@@ -232,7 +241,7 @@ class filter {
         for (unsigned j = 0; j < N; ++j) ahead_mass_.add(units[j], ahead >> j & 1U);
       }
       if (!is_thinned_) return ~0U;
-      return bits_where<N>([&](unsigned j) {
+      return detail::bits_where<N>([&](unsigned j) {
         const float weight = fminf(static_cast<float>(units[j]) * weight_scale_, 1.F);
         if ((inside >> j & 1U) != 0) weight_ += weight;
         constexpr unsigned exponent_of_one = 127;
@@ -241,7 +250,7 @@ class filter {
     } else {
       if (!is_thinned_) return ~0U;
       const unsigned most = arch::truncate(fminf(rate_, 1 - 0x1p-24F) * 0x1p32F);
-      return bits_where<N>([&](unsigned j) { return next_luck(j) <= most; });
+      return detail::bits_where<N>([&](unsigned j) { return next_luck(j) <= most; });
     }
   }
 

@@ -40,7 +40,7 @@ class sampled_selection {
     unsigned own_begin;    // of the inbox, what this block finishes
     unsigned own_end;
     unsigned disorder;
-    alignas(16) unsigned char scanning[scan_type::scratch_bytes];
+    typename scan_type::storage scanning;
   };
 
  public:
@@ -66,11 +66,12 @@ class sampled_selection {
 
   COHORT_DEVICE selection_room room() const {
     const unsigned capacity = list_.capacity;
-    if (blocks_.count == 1) return {1, Block{}.size(), capacity, capacity, capacity / 4 * 3};
+    if (blocks_.count == 1) return {1, Block{}.size(), capacity, capacity, capacity, capacity / 4 * 3};
     const unsigned in_block = min_of(capacity, inbox_entries());
-    const unsigned in_team = capacity / 4 * 3 * blocks_.count;
-    return {blocks_.count, Block{}.size(), in_block, in_team,
-            has_one_finisher ? in_block / 4 * 3 : min_of(in_team / 2, inbox_entries() / 4 * 3)};
+    const unsigned in_team = capacity / 8 * 7 * blocks_.count;
+    return {blocks_.count, Block{}.size(),
+            in_block,      capacity / 8 * 7,
+            in_team,       has_one_finisher ? in_block / 4 * 3 : min_of(in_team / 2, inbox_entries() / 4 * 3)};
   }
 
   // Before `run`, each block may name up to k candidates, if those of all the blocks include the results.
@@ -82,16 +83,17 @@ class sampled_selection {
   template <class Data, class Arrangement, class Deliver>
   COHORT_DEVICE void run(const Data& data, const Arrangement& where, uint64_t wanted, const sampling& chance,
                          const Deliver& deliver, cuda::std::optional<unsigned> nominated = {}) {
-    const job work{where.count, wanted, memory_range<Data>, room(), chance};
+    const job work{where.count, wanted, memory_range<Data>, nominated.has_value(), room(), chance};
     plan_type& plan = state_.plan;
     if (blocks_.count > 1 && Blocks::syncs_first) blocks_.sync();
-    by_root([&] {
+    if (Block{}.is_root()) {
       plan.start(work);
-      if (nominated) plan.take_nominees();
       clear_tally();
-    });
+    }
     COHORT_NO_UNROLL
-    for (bool is_first = true; plan.next < step::over; is_first = false) {
+    for (bool is_first = true;; is_first = false) {
+      if (is_first || plan.next <= step::replan) by_root([&] { plan.prepare(work); });
+      if (plan.next >= step::over) break;
       // 1. Fill the shortlists, and add up what the blocks have seen.
       const bool is_shared = blocks_.count > 1 && plan.next != step::sample_alike;
       if (nominated && is_first) {
@@ -110,7 +112,7 @@ class sampled_selection {
       }
       by_root([&] {
         const item any = is_shared ? common_.picks.get(state_.donor) : pick(plan.seed % warp_size, warp_size);
-        plan.after_filling(work, state_.tally, &any);
+        plan.after_filling(work, state_.tally, any);
         clear_tally();
       });
 
@@ -185,7 +187,7 @@ class sampled_selection {
         pass.read(data, blocks_.rank, blocks_.count, work.count <= work.room.in_team);
       } else {
         detail::for_each_element(Block{}, data, where,
-                                 [&](const Key& key, Index position) { pass.take(order_.encode(key), position); });
+                                 [&](const Key& key, Index position) { pass.take(key, position); });
       }
       pass.add_to(state_.tally, delivered_prints_);
     } else if (!is_alone && plan.next == step::trim) {
@@ -201,9 +203,10 @@ class sampled_selection {
     constexpr unsigned in_flight = sizeof(Key) <= sizeof(uint64_t) ? 2 : 1;
     const unsigned samples = state_.plan.samples;
     const unsigned drawers = is_shared ? blocks_.count : 1;
-    const uint64_t stretch = ~uint64_t{0} / (samples * drawers);
+    const uint64_t stretch = state_.plan.stretch;
     const auto draw = [&](unsigned slot) {
-      const uint64_t number = min_of(slot, samples - 1) * drawers + (is_shared ? blocks_.rank : 0);
+      if (slot >= samples) return item{};
+      const uint64_t number = slot * drawers + (is_shared ? blocks_.rank : 0);
       const uint64_t begin = arch::multiply_high(number * stretch, data.count);
       const uint64_t length = arch::multiply_high((number + 1) * stretch, data.count) - begin;
       const uint64_t luck = uint64_t{detail::random_word(number, state_.plan.seed)} << 32;
@@ -231,14 +234,11 @@ class sampled_selection {
   COHORT_DEVICE void share_tallies() {
     const Block block{};
     const unsigned blocks = blocks_.count;
-    const unsigned own_picks = ceil_div(max_of(most_buckets_, blocks_.rank + 1) - blocks_.rank, blocks);
     parity_ ^= 1;
-    list_type::each(own_picks, [&](unsigned i) {
-      // A number from each stretch of the shortlist, in an order that differs between the blocks.
-      const unsigned slot =
-          (i * held_ + arch::multiply_high(detail::random_word(i * blocks + blocks_.rank, 0), held_)) / own_picks;
-      common_.picks.set(i * blocks + blocks_.rank, held_ > 0 ? list_.entries.get(slot) : pick(0, 1));
-    });
+    COHORT_NO_UNROLL
+    for (unsigned i = block.thread_rank() * blocks + blocks_.rank; i < max_of(most_buckets_, blocks);
+         i += block.size() * blocks)
+      common_.picks.set(i, pick(i & (most_buckets_ - 1), most_buckets_));
     if (blocks_.rank + 1 == blocks) {
       list_type::each(most_buckets_, [&](unsigned b) {
         team_sizes()[b] = 0;
@@ -295,7 +295,7 @@ class sampled_selection {
     const unsigned count = is_shared ? state_.plan.held : held_;
     const unsigned wanted = is_shared   ? (state_.plan.is_complete ? count / 16 : count)
                             : ranks_all ? count / 8
-                                        : min_of(2U << arch::highest_bit(count) / 2, count / 8);
+                                        : min_of((is_weighted ? 8U : 4U) << arch::highest_bit(count) / 2, count / 8);
     return min_of(1U << arch::highest_bit(wanted | 1), most_buckets_);
   }
 
@@ -313,12 +313,15 @@ class sampled_selection {
     while (is_shared || held_ > 0) {
       const unsigned buckets = buckets_for(is_shared, finishes && wants_many);
       const scan_type scan = count_buckets(is_shared, buckets);
-      mass_span sought = plan.masses_sought(work, scan.total());
-      if (wants_many && finishes && !is_shared) sought.last = work.wanted - plan.from.count - skipped - 1;
-      scan.each([&](const found_bucket& own) {
-        scan.note(own, sought, state_.found);
-        if (!is_shared) list_.counters[own.number] = own.begin;
-      });
+      if (scan.takes_part()) {
+        const mass_span sought = wants_many && finishes && !is_shared
+                                     ? mass_span{0, work.wanted - plan.from.count - skipped - 1}
+                                     : plan.masses_sought(work, scan.total());
+        scan.each([&](const found_bucket& own) {
+          scan.note(own, sought, state_.found);
+          if (!is_shared) list_.counters[own.number] = own.begin;
+        });
+      }
       Block{}.sync_aligned();
       if (!is_shared) break;
       if constexpr (!is_alone) {
@@ -355,8 +358,10 @@ class sampled_selection {
     list_.choose_splitters(buckets, [&](unsigned b) {
       if constexpr (is_weighted) masses_[b] = {};
       if (!is_shared) return pick(b, buckets);
-      const item posted = common_.picks.get(b * (most_buckets_ / buckets) + b % (most_buckets_ / buckets));
-      return posted.index() == ~Index{0} ? common_.picks.get(state_.donor) : posted;
+      const unsigned spread = arch::highest_bit(most_buckets_) - arch::highest_bit(buckets);
+      item posted = common_.picks.get(b << spread | (b & low_bits(spread)));
+      if (posted.index() == ~Index{0}) posted = common_.picks.get(state_.donor);
+      return posted;
     });
     const auto mass = mass_of();
     list_.label(held_, [&]([[maybe_unused]] unsigned bucket, [[maybe_unused]] const item& own) {
@@ -370,8 +375,7 @@ class sampled_selection {
       });
       blocks_.sync();
     }
-    return {is_shared ? team_sizes() : list_.counters, is_shared ? team_masses() : masses_, buckets,
-            is_shared ? state_.plan.held : held_, state_.scanning};
+    return {is_shared ? team_sizes() : list_.counters, is_shared ? team_masses() : masses_, buckets, state_.scanning};
   }
 
   // Gives the first block all the entries, and syncs the team.
@@ -402,10 +406,10 @@ class sampled_selection {
       const found_bucket first = state_.found.first;
       const found_bucket last = state_.found.last;
       const unsigned total = last.end - first.begin;
-      const unsigned share = wants_many ? max_of(ceil_div(total, blocks_.count), least_share) : 1;
       bool fits = total <= inbox_entries();
       scan.each([&](const found_bucket& own) {
         if (own.number - first.number > last.number - first.number || own.end == own.begin) return;
+        const unsigned share = wants_many ? max_of(ceil_div(total, blocks_.count), least_share) : 1;
         const unsigned begin = own.begin - first.begin;
         list_.counters[own.number] += begin;
         fits &= begin % share + own.end - own.begin <= list_.capacity;
@@ -443,6 +447,10 @@ class sampled_selection {
     state_.plan.from = cut_before(state_.found.first);
   }
 
+  COHORT_DEVICE float share_of(uint64_t mass) const {
+    return fminf(arch::divide_roughly(static_cast<float>(mass), static_cast<float>(state_.found.total)), 1);
+  }
+
   COHORT_DEVICE void replan_from_buckets(const job& work, bool finishes) const {
     plan_type& plan = state_.plan;
     const found_buckets& found = state_.found;
@@ -451,12 +459,10 @@ class sampled_selection {
       shrink_bracket();
       plan.next = step::trim;
     } else if (plan.is_complete) {
-      plan.narrow(work, cut_before(found.last), cut_after(found.last));
+      plan.narrow(cut_before(found.last), cut_after(found.last));
     } else {
-      const auto total = static_cast<float>(found.total);
       plan.aim(work, list_.cut_before(found.first.number), list_.cut_before(found.last.number + 1),
-               static_cast<float>(found.first.mass_before) / total,
-               static_cast<float>(found.last.mass_through) / total);
+               share_of(found.first.mass_before), share_of(found.last.mass_through));
     }
     clear_tally();
   }
@@ -484,11 +490,10 @@ class sampled_selection {
     const auto before = first == 0 ? cut<item>::open() : cut<item>::before(list_.entries.get(state_.pivots[0]));
     const auto after = last >= total ? cut<item>::open() : cut<item>::after(list_.entries.get(state_.pivots[1]));
     if (plan.is_complete) {
-      plan.narrow(work, {before, plan.target, plan.target}, {after, plan.target + 1, plan.target + 1});
+      plan.narrow({before, plan.target, plan.target}, {after, plan.target + 1, plan.target + 1});
     } else {
       constexpr unsigned unit = is_weighted ? sample_unit : 1;
-      plan.aim(work, before, after, static_cast<float>(min_of(first, total)) / static_cast<float>(total),
-               static_cast<float>(min_of(last + unit, total)) / static_cast<float>(total));
+      plan.aim(work, before, after, share_of(first), share_of(last + unit));
     }
     clear_tally();
   }
@@ -551,7 +556,7 @@ class sampled_selection {
     }
   }
 
-  const Blocks& blocks_;
+  Blocks blocks_;
   order_type order_;
   Weights weights_;
   unsigned most_buckets_;

@@ -4,9 +4,11 @@
 
 #include <cohort/call/tile_scratch.cuh>
 #include <cohort/select/entries.cuh>
-#include <cohort/select/network.cuh>
+#include <cohort/select/units.cuh>
 
 namespace cohort::detail {
+
+inline constexpr unsigned most_buckets = 1024;
 
 // Shared memory that is cut into arrays, one after another.
 struct carved {
@@ -28,7 +30,7 @@ struct entry_array {
   COHORT_DEVICE void set(unsigned slot, const Entry& own) const { detail::write_cell(cells + slot, own); }
 };
 
-// Bucket b has the entries after splitter b, up to and including splitter b + 1. There is no splitter 0.
+// Bucket b has the entries after splitter b, up to and including splitter b + 1.  Splitter 0 is not used.
 template <class Block, class Order>
 class shortlist {
  public:
@@ -48,14 +50,14 @@ class shortlist {
     return capacity_in(area_bytes) * 2 * sizeof(unsigned short) / sizeof(item);
   }
 
-  COHORT_DEVICE shortlist(const Order& order, const scratch_span& area, carved& tables, unsigned most_buckets)
+  COHORT_DEVICE shortlist(const Order& order, const scratch_span& area, carved& tables, unsigned buckets)
       : capacity(capacity_in(area.bytes)),
         entries{reinterpret_cast<cell<sizeof(item)>*>(area.data)},
         slots(reinterpret_cast<unsigned short*>(entries.cells + capacity)),
         labels(slots + capacity),
-        counters(tables.take<unsigned>(most_buckets)),
+        counters(tables.take<unsigned>(buckets)),
         order_(order),
-        tree_{tables.take<cell<sizeof(item)>>(most_buckets)} {}
+        tree_{tables.take<cell<sizeof(item)>>(buckets)} {}
 
   const unsigned capacity;
   const entry_array<item> entries;
@@ -69,21 +71,37 @@ class shortlist {
     for (unsigned i = Block{}.thread_rank(); i < count; i += Block{}.size()) visit(i);
   }
 
-  // Makes the splitters for a power of two of buckets from `pick(b)`, clears the counters, and syncs.
+  // Makes the splitters for a power of two of buckets from `pick(b)`, clears the counters, and syncs. They are sorted
+  // by merges of four runs, back and forth between two arrays, of which the tree is the last.
   template <class Pick>
   COHORT_DEVICE void choose_splitters(unsigned buckets, Pick pick) {
     buckets_ = buckets;
-    const entry_array<item> picks{reinterpret_cast<cell<sizeof(item)>*>(slots)};
+    const entry_array<item> spare{reinterpret_cast<cell<sizeof(item)>*>(slots)};
     each(buckets, [&](unsigned b) {
-      picks.set(b, pick(b));
+      const item own = order_.canonical(pick(b));
+      spare.set(b, own);
+      tree_.set(b, own);
       counters[b] = 0;
     });
     Block{}.sync_aligned();
-    detail::sort_in_shared(Block{}, picks, buckets, [&](const item& a, const item& b) {
-      return detail::comes_before(order_, a, order_.prepare(b));
-    });
-    each(buckets - 1, [&](unsigned b) { tree_.set(node_of(b + 1), picks.get(b)); });
-    Block{}.sync_aligned();
+    bool fills_tree = (arch::highest_bit(buckets) + 1) / 2 % 2 == 1;
+    COHORT_NO_UNROLL
+    for (unsigned run = 1; run < buckets; run *= merged_runs, fills_tree = !fills_tree) {
+      const entry_array<item> from{fills_tree ? spare.cells : tree_.cells};
+      const entry_array<item> to{fills_tree ? tree_.cells : spare.cells};
+      each(buckets, [&](unsigned b) {
+        const item own = from.get(b);
+        const unsigned rank = merged_rank(from, b, run, own);
+        const unsigned place = run * merged_runs >= buckets ? node_of(rank) : rank;
+        // An order that contradicts itself may send two to one place. The other places keep what they had.
+        if (Order::is_consistent || arch::atomic_exchange(counters + place, run) != run) to.set(place, own);
+      });
+      Block{}.sync_aligned();
+    }
+    if constexpr (!Order::is_consistent) {
+      each(buckets, [&](unsigned b) { counters[b] = 0; });
+      Block{}.sync_aligned();
+    }
   }
 
   // Where a bucket starts.
@@ -96,14 +114,19 @@ class shortlist {
   COHORT_DEVICE void label(unsigned count, Visit visit) const {
     each(count, [&](unsigned slot) {
       const item own = entries.get(slot);
-      const auto probe = order_.prepare(own);
-      unsigned node = 1;
-      COHORT_UNROLL_BY(2)
-      for (unsigned level = 1; level < buckets_; level *= 2)
-        node = 2 * node + (detail::comes_before(order_, tree_.get(node), probe) ? 1 : 0);
-      labels[slot] = static_cast<unsigned short>(node - buckets_);
-      arch::atomic_add(counters + (node - buckets_), 1U);
-      visit(node - buckets_, own);
+      const item probe = order_.canonical(own);
+      const auto* nodes = reinterpret_cast<const unsigned char*>(tree_.cells);
+      constexpr auto size = static_cast<unsigned>(sizeof(item));
+      unsigned offset = size;
+      COHORT_UNROLL
+      for (unsigned level = 1; level < most_buckets; level *= 2) {
+        if (level >= buckets_) break;
+        offset = 2 * offset + (order_.precedes(detail::read_cell<item>(nodes + offset), probe) ? size : 0);
+      }
+      const unsigned bucket = offset / size - buckets_;
+      labels[slot] = static_cast<unsigned short>(bucket);
+      arch::atomic_add(counters + bucket, 1U);
+      visit(bucket, own);
     });
     Block{}.sync_aligned();
   }
@@ -126,8 +149,12 @@ class shortlist {
     COHORT_UNROLL_BY(4)
     for (unsigned at = begin; at < end; ++at) {
       const item other = entries.get(slots[at]);
-      const auto own = detail::comes_before(order_, other, probe) ? mass(other) : 0;
-      sum = sizeof(sum) > sizeof(unsigned) && sum + own < sum ? ~decltype(sum){0} : sum + own;
+      const bool is_before = detail::comes_before(order_, other, probe);
+      if constexpr (sizeof(sum) > sizeof(unsigned)) {
+        sum = saturating_plus{}(sum, mass(other) & (0 - uint64_t{is_before}));
+      } else if (is_before) {
+        ++sum;
+      }
     }
     return sum;
   }
@@ -141,17 +168,39 @@ class shortlist {
       const bool stays = slot < count && labels[slot] - first <= last - first;
       const item own = stays ? entries.get(slot) : item{};
       Block{}.sync_aligned();
-      if (stays) entries.set(arch::take_ticket(kept), own);
+      if (stays) entries.set(arch::atomic_add(kept, 1U), own);
     }
   }
 
  private:
-  // The tree is stored level by level, which spreads a search over the banks.
-  COHORT_DEVICE unsigned node_of(unsigned splitter) const {
-    return (buckets_ + splitter) >> (arch::lowest_bit(splitter) + 1);
+  static constexpr unsigned merged_runs = 4;
+
+  // Of the entry at `at`, once its run and the three beside it are one. Equal entries keep their order. With no branch
+  // between them, the three searches are in flight together.
+  COHORT_DEVICE unsigned merged_rank(const entry_array<item>& runs, unsigned at, unsigned run, const item& own) const {
+    const unsigned first = at & (0 - run);
+    const auto starts =
+        detail::generate<merged_runs - 1>([&](unsigned j) { return (first ^ (j + 1) * run) & (buckets_ - 1); });
+    const auto probes = detail::generate<merged_runs - 1>(
+        [&](unsigned j) { return item::of(own.key(), own.index() + (starts[j] < first ? 1 : 0)); });
+    auto ends = starts;
+    COHORT_NO_UNROLL
+    for (unsigned left = run; left > 0; left /= 2) {
+      const unsigned step = max_of(left / 2, 1);
+      COHORT_UNROLL
+      for (unsigned j = 0; j < merged_runs - 1; ++j)
+        ends[j] += order_.precedes(runs.get(ends[j] + step - 1), probes[j]) ? step : 0;
+    }
+    const unsigned rank = (at & (0 - run * merged_runs)) + (at - first) + (ends[0] - starts[0]);
+    return 2 * run >= buckets_ ? rank : rank + (ends[1] - starts[1]) + (ends[2] - starts[2]);
   }
 
-  const Order& order_;
+  // The tree is stored level by level, which spreads a search over the banks. The least splitter lies before its root.
+  COHORT_DEVICE unsigned node_of(unsigned splitter) const {
+    return (buckets_ + splitter) >> (arch::lowest_bit(buckets_ + splitter) + 1);
+  }
+
+  Order order_;
   entry_array<item> tree_;
   unsigned buckets_ = 1;
 };

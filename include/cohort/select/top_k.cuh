@@ -71,7 +71,7 @@ class sampled_top_k {
   }
 
  private:
-  const Blocks& blocks_;
+  Blocks blocks_;
   scratch_span area_;
   sampled_selection<selecting::first_ranks, Where, Block, Blocks, key, Index, ranking_t<key, Options...>> selection_;
 };

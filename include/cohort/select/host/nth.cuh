@@ -3,6 +3,7 @@
 
 #include <cohort/select/host/segments.cuh>
 #include <cohort/select/nth.cuh>
+#include <cohort/sort/host/call.cuh>
 
 namespace cohort::detail {
 
@@ -45,6 +46,12 @@ struct nth_job {
                                          });
   }
 
+  template <class Key>
+  COHORT_DEVICE void from_sorted(const Key* sorted, const segment& own) const {
+    if (has_answer<>(own))
+      detail::write_result(detail::advanced(out, own.number), sorted[own.begin + as_count(target_of(own))]);
+  }
+
  private:
   COHORT_DEVICE auto target_of([[maybe_unused]] const segment& own) const {
     if constexpr (number<Target>) {
@@ -74,6 +81,15 @@ struct nth_job {
     } else {
       return true;
     }
+  }
+};
+
+struct read_sorted : element_wise {
+  template <class Form, class Job, class Key>
+  COHORT_DEVICE static void run(const Form& form, const Job& job, const Key* sorted) {
+    const this_grid<> g;
+    for (uint64_t s = g.thread_rank(); s < detail::segments_in(form); s += g.size())
+      job.from_sorted(sorted, detail::segment_of(form, s));
   }
 };
 
@@ -139,12 +155,27 @@ struct on_host<nth_verb> : returning_host_verb {
   template <class Data, class Target, class Output, class... Options>
   static void launch(call_context& context, const Data& data, const Target& n, const Output& out,
                      const Options&... options) {
-    // A lane or a warp reads its segment about 2 ln n times.
-    constexpr selection_needs needs{96, device::is_simulated ? 200 : 1024, 1, ample_scratch};
+    using key = key_t<flat_t<Data>, Options...>;
     constexpr weighing what = given<kinds::weights, Options...> ? weighing::weights : weighing::counts;
+    constexpr bool may_sort = ragged_data<Data> && what == weighing::counts && sizeof(key) <= 64;
     const nth_job<Target, Output, Data> job{n, out, detail::next_sampling(context)};
-    selection_launches<key_t<flat_t<Data>, Options...>, what, Data>(context, data, needs)
-        .run(job, job, detail::pick<kinds::transform>(options..., no_option{}),
+    if constexpr (may_sort) {
+      // Shorter segments are sorted sooner than a block selects from each.
+      constexpr uint64_t short_for_a_block = device::is_simulated ? 32 : 512;
+      const uint64_t segments = detail::segments_in(data);
+      if (data.data.count < short_for_a_block * segments) {
+        auto* sorted = context.take<key>(data.data.count);
+        context.run(sort, data, into<key*>{sorted}, options...);
+        return context.launch<read_sorted>(element_wise::over(context.target, segments), data, job,
+                                           static_cast<const key*>(sorted));
+      }
+    }
+
+    // A lane or a warp reads its segment about 2 ln n times.
+    constexpr selection_needs needs{may_sort ? 0 : 32, may_sort ? 0 : 128, 1, false, ample_scratch};
+    selection_launches<key, what, Data>(context, data, needs)
+        .run(std::get<may_sort ? 1 : 0>(std::pair{job, absent{}}), job,
+             detail::pick<kinds::transform>(options..., no_option{}),
              detail::pick<kinds::weights>(options..., no_option{}),
              detail::pick<kinds::direction>(options..., no_option{}),
              detail::pick<kinds::comparison>(options..., no_option{}));

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cohort/gpu/call.cuh>
 #include <cohort/gpu/roll_call.cuh>
 #include <cohort/ragged/forms.cuh>
@@ -185,7 +186,7 @@ struct team_memory {
 // Each segment gets one of the blocks that are present, and a share of the others by its length.
 struct select_by_teams : selecting_blocks {
   // With fewer elements than this for each block, the team would mostly wait.
-  static constexpr unsigned least_share = device::is_simulated ? 256 : 16 * 1024;
+  static constexpr unsigned least_share = device::is_simulated ? 256 : 8 * 1024;
 
   COHORT_CONSTEXPR static uint64_t blocks_for(uint64_t elements, uint64_t alone_limit) {
     return elements <= alone_limit ? 1 : ceil_div(elements, least_share);
@@ -245,6 +246,7 @@ struct selection_needs {
   unsigned lane_limit;  // the longest segment for a lane, and for a warp; 0 if it has no such path
   uint64_t warp_limit;
   uint64_t results;  // of each segment
+  bool holds_few;    // so that half of an SM has the scratch for a long segment
   size_t scratch;    // for a block of 1,024 threads, if the device has it
 };
 
@@ -271,8 +273,8 @@ class selection_launches {
         elements_(detail::flat(data).count),
         segments_(detail::count_segments(data)),
         mean_(elements_ / max_of(segments_, 1)) {
-    // A team takes about 15 microseconds longer to start and finish than one block does.
-    constexpr uint64_t short_for_a_team = device::is_simulated ? 1024 : 3 << 16;
+    // One block reads so many in the time that a team takes to meet.
+    constexpr uint64_t short_for_a_team = device::is_simulated ? 1024 : 1 << 16;
     later_.block_limit =
         ragged_data<Data> ? std::clamp<uint64_t>(2 * elements_ / sms_, short_for_a_team, 1U << 31) : short_for_a_team;
     if constexpr (ragged_data<Data> && !has_offsets<Data>) mean_ = data.length;
@@ -285,13 +287,15 @@ class selection_launches {
     if (takes_warps_ && !has_offsets<Data>) later_.most_teams = 0;
   }
 
-  // `WarpJob` may be another instance of the job, which holds fewer or more results.
+  // `WarpJob` may be another instance of the job, which holds more results, or `absent` if warps take nothing.
   template <class WarpJob, class Job, class... Options>
-  void run(const WarpJob& warp_job, const Job& job, const Options&... options) {
+  void run([[maybe_unused]] const WarpJob& warp_job, const Job& job, const Options&... options) {
     if (segments_ == 0) return;
     take_memory();
     if constexpr (ragged_data<Data>) {
-      if (takes_warps_) launch_warps(warp_job, options...);
+      if constexpr (!is_same_v<WarpJob, absent>) {
+        if (takes_warps_) launch_warps(warp_job, options...);
+      }
       if (takes_blocks_) launch_blocks(job, options...);
       if (later_.most_teams == 0) return;
     }
@@ -353,13 +357,15 @@ class selection_launches {
   // Smaller blocks overlap their phases, where there are enough segments for them.
   template <class Job, class... Options>
   void launch_blocks(const Job& job, const Options&... options) const {
-    constexpr uint64_t long_for_a_block = 32 * 1024;
+    constexpr unsigned elements_a_thread = 64;
+    constexpr unsigned smallest_block = 2 * warp_size;
     const uint64_t typical = max_of(mean_, takes_warps_ ? 2 * needs_.warp_limit : 0);
     const uint64_t count = takes_warps_ ? later_.most_for_blocks : segments_;
-    const unsigned wanted = count <= sms_                    ? largest_block
-                            : typical < long_for_a_block     ? largest_block / 4
-                            : needs_.scratch < ample_scratch ? largest_block / 2
-                                                             : largest_block;
+    const uint64_t by_length =
+        std::min<uint64_t>(typical / elements_a_thread, needs_.holds_few ? largest_block / 2 : largest_block);
+    const uint64_t by_count = uint64_t{sms_} * largest_block / max_of(count, 1);
+    const auto wanted = static_cast<unsigned>(
+        std::bit_floor(std::clamp<uint64_t>(max_of(by_length, by_count), smallest_block, largest_block)));
     const unsigned threads = min_of(wanted, select_by_blocks::threads);
     const uint64_t blocks = min_of(count, has_offsets<Data> ? sms_ * (largest_block / wanted) : 1U << 30);
     context_.launch<select_by_blocks>({static_cast<unsigned>(blocks), threads, scratch_for(threads, needs_.scratch)},

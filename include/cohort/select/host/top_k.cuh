@@ -133,7 +133,7 @@ struct copy_first_sorted : element_wise {
   }
 };
 
-struct count_results {
+struct count_results : overlapping_kernel {
   static constexpr unsigned threads = 1;
   static constexpr unsigned blocks_an_sm = 1;
 
@@ -174,7 +174,7 @@ class top_k_launches {
     const bool is_listed = k <= short_list && ranks_by_bits<T, Options...>;
     selection_launches<T, weighing::counts, Data> launches(
         context, data,
-        {out.places <= lane_queue_length ? 256U : 0U, k <= long_list ? warp_limit : 0, k,
+        {out.places <= lane_queue_length ? 256U : 0U, k <= long_list ? warp_limit : 0, k, k <= max_top_k / 4,
          is_listed ? large_pool : ample_scratch});
     const top_k_job<Outputs, short_list, Data> job{out, detail::next_sampling(context)};
     const auto launch = [&](const auto& warp_job) {
