@@ -51,13 +51,9 @@ __global__ void kernel(int* a, float* b) {
 }
 
 void from_the_host([[maybe_unused]] const cohort::whole_gpu& gpu, [[maybe_unused]] int* a) {
-#if SELECTING_A_COUNT  // error: so they take no count_at
-  cohort::nth(gpu, cohort::range{a, cohort::count_at{a, 9}}, 1, cohort::into{a});
-#elif SELECTING_WITH_GAPS  // error: top_k takes segments that have no gaps
-  cohort::top_k(gpu, cohort::segments{cohort::range{a, 9}, cohort::range{a, 2}, a}, 1, a, a, cohort::max_k<1>);
-#elif COUNT_OF_PARTS       // error: the number of parts cannot be count_at
+#if COUNT_OF_PARTS  // error: the number of parts cannot be count_at
   cohort::partition_by(gpu, cohort::range{a, 9}, cohort::range{a, cohort::count_at{a, 9}});
-#elif COUNT_OF_FLOATS      // error: count_at takes a pointer to an integer
+#elif COUNT_OF_FLOATS  // error: count_at takes a pointer to an integer
   cohort::fill(gpu, cohort::range{a, cohort::count_at{static_cast<float*>(nullptr), 9}}, 1);
 #endif
 }

@@ -122,6 +122,19 @@ TEST_CASE("a selection gives distinct rows under an inconsistent order") {
   CHECK(cohort::nth(gpu, all_of(keys), 700, order) < keys.size());
 }
 
+TEST_CASE("so does a selection that takes samples, several passes and several blocks") {
+  const auto order = random_order();
+  const test::buffer keys{counting(20'000)};
+  const test::buffer<unsigned> out(2000);
+  const cohort::whole_gpu gpu;
+  CHECK(cohort::top_k(gpu, all_of(keys), 2000U, cohort::discard, out.data(), order) == 2000);
+  CHECK(are_distinct_rows(out.to_host(), keys.size()));
+  CHECK(cohort::nth(gpu, all_of(keys), 9000, order) < keys.size());
+  test::launch({.block = 96}, select<block>, keys.data(), 6000, 40, out.data(), order);
+  const rows found = out.to_host();
+  CHECK(are_distinct_rows({found.begin(), found.begin() + 40}, keys.size()));
+}
+
 TEST_CASE("the standard comparisons give NaN its place") {
   const cohort::whole_gpu gpu;
   const test::buffer keys{std::vector<float>{1, NAN, 3, 4, 5, 6, 7, 8, 9}};

@@ -22,6 +22,17 @@ COHORT_DEVICE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
 COHORT_DEVICE unsigned multiply_high(unsigned a, unsigned b) { return __umulhi(a, b); }
 COHORT_DEVICE uint64_t multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
 
+// The compiler may let the padding of a value, which is undefined, spill out of `low` if it is widened and shifted.
+COHORT_DEVICE uint64_t join_words(unsigned high, unsigned low) {
+#ifdef __CUDA_ARCH__
+  uint64_t both = 0;  // NOLINT(misc-const-correctness): the asm writes it
+  asm("mov.b64 %0, {%1, %2};" : "=l"(both) : "r"(low), "r"(high));
+  return both;
+#else
+  return uint64_t{high} << 32 | low;
+#endif
+}
+
 // The word that starts `shift` bits, up to 31, into `low`, and goes on into `high`.
 COHORT_DEVICE unsigned funnel_shift(unsigned low, unsigned high, unsigned shift) {
   return __funnelshift_r(low, high, shift);

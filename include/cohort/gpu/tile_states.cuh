@@ -50,7 +50,7 @@ class tile_states {
     const auto pieces = detail::from_bytes<words_of<T>>(value);
     COHORT_UNROLL
     for (unsigned w = 0; w < words_in<T>; ++w)
-      arch::store_relaxed(slot<T>(tile) + w, uint64_t{stamp} << 32 | pieces[w]);
+      arch::store_relaxed(slot<T>(tile) + w, arch::join_words(stamp, pieces[w]));
   }
 
   // What a tile's slot holds now. One that is not wanted counts as posted.

@@ -54,22 +54,25 @@ struct global_blocks {
 template <class Entry, weighing What>
 struct common_tables {
   static constexpr unsigned bytes_a_bucket =
-      sizeof(Entry) + 2 * (sizeof(unsigned) + (What == weighing::weights ? sizeof(uint64_t) : 0));
+      sizeof(Entry) + sizeof(unsigned short) +
+      2 * (sizeof(unsigned) + (What == weighing::weights ? sizeof(uint64_t) : 0));
 
   COHORT_CONSTEXPR static size_t bytes(size_t blocks, unsigned buckets) {
     return padded(blocks * sizeof(pass_tally)) + padded(blocks * sizeof(Entry)) + buckets * bytes_a_bucket +
-           3 * arch::vector_bytes;
+           4 * arch::vector_bytes;
   }
 
   COHORT_DEVICE common_tables(carved memory, unsigned blocks, unsigned buckets)
       : tallies(memory.take<pass_tally>(blocks)),
         picks{memory.take<cell<sizeof(Entry)>>(max_of(blocks, buckets))},
+        ranks(memory.take<unsigned short>(buckets)),
         sizes(memory.take<unsigned>(2 * buckets)),
         masses(memory.take<wide_counter>(What == weighing::weights ? 2 * buckets : 0)),
         inbox{memory.take<cell<sizeof(Entry)>>(0)} {}
 
   pass_tally* tallies;
   entry_array<Entry> picks;  // pick i is from block i % blocks
+  unsigned short* ranks;     // of the picks
   unsigned* sizes;
   wide_counter* masses;
   entry_array<Entry> inbox;

@@ -230,7 +230,7 @@ struct bracket_plan {
       const float inside = fmaxf(wants_many ? results * size + margin : 2 * margin, 0);
       return arch::divide_roughly((inside + 3 * arch::root_roughly(inside)) * count, size);
     };
-    const unsigned most = max_of(min_of(min_of(room.in_block, most_samples), room.in_each), 1);
+    const unsigned most = min_of(room.in_each, most_samples);
     samples = min_of(max_of(room.threads, fewest_samples), most);
 
     // Blocks that draw the same sample need not meet, but it is smaller, so they then hold more.

@@ -25,8 +25,7 @@ struct found_buckets {
 // A scan of the buckets. The first few warps do it, and each of their threads has a few in a row.
 template <class Block, bool IsWeighted>
 class bucket_scan {
-  static constexpr unsigned least_share = 4;
-  static constexpr unsigned most_warps = most_buckets / least_share / warp_size;
+  static constexpr unsigned most_warps = 8;
 
  public:
   struct storage {
@@ -38,20 +37,25 @@ class bucket_scan {
   COHORT_DEVICE bucket_scan(const unsigned* sizes, const wide_counter* masses, unsigned buckets, storage& posted)
       : sizes_(sizes), masses_(masses) {
     const Block block{};
-    const unsigned shift = max_of(arch::highest_bit(max_of(buckets, block.size())) - arch::highest_bit(block.size()),
-                                  log2_of(least_share));
+    const unsigned threads = min_of(block.size(), most_warps * warp_size);
+    const unsigned shift = arch::highest_bit(max_of(buckets, threads)) - arch::highest_bit(threads);
     const unsigned warp = block.thread_rank() / warp_size;
-    const unsigned warps = ceil_div(max_of(buckets >> shift, 1), warp_size);
+    const unsigned warps = ceil_div(buckets >> shift, warp_size);
     first_ = min_of(block.thread_rank() << shift, buckets);
     end_ = min_of(first_ + (1U << shift), buckets);
     if (warp < warps) scan_in_warp(posted, warp);
     block.sync_aligned();
     if (first_ == end_) return;
-    COHORT_NO_UNROLL
-    for (unsigned other = 0; other < warps; ++other) {
-      begin_ += other < warp ? posted.sizes[other] : 0;
-      total_ = saturating_plus{}(total_, IsWeighted ? posted.masses[other] : posted.sizes[other]);
-      if (other + 1 == warp) mass_before_ = saturating_plus{}(mass_before_, total_);
+    COHORT_UNROLL
+    for (unsigned other = 0; other < most_warps; ++other) {
+      const unsigned size = other < warps ? posted.sizes[other] : 0;
+      begin_ += other < warp ? size : 0;
+      if constexpr (IsWeighted) {
+        total_ = saturating_plus{}(total_, other < warps ? posted.masses[other] : 0);
+        if (other + 1 == warp) mass_before_ = saturating_plus{}(mass_before_, total_);
+      } else {
+        total_ = static_cast<unsigned>(total_) + size;
+      }
     }
   }
 

@@ -74,11 +74,22 @@ class filter {
     const auto count = static_cast<index>(data.count);
     const index head = min_of(count, detail::elements_before_run<shape::width>(detail::source_in(data.first)));
     const index tiles = are_few || warps == 0 ? 0 : (count - head) / shape::elements;
-    COHORT_NO_UNROLL
-    for (index row = warp; warp < warps && row * blocks < tiles; row += warps) {
+    const auto tile_in = [&](index row) -> index {
       const unsigned turned = block + (blocks == 1 ? 0 : arch::multiply_high(detail::random_word(row, seed_), blocks));
-      const index tile = row * blocks + min_of(turned, turned - blocks);
-      if (tile < tiles) read_tile(data.first, head + tile * shape::elements);
+      return row * blocks + min_of(turned, turned - blocks);
+    };
+    index row = warp;
+    COHORT_NO_UNROLL
+    for (index tile = warp < warps ? tile_in(row) : tiles; tile < tiles;) {
+      const index next = tile_in(row += warps);
+      if (next < tiles) {
+        detail::prefetch_elements(Block::lane(), detail::source_in(data.first), head + next * shape::elements,
+                                  shape::elements);
+        if constexpr (is_weighted)
+          detail::prefetch_elements(Block::lane(), weights_.first, head + next * shape::elements, shape::elements);
+      }
+      read_tile(data.first, head + tile * shape::elements);
+      tile = next;
     }
 
     constexpr unsigned in_flight = sizeof(key_type) <= sizeof(uint64_t) ? 4 : 1;

@@ -5,6 +5,7 @@
 // entries to the blocks that will rank them.
 #pragma once
 
+#include <cohort/group/groups.cuh>
 #include <cohort/select/blocks.cuh>
 #include <cohort/select/buckets.cuh>
 #include <cohort/select/filter.cuh>
@@ -26,7 +27,7 @@ class sampled_selection {
   static constexpr bool wants_many = plan_type::wants_many;
   static constexpr bool is_alone = Blocks::meets == meeting::never;
   static constexpr bool in_first_block = Blocks::meets == meeting::in_first_block;
-  static constexpr bool has_one_finisher = in_first_block || Where == results_go::by_rank;
+  static constexpr bool has_one_finisher = Where == results_go::by_rank;
   using scan_type = bucket_scan<Block, is_weighted>;
 
   struct shared_state {
@@ -36,6 +37,7 @@ class sampled_selection {
     unsigned tickets;
     unsigned held_before;  // by the blocks of lower rank
     unsigned donor;        // the last block that holds any
+    unsigned most_held;    // by any block
     unsigned pivots[2];    // slots
     unsigned own_begin;    // of the inbox, what this block finishes
     unsigned own_end;
@@ -69,9 +71,12 @@ class sampled_selection {
     if (blocks_.count == 1) return {1, Block{}.size(), capacity, capacity, capacity, capacity / 4 * 3};
     const unsigned in_block = min_of(capacity, inbox_entries());
     const unsigned in_team = capacity / 8 * 7 * blocks_.count;
-    return {blocks_.count, Block{}.size(),
-            in_block,      capacity / 8 * 7,
-            in_team,       has_one_finisher ? in_block / 4 * 3 : min_of(in_team / 2, inbox_entries() / 4 * 3)};
+    return {blocks_.count,
+            Block{}.size(),
+            in_block,
+            capacity / 8 * 7,
+            in_team,
+            has_one_finisher || in_first_block ? in_block / 4 * 3 : min_of(in_team / 2, inbox_entries() / 4 * 3)};
   }
 
   // Before `run`, each block may name up to k candidates, if those of all the blocks include the results.
@@ -132,6 +137,8 @@ class sampled_selection {
  private:
   using job = typename plan_type::job;
   using known_cut = typename plan_type::known_cut;
+
+  static constexpr unsigned buckets_of_a_block = 256;
 
   // Between two syncs.
   template <class Action>
@@ -248,7 +255,7 @@ class sampled_selection {
     if (block.is_root()) {
       common_.tallies[blocks_.rank] = state_.tally;
       state_.tally = {};
-      state_.held_before = state_.donor = 0;
+      state_.held_before = state_.donor = state_.most_held = 0;
     }
     blocks_.sync();
 
@@ -268,6 +275,7 @@ class sampled_selection {
       if (theirs.lost != 0) arch::atomic_add(&sum.lost, 1U);
       arch::atomic_add(&sum.held, theirs.held);
       arch::atomic_add(&state_.held_before, other < blocks_.rank ? theirs.held : 0);
+      if constexpr (in_first_block) arch::atomic_max(&state_.most_held, theirs.held);
       arch::atomic_max(&state_.donor, theirs.held > 0 ? other : 0);
     }
   }
@@ -290,13 +298,16 @@ class sampled_selection {
     }
   }
 
-  // Ranking an entry costs its bucket's size. Sorting the splitters costs more for more buckets.
+  // Ranking an entry costs its bucket's size, and sorting the splitters the square of their number.
   COHORT_DEVICE unsigned buckets_for(bool is_shared, bool ranks_all) const {
+    constexpr unsigned large_team = 16;
     const unsigned count = is_shared ? state_.plan.held : held_;
-    const unsigned wanted = is_shared   ? (state_.plan.is_complete ? count / 16 : count)
+    const unsigned wanted = is_shared   ? (state_.plan.is_complete ? count / 32 : count)
                             : ranks_all ? count / 8
-                                        : min_of((is_weighted ? 8U : 4U) << arch::highest_bit(count) / 2, count / 8);
-    return min_of(1U << arch::highest_bit(wanted | 1), most_buckets_);
+                                        : min_of(2U << arch::highest_bit(count) / 2, count / 8);
+    const bool has_many = is_shared && !in_first_block && blocks_.count >= large_team;
+    return min_of(1U << arch::highest_bit(wanted | 1),
+                  has_many ? most_buckets_ : min_of(most_buckets_, buckets_of_a_block));
   }
 
   // The block syncs last. If the shortlists are shared, the team syncs too.
@@ -305,14 +316,16 @@ class sampled_selection {
     plan_type& plan = state_.plan;
     const bool finishes = plan.next == step::finish;
     unsigned skipped = 0;  // of the team's entries, those that come before this block's
-    if (is_shared && finishes && plan.held <= min_of(work.room.in_block, has_one_finisher ? ~0U : 2 * Block{}.size())) {
-      gather();
-      is_shared = false;
-    }
+    const bool fits_a_block = finishes && plan.held <= work.room.in_block;
+    bool gathers = is_shared && fits_a_block && (has_one_finisher || plan.held <= Block{}.size());
     COHORT_NO_UNROLL
-    while (is_shared || held_ > 0) {
-      const unsigned buckets = buckets_for(is_shared, finishes && wants_many);
-      const scan_type scan = count_buckets(is_shared, buckets);
+    while (true) {
+      if constexpr (!is_alone) {
+        if (gathers) gather();
+        is_shared &= !gathers;
+      }
+      if (!is_shared && held_ == 0) break;
+      const scan_type scan = count_buckets(is_shared, buckets_for(is_shared, finishes && wants_many));
       if (scan.takes_part()) {
         const mass_span sought = wants_many && finishes && !is_shared
                                      ? mass_span{0, work.wanted - plan.from.count - skipped - 1}
@@ -325,9 +338,10 @@ class sampled_selection {
       Block{}.sync_aligned();
       if (!is_shared) break;
       if constexpr (!is_alone) {
-        if (!finishes || !send(scan, skipped)) return by_root([&] { replan_from_buckets(work, finishes); });
+        is_shared = !finishes || !send(scan, skipped);
+        gathers = is_shared && fits_a_block;
+        if (is_shared && !gathers) return by_root([&] { replan_from_buckets(work, finishes); });
       }
-      is_shared = false;
     }
 
     if (held_ > 0) {
@@ -355,7 +369,11 @@ class sampled_selection {
   // The block syncs. If the buckets are shared, the team does too, and each counter becomes the number of entries that
   // other blocks have put in the bucket first.
   COHORT_DEVICE scan_type count_buckets(bool is_shared, unsigned buckets) {
-    list_.choose_splitters(buckets, [&](unsigned b) {
+    if constexpr (is_weighted)
+      list_type::each(held_, [&](unsigned slot) {
+        detail::prefetch_elements(0, weights_.first, list_.entries.get(slot).index(), 1);
+      });
+    list_.take_picks(buckets, [&](unsigned b) {
       if constexpr (is_weighted) masses_[b] = {};
       if (!is_shared) return pick(b, buckets);
       const unsigned spread = arch::highest_bit(most_buckets_) - arch::highest_bit(buckets);
@@ -363,9 +381,9 @@ class sampled_selection {
       if (posted.index() == ~Index{0}) posted = common_.picks.get(state_.donor);
       return posted;
     });
-    const auto mass = mass_of();
-    list_.label(held_, [&]([[maybe_unused]] unsigned bucket, [[maybe_unused]] const item& own) {
-      if constexpr (is_weighted) masses_[bucket].add(mass(own));
+    sort_picks(buckets);
+    list_.label(held_, mass_of(), [&]([[maybe_unused]] unsigned bucket, [[maybe_unused]] uint64_t mass) {
+      if constexpr (is_weighted) masses_[bucket].add(mass);
     });
     if (is_shared) {
       list_type::each(buckets, [&](unsigned b) {
@@ -378,51 +396,74 @@ class sampled_selection {
     return {is_shared ? team_sizes() : list_.counters, is_shared ? team_masses() : masses_, buckets, state_.scanning};
   }
 
+  // The blocks of a large team each rank a few, and then sync.
+  COHORT_DEVICE void sort_picks(unsigned buckets) const {
+    const bool is_shared = Blocks::meets == meeting::in_global_memory && buckets > buckets_of_a_block;
+    const unsigned count = is_shared ? max_of(buckets >> arch::highest_bit(blocks_.count), 1) : buckets;
+    const unsigned first = is_shared ? blocks_.rank * count : 0;
+    if (first < buckets) list_.rank_picks(first, count);
+    if (is_shared) {
+      list_type::each(first < buckets ? count : 0, [&](unsigned i) {
+        common_.ranks[first + i] = static_cast<unsigned short>(list_.counters[first + i]);
+      });
+      blocks_.sync();
+    }
+    list_.build_tree([&](unsigned b) { return is_shared ? common_.ranks[b] : arch::peek_shared(list_.counters + b); });
+  }
+
   // Gives the first block all the entries, and syncs the team.
   COHORT_DEVICE void gather() {
     if (!in_first_block || blocks_.rank > 0)
       list_type::each(held_, [&](unsigned slot) { inbox().set(state_.held_before + slot, list_.entries.get(slot)); });
-    receive(0, blocks_.rank == 0 ? state_.plan.held : 0);
-  }
-
-  COHORT_DEVICE void receive(unsigned begin, unsigned end) {
     blocks_.sync();
-    held_ = max_of(end, begin) - begin;
-    if constexpr (!in_first_block) {
-      COHORT_UNROLL_BY(2)
-      for (unsigned slot = Block{}.thread_rank(); slot < held_; slot += Block{}.size())
-        list_.entries.set(slot, common_.inbox.get(begin + slot));
-      Block{}.sync_aligned();
-    }
+    held_ = blocks_.rank == 0 ? state_.plan.held : 0;
+    if constexpr (!in_first_block) receive(common_.inbox, 0);
   }
 
-  // Puts the wanted buckets side by side in the inbox, if they fit. Each block then takes those that begin in its equal
-  // share of it.
+  COHORT_DEVICE void receive(const entry_array<item>& from, unsigned begin) const {
+    COHORT_UNROLL_BY(2)
+    for (unsigned slot = Block{}.thread_rank(); slot < held_; slot += Block{}.size())
+      list_.entries.set(slot, from.get(begin + slot));
+    Block{}.sync_aligned();
+  }
+
+  // Puts the wanted buckets side by side, if they fit, and each block takes those that begin in its equal share. They
+  // pass through the inbox, or in a cluster through the upper half of that block's shortlist.
   COHORT_DEVICE bool send([[maybe_unused]] const scan_type& scan, [[maybe_unused]] unsigned& skipped) {
     if constexpr (has_one_finisher) {
       return false;
     } else {
-      constexpr unsigned least_share = 128;
+      constexpr unsigned least_share = 64;
       const found_bucket first = state_.found.first;
       const found_bucket last = state_.found.last;
       const unsigned total = last.end - first.begin;
-      bool fits = total <= inbox_entries();
+      const unsigned half = list_.capacity / 2;
+      const unsigned share = wants_many ? max_of(ceil_div(total, blocks_.count), least_share) : 1;
+      bool fits = in_first_block ? state_.most_held <= half : total <= inbox_entries();
       scan.each([&](const found_bucket& own) {
         if (own.number - first.number > last.number - first.number || own.end == own.begin) return;
-        const unsigned share = wants_many ? max_of(ceil_div(total, blocks_.count), least_share) : 1;
         const unsigned begin = own.begin - first.begin;
-        list_.counters[own.number] += begin;
-        fits &= begin % share + own.end - own.begin <= list_.capacity;
-        if (begin / share != blocks_.rank) return;
+        const unsigned taker = begin / share;
+        list_.counters[own.number] += in_first_block ? (taker << 16) + half + begin % share : begin;
+        fits &= begin % share + own.end - own.begin <= (in_first_block ? half : list_.capacity);
+        if (taker != blocks_.rank) return;
         arch::atomic_min(&state_.own_begin, begin);
         arch::atomic_max(&state_.own_end, own.end - first.begin);
       });
       if (arch::sync_block_any(!fits)) return false;
-      list_.deal(held_, first.number, last.number,
-                 [&](unsigned at, unsigned slot) { common_.inbox.set(at, list_.entries.get(slot)); });
+      list_.deal(held_, first.number, last.number, [&](unsigned at, unsigned slot) {
+        if constexpr (in_first_block) {
+          entry_array<item>{arch::in_block(list_.entries.cells, at >> 16)}.set(at & 0xffffU, list_.entries.get(slot));
+        } else {
+          common_.inbox.set(at, list_.entries.get(slot));
+        }
+      });
       if (Block{}.is_root()) shrink_bracket();
+      blocks_.sync();
       skipped = state_.own_begin;
-      receive(state_.own_begin, state_.own_end);
+      held_ = max_of(state_.own_end, skipped) - skipped;
+      receive(in_first_block ? entry_array<item>{list_.entries.cells} : entry_array<item>{common_.inbox.cells},
+              in_first_block ? half + skipped - blocks_.rank * share : skipped);
       return true;
     }
   }
@@ -472,15 +513,25 @@ class sampled_selection {
     const found_buckets& found = state_.found;
     const auto mass = mass_of();
     const unsigned in_first = found.first.number == found.last.number ? 0 : found.first.end - found.first.begin;
-    list_type::each(in_first + found.last.end - found.last.begin, [&](unsigned i) {
+    const unsigned count = in_first + found.last.end - found.last.begin;
+
+    // A weight comes from global memory, so the lanes of a warp share the work for each entry.
+    const conditional_t<is_weighted, warp_team<Block>, team_t<this_thread<>>> sharers{};
+    const unsigned each = is_weighted ? warp_size : 1;
+    COHORT_NO_UNROLL
+    for (unsigned i = Block{}.thread_rank() / each; i < count; i += ceil_div(Block{}.size(), each)) {
       const found_bucket& own = i < in_first ? found.first : found.last;
       const unsigned slot = list_.slots[own.begin + (i < in_first ? i : i - in_first)];
-      const uint64_t before = saturating_plus{}(own.mass_before, list_.mass_before(slot, own.begin, own.end, mass));
       const uint64_t own_mass = mass(list_.entries.get(slot));
-      const auto has = [&](uint64_t sought) { return sought >= before && sought - before < own_mass; };
+      uint64_t before = list_.mass_before(slot, own.begin + sharers.thread_rank(), own.end, mass, sharers.size());
+      if constexpr (is_weighted) before = detail::reduce_lanes(sharers, before, saturating_plus{}, everyone{});
+      before = saturating_plus{}(own.mass_before, before);
+      const auto has = [&](uint64_t sought) {
+        return sharers.is_root() && sought >= before && sought - before < own_mass;
+      };
       if (has(found.sought.first)) arch::atomic_exchange(&state_.pivots[0], slot);
       if (has(found.sought.last)) arch::atomic_exchange(&state_.pivots[1], slot);
-    });
+    }
   }
 
   COHORT_DEVICE void replan_from_pivots(const job& work) const {

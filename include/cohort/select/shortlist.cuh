@@ -45,7 +45,7 @@ class shortlist {
     return min_of(static_cast<unsigned>(area_bytes / bytes_an_entry) / 8 * 8, ranked);
   }
 
-  // The splitters are sorted where the slot numbers and labels will be.
+  // The picks for the splitters lie where the slot numbers and labels will be.
   COHORT_CONSTEXPR static unsigned most_buckets_in(size_t area_bytes) {
     return capacity_in(area_bytes) * 2 * sizeof(unsigned short) / sizeof(item);
   }
@@ -71,35 +71,53 @@ class shortlist {
     for (unsigned i = Block{}.thread_rank(); i < count; i += Block{}.size()) visit(i);
   }
 
-  // Makes the splitters for a power of two of buckets from `pick(b)`, clears the counters, and syncs. They are sorted
-  // by merges of four runs, back and forth between two arrays, of which the tree is the last.
+  // The splitters for a power of two of buckets are chosen in three steps, each of which syncs last. The first takes
+  // them from `pick(b)`.
   template <class Pick>
-  COHORT_DEVICE void choose_splitters(unsigned buckets, Pick pick) {
+  COHORT_DEVICE void take_picks(unsigned buckets, Pick pick) {
     buckets_ = buckets;
-    const entry_array<item> spare{reinterpret_cast<cell<sizeof(item)>*>(slots)};
     each(buckets, [&](unsigned b) {
       const item own = order_.canonical(pick(b));
-      spare.set(b, own);
-      tree_.set(b, own);
+      picks().set(b, own);
+      if constexpr (!Order::is_consistent) tree_.set(b, own);
       counters[b] = 0;
     });
     Block{}.sync_aligned();
-    bool fills_tree = (arch::highest_bit(buckets) + 1) / 2 % 2 == 1;
-    COHORT_NO_UNROLL
-    for (unsigned run = 1; run < buckets; run *= merged_runs, fills_tree = !fills_tree) {
-      const entry_array<item> from{fills_tree ? spare.cells : tree_.cells};
-      const entry_array<item> to{fills_tree ? tree_.cells : spare.cells};
-      each(buckets, [&](unsigned b) {
-        const item own = from.get(b);
-        const unsigned rank = merged_rank(from, b, run, own);
-        const unsigned place = run * merged_runs >= buckets ? node_of(rank) : rank;
-        // An order that contradicts itself may send two to one place. The other places keep what they had.
-        if (Order::is_consistent || arch::atomic_exchange(counters + place, run) != run) to.set(place, own);
-      });
-      Block{}.sync_aligned();
-    }
+  }
+
+  // Leaves in their counters the ranks of a power of two of picks from `first` on. Equal picks keep their order. The
+  // threads share the comparisons of all pairs.
+  COHORT_DEVICE void rank_picks(unsigned first, unsigned count) const {
+    const unsigned sharers = max_of((1U << arch::highest_bit(Block{}.size())) >> arch::highest_bit(count), 1);
+    const unsigned share = max_of(buckets_ >> arch::highest_bit(sharers), 1);
+    each(min_of(sharers, buckets_) * count, [&](unsigned job) {
+      const unsigned b = first + (job & (count - 1));
+      const unsigned begin = (job >> arch::highest_bit(count)) * share;
+      const item own = picks().get(b);
+      unsigned rank = 0;
+      COHORT_UNROLL_BY(4)
+      for (unsigned other = begin; other < begin + share; ++other) {
+        if (order_.precedes(picks().get(other), item::of(own.key(), own.index() + (other < b ? 1 : 0)))) ++rank;
+      }
+      arch::atomic_add(counters + b, rank);
+    });
+    Block{}.sync_aligned();
+  }
+
+  // An order that contradicts itself may give two picks one rank. One of them then has that place, and the places that
+  // none has keep some pick. It leaves the counters zero.
+  template <class RankOf>
+  COHORT_DEVICE void build_tree(RankOf rank_of) const {
+    constexpr unsigned taken = 1U << 31;
+    each(buckets_, [&](unsigned b) {
+      const unsigned rank = rank_of(b) & (buckets_ - 1);
+      if (Order::is_consistent || arch::atomic_or(counters + rank, taken) < taken)
+        tree_.set(node_of(rank), picks().get(b));
+      if (Order::is_consistent) counters[b] = 0;
+    });
+    Block{}.sync_aligned();
     if constexpr (!Order::is_consistent) {
-      each(buckets, [&](unsigned b) { counters[b] = 0; });
+      each(buckets_, [&](unsigned b) { counters[b] = 0; });
       Block{}.sync_aligned();
     }
   }
@@ -109,11 +127,12 @@ class shortlist {
     return bucket % buckets_ == 0 ? cut<item>::open() : cut<item>::after(tree_.get(node_of(bucket)));
   }
 
-  // Labels and counts the first `count` entries, calls `visit(bucket, entry)` for each, and syncs.
-  template <class Visit>
-  COHORT_DEVICE void label(unsigned count, Visit visit) const {
+  // Labels and counts the first `count` entries, calls `visit(bucket, mass(entry))` for each, and syncs.
+  template <class Mass, class Visit>
+  COHORT_DEVICE void label(unsigned count, Mass mass, Visit visit) const {
     each(count, [&](unsigned slot) {
       const item own = entries.get(slot);
+      const auto own_mass = mass(own);
       const item probe = order_.canonical(own);
       const auto* nodes = reinterpret_cast<const unsigned char*>(tree_.cells);
       constexpr auto size = static_cast<unsigned>(sizeof(item));
@@ -126,7 +145,7 @@ class shortlist {
       const unsigned bucket = offset / size - buckets_;
       labels[slot] = static_cast<unsigned short>(bucket);
       arch::atomic_add(counters + bucket, 1U);
-      visit(bucket, own);
+      visit(bucket, own_mass);
     });
     Block{}.sync_aligned();
   }
@@ -141,18 +160,19 @@ class shortlist {
     });
   }
 
-  // The sum of `mass(entry)` over the entries before the one in `slot`, among those dealt from `begin` up to `end`.
+  // The sum of `mass(entry)` over the entries before the one in `slot`, among every `step`-th that was dealt from
+  // `begin` up to `end`.
   template <class Mass>
-  COHORT_DEVICE auto mass_before(unsigned slot, unsigned begin, unsigned end, Mass mass) const {
+  COHORT_DEVICE auto mass_before(unsigned slot, unsigned begin, unsigned end, Mass mass, unsigned step = 1) const {
     const auto probe = order_.prepare(entries.get(slot));
     decltype(mass(entries.get(slot))) sum = 0;
-    COHORT_UNROLL_BY(4)
-    for (unsigned at = begin; at < end; ++at) {
+    COHORT_UNROLL_BY(sizeof(sum) > sizeof(unsigned) ? 1 : 4)
+    for (unsigned at = begin; at < end; at += step) {
       const item other = entries.get(slots[at]);
-      const bool is_before = detail::comes_before(order_, other, probe);
+      if (!detail::comes_before(order_, other, probe)) continue;
       if constexpr (sizeof(sum) > sizeof(unsigned)) {
-        sum = saturating_plus{}(sum, mass(other) & (0 - uint64_t{is_before}));
-      } else if (is_before) {
+        sum = saturating_plus{}(sum, mass(other));
+      } else {
         ++sum;
       }
     }
@@ -173,27 +193,7 @@ class shortlist {
   }
 
  private:
-  static constexpr unsigned merged_runs = 4;
-
-  // Of the entry at `at`, once its run and the three beside it are one. Equal entries keep their order. With no branch
-  // between them, the three searches are in flight together.
-  COHORT_DEVICE unsigned merged_rank(const entry_array<item>& runs, unsigned at, unsigned run, const item& own) const {
-    const unsigned first = at & (0 - run);
-    const auto starts =
-        detail::generate<merged_runs - 1>([&](unsigned j) { return (first ^ (j + 1) * run) & (buckets_ - 1); });
-    const auto probes = detail::generate<merged_runs - 1>(
-        [&](unsigned j) { return item::of(own.key(), own.index() + (starts[j] < first ? 1 : 0)); });
-    auto ends = starts;
-    COHORT_NO_UNROLL
-    for (unsigned left = run; left > 0; left /= 2) {
-      const unsigned step = max_of(left / 2, 1);
-      COHORT_UNROLL
-      for (unsigned j = 0; j < merged_runs - 1; ++j)
-        ends[j] += order_.precedes(runs.get(ends[j] + step - 1), probes[j]) ? step : 0;
-    }
-    const unsigned rank = (at & (0 - run * merged_runs)) + (at - first) + (ends[0] - starts[0]);
-    return 2 * run >= buckets_ ? rank : rank + (ends[1] - starts[1]) + (ends[2] - starts[2]);
-  }
+  COHORT_DEVICE entry_array<item> picks() const { return {reinterpret_cast<cell<sizeof(item)>*>(slots)}; }
 
   // The tree is stored level by level, which spreads a search over the banks. The least splitter lies before its root.
   COHORT_DEVICE unsigned node_of(unsigned splitter) const {

@@ -60,7 +60,7 @@ class mailboxes<T, Team, reach::grid> {
       const auto pieces = detail::from_bytes<words_of<T>>(value);
       COHORT_UNROLL
       for (unsigned w = 0; w < words; ++w)
-        arch::store_relaxed(word_of(own_block(), w), uint64_t{number_} << 32 | pieces[w]);
+        arch::store_relaxed(word_of(own_block(), w), arch::join_words(number_, pieces[w]));
     }
     if (is_first_) require_cooperative(arch::grid_may_be_resident());  // slow, so done while the values travel
   }
@@ -81,7 +81,7 @@ class mailboxes<T, Team, reach::grid> {
   }
 
   COHORT_DEVICE void send_word(unsigned w, unsigned word) const {
-    arch::store_relaxed(word_of(own_block(), w), uint64_t{number_} << 32 | word);
+    arch::store_relaxed(word_of(own_block(), w), arch::join_words(number_, word));
   }
 
   // Word `at(i) % words` of block `at(i) / words`, for each i below `count`. Words from `sent` on read as 0.

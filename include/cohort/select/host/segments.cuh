@@ -274,7 +274,11 @@ class selection_launches {
         segments_(detail::count_segments(data)),
         mean_(elements_ / max_of(segments_, 1)) {
     // One block reads so many in the time that a team takes to meet.
-    constexpr uint64_t short_for_a_team = device::is_simulated ? 1024 : 1 << 16;
+    // Many teams are worth their memory only for longer segments.
+    constexpr uint64_t few_teams = 8;
+    const uint64_t short_for_a_team = device::is_simulated                           ? 1024
+                                      : !has_offsets<Data> && segments_ <= few_teams ? 1 << 16
+                                                                                     : 1 << 18;
     later_.block_limit =
         ragged_data<Data> ? std::clamp<uint64_t>(2 * elements_ / sms_, short_for_a_team, 1U << 31) : short_for_a_team;
     if constexpr (ragged_data<Data> && !has_offsets<Data>) mean_ = data.length;
@@ -323,7 +327,8 @@ class selection_launches {
     }
     later_.for_teams = context_.take<deferred_segments::placed>(has_offsets<Data> ? later_.most_teams : 0);
     const uint64_t most_a_pass = uint64_t{sms_} * (ample_scratch / sizeof(item)) / 3;
-    teams_.inbox_entries = static_cast<unsigned>(inbox_entries_for(min_of(needs_.results, most_a_pass)));
+    const uint64_t for_a_bucket = min_of(elements_ / 16'384, 3 * max_top_k);
+    teams_.inbox_entries = static_cast<unsigned>(inbox_entries_for(min_of(needs_.results, most_a_pass)) + for_a_bucket);
     teams_.bytes = round_up(common_tables<item, What>::bytes(sms_, most_buckets) + teams_.inbox_entries * sizeof(item),
                             arch::cache_line);
     teams_.first = context_.take<unsigned char>(later_.most_teams * teams_.bytes);
