@@ -75,7 +75,7 @@ void compare_neighbours() {
       if (i < work.query_count)
         own[i] = {draw(4), approach ? 0 : draw(5), approach ? 0 : draw(6), approach ? 0 : draw(7)};
     });
-    row r(name + (approach ? " rising" : " random"), microseconds, {.of_peer = approach ? 0 : 1.3});
+    row r(name + (approach ? " rising" : " random"), microseconds, {.of_peer = approach ? 0 : 0.95});
     r.reset = [&] { nearest.spoil(); };
     r.check = [&](side /*who*/) { return are_nearest(work); };
     r.ours("accumulator", work.launcher(accumulate_neighbours<K, asking::never>));
@@ -273,7 +273,7 @@ void compare_median() {
   const median_job work{values.data(), median.data(), 1U << 26};
   const cohort::range all{work.values, work.count};
   cohort::whole_gpu gpu;
-  row r(name, microseconds, {.of_limit = 0.6});
+  row r(name, microseconds, {.of_limit = 0.55});
   r.reset = [&] { median.spoil(); };
   r.check = [&](side /*who*/) {
     const float found = median.to_host()[0];

@@ -37,6 +37,8 @@ void enter(row& r, side who, const char* label, const Form& form, const is_place
   who == side::ours ? r.ours(label, call) : r.peer(label, call);
 }
 
+double floor_for(const std::string& mean) { return mean == "4" ? 0.8 : mean == "32" ? 0.35 : 0; }
+
 void run() {
   if (!wanted("uneven/top 8")) return;
   constexpr unsigned length = 4096;
@@ -48,12 +50,20 @@ void run() {
     const offset_array offsets(lengths);
     const layout shape = offsets.shape();
     const buffer<unsigned> indices(std::size_t{std::max(shape.segments, elements / length)} * k);
-    row r(std::string("uneven/top 8 of segments of ") + lengths.name, microseconds, {});
+    row r(std::string("uneven/top 8 of segments of ") + lengths.name, microseconds,
+          {.of_limit = floor_for(lengths.name)});
     r.reset = [&] { indices.spoil(); };
     enter(r, side::ours, "segments", cohort::segments{all, cohort::range{shape.offsets, shape.segments + 1}},
           {shape, scores.data(), indices.data()}, indices.data());
     enter(r, side::peer, "rows of 4096", cohort::rows{all, length}, {even.shape(), scores.data(), indices.data()},
           indices.data());
+    const buffer<float> sum(1);
+    r.limit("reading, and writing the slots", [&] {
+      const cohort::whole_gpu gpu;
+      cohort::reduce(gpu, all, cohort::into{sum.data()});
+      cohort::reduce(gpu, cohort::range{shape.offsets, shape.segments + 1}, cohort::into{indices.data()});
+      cohort::fill(gpu, cohort::range{indices.data(), std::size_t{shape.segments} * k}, 0U);
+    });
     r.report();
   }
 }

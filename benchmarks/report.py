@@ -54,6 +54,7 @@ SECTIONS = {
     "Sparse matrices and graphs": ["sparse"],
     "Load and store": ["load-store"],
     "Top-k": ["top-k"],
+    "Medians, large top-ks and weighted thresholds, against a read": ["select"],
     "Nearest neighbours, sampling, routing and medians": ["inference"],
     "Compaction of a tile": ["compact"],
     "Softmax and RMS norm by row length": ["softmax", "rms-norm"],
@@ -68,7 +69,8 @@ AGAINST_ITSELF = {
     "Ten times the input": ["growth"],
     "A count on the device that is a tenth of its most, against the same count on the host": ["count_at"],
     "Scores that are hostile to a threshold, against random ones": ["hostile"],
-    "Top-k by comparisons, on a warp and of narrow keys, against a block's radix selection": ["plain"],
+    "Top-k on a warp and of narrow keys, against a block's of random keys": ["plain"],
+    "Top-k of rows that are shorter than k, against sorting them": ["near length"],
     "Top-k of 2^26 floats by the mean length of a segment, against rows of 4,096": ["uneven"],
 }
 

@@ -30,6 +30,27 @@ __global__ void __launch_bounds__(Threads) top_of_rows(rows_job<Score> work) {
                                   work.values + line * work.k, work.indices + line * work.k, Options{}...));
 }
 
+// With room to hold a large k, and its margin, after one pass.
+constexpr unsigned lent_bytes = 96 * 1024;
+
+template <template <class> class Group>
+__global__ void __launch_bounds__(1024) top_of_rows_in_scratch(top_k_job work) {
+  const Group<cohort::hierarchy<cohort::block_dims<1024>>> group;
+  const std::size_t line = group.rank(cohort::grid);
+  static_cast<void>(cohort::top_k(group, cohort::range{work.scores + line * work.length, work.length}, work.k,
+                                  work.values + line * work.k, work.indices + line * work.k,
+                                  cohort::scratch{cuda::std::span{cohort::dynamic_shared(), lent_bytes}}));
+}
+
+template <template <class> class Group>
+void enter_with_scratch(row& r, const std::string& label, const top_k_job& work, launch_shape shape) {
+  const auto kernel = top_of_rows_in_scratch<Group>;
+  require(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, lent_bytes));
+  require(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+  shape.shared_bytes = lent_bytes;
+  r.ours(label + ", lent 96 KB", [&] { launch(shape, kernel, work); });
+}
+
 // Each result follows the one before it strictly, and just k - 1 scores beat the last. A peer's ties may fall
 // either way.
 template <class Score>
@@ -117,7 +138,10 @@ void enter_ours(row& r, const top_k_job& work) {
   r.ours("whole_gpu", [&] { cohort::top_k(gpu, lines, work.k, work.values, work.indices); });
   if (work.rows > 1000) return r.ours("warp", work.warp_launcher(top_of_rows<this_warp, threads>));
   r.ours("block", [&] { launch(on_stream(work.rows, 1024), top_of_rows<this_block, 1024>, work); });
-  if (!has_clusters() || work.rows > 1) return;
+  if (!has_clusters()) return;
+  if (work.k == long_k) enter_with_scratch<this_block>(r, "block", work, on_stream(work.rows, 1024));
+  if (work.rows > 1) return;
+  if (work.k == long_k) enter_with_scratch<this_cluster>(r, "cluster of 16", work, on_stream(16, 1024, 16));
   const auto kernel = top_of_rows<this_cluster, 1024>;
   require(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
   r.ours("cluster of 16", [&] { launch(on_stream(16, 1024, 16), kernel, work); });
@@ -159,23 +183,17 @@ void compare_gates() {
   r.report();
 }
 
-// The plain path and narrow 64-bit keys, beside a block's radix selection of random keys.
-void compare_with_radix() {
+// The plain path and narrow 64-bit keys, beside a block's selection of random keys.
+void compare_with_block() {
   using cohort::this_block;
   if (!wanted("plain/top")) return;
   const selection<float> job(128, long_row, long_k);
   job.draw(spread::random);
   const auto in_blocks = [](auto kernel, const auto& work) { return [=] { launch({work.rows, 1024}, kernel, work); }; };
-  for (const bool on_warps : {false, true}) {
-    row r = job.make_row(
-        on_warps ? "plain/top 2048 of 131072, 128 rows, a warp each" : "plain/top 2048 of 131072, 128 rows, by{less}",
-        0, timing::queued);
-    r.ours("queues",
-           on_warps ? job.work.warp_launcher(top_of_rows<cohort::this_warp, threads>)
-                    : in_blocks(top_of_rows<this_block, 1024, float, cohort::by<cuda::std::less<float>>>, job.work));
-    r.peer("a block, by radix", in_blocks(top_of_rows<this_block, 1024>, job.work));
-    r.report();
-  }
+  row plain = job.make_row("plain/top 2048 of 131072, 128 rows, a warp each", 0, timing::queued);
+  plain.ours("queues", job.work.warp_launcher(top_of_rows<cohort::this_warp, threads>));
+  plain.peer("a block each", in_blocks(top_of_rows<this_block, 1024>, job.work));
+  plain.report();
 
   const selection<std::int64_t> wide(128, long_row, long_k);
   row r = wide.make_row("plain/top 2048 of 131072, 128 rows, 64-bit keys below 2^20", 0.5, timing::queued);
@@ -199,7 +217,7 @@ void run() {
   compare(8, vocabulary, 1, 1, kinds);
   compare(50, vocabulary, 1, 1.2, kinds);
   compare_gates();
-  compare_with_radix();
+  compare_with_block();
 }
 
 const topic registered{"6 top-k", run};

@@ -21,6 +21,8 @@ class top_k_accumulator {
   using erased = cuda::std::array<detail::uint64_t, 16>;
   enum class request : unsigned char { make_room, sort, sync };
   static constexpr bool is_number = detail::number<T> && detail::radix_key<T>;
+  static constexpr bool has_tracker =
+      cuda::std::is_arithmetic_v<T> && sizeof(T) == sizeof(unsigned) && MaxK <= detail::warp_size;
 
  public:
   // What a group of so many threads needs in `scratch{...}`. It uses more if it is given more.
@@ -66,7 +68,7 @@ class top_k_accumulator {
       lane_ = team.lane();
       most_held_ = capacity - size_;
     }
-    if constexpr (is_number) state_.threshold.value = worst();
+    if constexpr (is_number) bound_ = state_.threshold.value = worst();
     state_.adds_left = capacity / size_;
 
     team.sync_aligned();
@@ -95,12 +97,15 @@ class top_k_accumulator {
     const bool has_one = k_ > 0 && rank_ < cohort::option_or(valid{~0U}, options...).count;
     // A narrow float may saturate short of its infinity, and so start above the worst.
     const bool has_bound = cuda::std::is_arithmetic_v<T> || state_.has_threshold;
-    bool enters = has_one & !(has_bound & surely_beats(state_.threshold.value, value));
+    bool enters = has_one & !(has_bound & surely_beats(bound_, value));
     if (mask_ != 0 && lanes_with(enters) == 0) [[likely]]
       return;
 
     COHORT_REQUIRE(!enters || detail::is_below(index, detail::uint64_t{1} << 32),
                    "the index of a candidate is from 0 to 2^32 - 1; count from the group's first");
+    if constexpr (has_tracker) {
+      if (lanes_ == detail::all_lanes && precedes_ == nullptr) track(value, enters);
+    }
     const entry candidate{value, static_cast<unsigned>(index)};
     if (enters & !surely_beats(value, state_.threshold.value))
       enters = !state_.has_threshold || precedes(candidate, state_.threshold);
@@ -109,8 +114,7 @@ class top_k_accumulator {
     } else if (enters) {
       header_->set(detail::arch::atomic_add(&header_->count, 1U), candidate);
     }
-    if (mask_ != 0 ? state_.count > most_held_ : --state_.adds_left == 0)
-      detail::overwrite(state_, serve_(buffer_, state_, request::make_room));
+    if (mask_ != 0 ? state_.count > most_held_ : --state_.adds_left == 0) ask(request::make_room);
   }
 
   // No value that is worse than this can be among the results. It starts as the worst number, follows the k-th best at
@@ -118,7 +122,7 @@ class top_k_accumulator {
   [[nodiscard]] COHORT_DEVICE T threshold() const {
     static_assert(is_number, "cohort: threshold starts as the worst number, so it needs numbers of up to 64 bits");
     COHORT_REQUIRE(precedes_ == nullptr, "threshold starts as the worst number, which by{less} does not tell");
-    return state_.threshold.value;
+    return bound_;
   }
 
   // Every member calls. Writes what top_k would of all that has been added, and returns how many results there are.
@@ -130,7 +134,7 @@ class top_k_accumulator {
     const auto indices = detail::as_output(indices_out);
     detail::check_output(detail::kernel_checks(members), values, 0);
     detail::check_output(detail::kernel_checks(members), indices, 0);
-    detail::overwrite(state_, serve_(buffer_, state_, request::sort));
+    ask(request::sort);
     const unsigned count = state_.count;
     COHORT_REQUIRE(detail::has_room(values, count) && detail::has_room(indices, count), COHORT_TOP_K_ROOM_RULE);
     for (unsigned i = rank_; i < count; i += size_) {
@@ -214,6 +218,26 @@ class top_k_accumulator {
     }
   }
 
+  COHORT_DEVICE void ask(request what) {
+    detail::overwrite(state_, serve_(buffer_, state_, what));
+    if (!has_tracker || !surely_beats(bound_, state_.threshold.value))
+      detail::overwrite(bound_, state_.threshold.value);
+  }
+
+  // The lanes of a full warp keep, in order, the best values of the best few calls of `add`. The k-th is a bound that
+  // follows every call, while the buffer's moves only when that is full.
+  COHORT_DEVICE void track(const T& value, bool enters) {
+    const detail::full_warp_team<detail::team_t<this_block<>>> lanes{};
+    const detail::ranking<detail::absent> order{{}, greatest_first_};
+    const unsigned best =
+        detail::reduce_lanes(lanes, enters ? order.bits(value) : ~0U, detail::minimum_op{}, detail::everyone{});
+    const unsigned above = detail::move_lanes<detail::lane_move::up>(detail::all_lanes, tracked_, 1);
+    tracked_ = detail::min_of(tracked_, lane_ == 0 ? best : detail::max_of(above, best));
+    const unsigned last = detail::read_lane(lanes, tracked_, k_ - 1);
+    const T found = detail::from_ordered<T>(detail::invert_if<T>(last, greatest_first_));
+    if (last != ~0U && surely_beats(found, bound_)) bound_ = found;
+  }
+
   COHORT_DEVICE unsigned lanes_with(bool flag) const { return detail::arch::ballot(mask_, flag) & lanes_; }
 
   COHORT_DEVICE T worst() const {
@@ -231,6 +255,8 @@ class top_k_accumulator {
   unsigned most_held_ = 0;  // before it makes room
   bool greatest_first_ = true;
   bool has_claim_ = false;
+  unsigned tracked_ = ~0U;
+  T bound_ = detail::blank<T>();  // no worse value can be among the results
   state state_ = detail::blank<state>();
   detail::buffer_header* header_ = nullptr;
   erased buffer_{};

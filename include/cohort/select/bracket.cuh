@@ -48,6 +48,15 @@ struct selection_room {
   unsigned batch;  // results from one pass, if they are more than `in_block`
 };
 
+struct selection_job {
+  uint64_t count;     // of the elements
+  uint64_t wanted;    // the rank, the units needed, or k
+  bool can_draw;      // whether an element can be read by its position
+  bool has_nominees;  // the shortlists start with the results, among others whose ranks they do not tell
+  selection_room room;
+  sampling chance;
+};
+
 // Entries in the order of the shortlists, whose masses are from `first` up to and including `last`.
 struct mass_span {
   uint64_t first;
@@ -67,6 +76,7 @@ struct bracket_plan {
     uint64_t mass;
   };
 
+  selection_job work;
   step next;
   bool counts_keys;  // every weight is taken as 1
   bool is_complete;  // the shortlists hold all that is inside the bracket
@@ -92,55 +102,45 @@ struct bracket_plan {
   COHORT_DEVICE float weight_scale() const { return arch::divide_roughly(1, static_cast<float>(target) + 1); }
 
   // The rest is for the thread that keeps the plan, except for `masses_sought`.
-  struct job {
-    uint64_t count;     // of the elements
-    uint64_t wanted;    // the rank, the units needed, or k
-    bool can_draw;      // whether an element can be read by its position
-    bool has_nominees;  // the shortlists start with the results, among others whose ranks they do not tell
-    selection_room room;
-    sampling chance;
-  };
-
-  COHORT_DEVICE void start(const job& work) {
+  COHORT_DEVICE void start(const selection_job& given) {
+    work = given;
     seed = work.chance.seed;
     counts_keys = is_weighted && work.wanted == 0;
     delivered = {cut<Entry>::open(), 0, 0};
     batch = work.wanted <= work.room.in_block ? work.room.in_block : work.room.batch;
     target = is_weighted ? max_of(work.wanted, 1) - 1 : work.wanted;
-    has_nominees_ = work.has_nominees;
     next = step::start_batch;
   }
 
   // Turns the first two steps into one of the others.
-  COHORT_DEVICE void prepare(const job& work) {
-    if (next == step::replan) plan_pass(work);
-    if (next == step::start_batch) start_batch(work);
+  COHORT_DEVICE void prepare() {
+    if (next == step::replan) plan_pass();
+    if (next == step::start_batch) start_batch();
   }
 
   // `any` is an entry that some block holds.
-  COHORT_DEVICE void after_filling(const job& work, const pass_tally& tally, const Entry& any) {
+  COHORT_DEVICE void after_filling(const pass_tally& tally, const Entry& any) {
     any_ = any;
     held = tally.held;
     seed = seed * golden_ratio + 1;
-    if (next == step::pass) return after_pass(work, tally);
+    if (next == step::pass) return after_pass(tally);
     next = next == step::trim ? step::finish : step::estimate;
   }
 
   // Where the wanted entries lie among those held, whose masses add up to `total`. An estimate of `last` that is not
   // below the total, or of `first` that is 0, says nothing.
-  COHORT_DEVICE mass_span masses_sought(const job& work, uint64_t total) const {
+  COHORT_DEVICE mass_span masses_sought(uint64_t total) const {
     const uint64_t exact = target - from.mass;
     if (is_complete) return {wants_many && next == step::finish ? 0 : exact, exact};
     constexpr float unit = is_weighted ? sample_unit : 1;
     const float middle = share() * static_cast<float>(total);
-    const float margin = unit * margin_at(work, middle / unit, share());
+    const float margin = unit * margin_at(middle / unit, share());
     const auto first = static_cast<uint64_t>(fmaxf(middle - margin, 0));
     return {first, max_of(static_cast<uint64_t>(fmaxf(middle + margin, 0)), first)};
   }
 
   // The cuts lie after those shares of a sample's mass.
-  COHORT_DEVICE void aim(const job& work, const cut<Entry>& first, const cut<Entry>& last, float first_share,
-                         float last_share) {
+  COHORT_DEVICE void aim(const cut<Entry>& first, const cut<Entry>& last, float first_share, float last_share) {
     const auto inside = static_cast<float>(to.count - from.count);
     const auto with_chance = [&](float share) {
       return inside *
@@ -150,10 +150,10 @@ struct bracket_plan {
     const float between = last_share - first_share;
     const float amount = between * (is_weighted ? weight_ : inside);
     to.where = last.is_open ? latest.where : last;
-    if (wants_many && up_to_last <= static_cast<float>(final_room(work))) return pass_from_delivered();
+    if (wants_many && up_to_last <= static_cast<float>(final_room())) return pass_from_delivered();
     from.where = first.is_open ? earliest.where : first;
     // Light elements are more than their share of the weight says.
-    pass_over(work, (is_weighted ? 2 : 1) * with_chance(between), amount);
+    pass_over((is_weighted ? 2 : 1) * with_chance(between), amount);
   }
 
   // From complete shortlists, the two cuts are known exactly.
@@ -161,12 +161,12 @@ struct bracket_plan {
     learn(first);
     learn(last);
     is_tight |= next == step::finish;
-    next = has_nominees_ ? step::start_batch : step::replan;
-    has_nominees_ = false;
+    next = work.has_nominees ? step::start_batch : step::replan;
+    work.has_nominees = false;
   }
 
   // The results before `to` have been delivered.
-  COHORT_DEVICE void after_finish(const job& work) {
+  COHORT_DEVICE void after_finish() {
     next = step::over;
     if (!wants_many || to.count >= work.wanted) return;
     delivered = to;
@@ -182,7 +182,7 @@ struct bracket_plan {
   static constexpr unsigned most_samples = 4096;
   static constexpr unsigned fewest_samples = 256;
 
-  COHORT_DEVICE static float margin_at(const job& work, float middle, float share) {
+  COHORT_DEVICE float margin_at(float middle, float share) const {
     return work.chance.margin * (arch::root_roughly(middle * (1 - share)) + 1);
   }
 
@@ -194,11 +194,11 @@ struct bracket_plan {
                  1);
   }
 
-  COHORT_DEVICE unsigned final_room(const job& work) const {
+  COHORT_DEVICE unsigned final_room() const {
     return is_tight || stalls >= stalls_to_hold_any ? work.room.in_block : work.room.in_team;
   }
 
-  COHORT_DEVICE void start_batch(const job& work) {
+  COHORT_DEVICE void start_batch() {
     if (wants_many) target = min_of(work.wanted, delivered.count + batch) - 1;
     earliest = delivered;
     latest = {cut<Entry>::open(), work.count, is_weighted ? ~uint64_t{0} : work.count};
@@ -211,22 +211,22 @@ struct bracket_plan {
     // The weights' total is not known. That of a median is twice the target.
     constexpr float likely_weight = 1.35F;
     const auto count = static_cast<float>(work.count);
-    if (wants_many && (has_nominees_ || work.count - delivered.count <= work.room.in_team))
+    if (wants_many && (work.has_nominees || work.count - delivered.count <= work.room.in_team))
       return pass_from_delivered();
     if (work.count <= work.room.in_team || is_weighted || !work.can_draw)
-      return pass_over(work, count, is_weighted ? likely_weight : count);
-    plan_sample(work);
+      return pass_over(count, is_weighted ? likely_weight : count);
+    plan_sample();
   }
 
   // The least sample whose bracket is likely to fit.
-  COHORT_DEVICE void plan_sample(const job& work) {
+  COHORT_DEVICE void plan_sample() {
     const selection_room& room = work.room;
     const auto count = static_cast<float>(work.count);
     const float before = share();
     const float results = arch::divide_roughly(static_cast<float>(target - delivered.count), count);
     const auto likely_held = [&](unsigned drawn) {
       const auto size = static_cast<float>(drawn);
-      const float margin = margin_at(work, before * size, before);
+      const float margin = margin_at(before * size, before);
       const float inside = fmaxf(wants_many ? results * size + margin : 2 * margin, 0);
       return arch::divide_roughly((inside + 3 * arch::root_roughly(inside)) * count, size);
     };
@@ -253,7 +253,7 @@ struct bracket_plan {
   }
 
   // The bracket has about `count` elements, and this `amount` of them or of their clamped weights.
-  COHORT_DEVICE void pass_over(const job& work, float count, float amount) {
+  COHORT_DEVICE void pass_over(float count, float amount) {
     constexpr float filled = 0.6F;
     const unsigned size = is_weighted ? work.room.in_team : min_of(work.room.in_each, most_samples) * work.room.blocks;
     next = step::pass;
@@ -268,7 +268,7 @@ struct bracket_plan {
     if (found.mass > target && found.count < latest.count) latest = found;
   }
 
-  COHORT_DEVICE void after_pass(const job& work, const pass_tally& tally) {
+  COHORT_DEVICE void after_pass(const pass_tally& tally) {
     from.count = tally.ahead.value();
     to.count = from.count + tally.inside.value();
     from.mass = is_weighted ? tally.ahead_mass.value() : from.count;
@@ -276,9 +276,10 @@ struct bracket_plan {
     if (is_weighted)
       weight_ = arch::divide_roughly(fmaxf(static_cast<float>(tally.expected.value()), 1), sample_unit * rate);
     is_complete = held == to.count - from.count;
+    if (is_weighted && is_thinned && from.where.is_open && to.where.is_open) to.mass = latest.mass;
     if (is_weighted && to.where.is_open) {
       latest.mass = to.mass;
-      if (to.mass <= target) return take_the_last(work);
+      if (to.mass <= target) return take_the_last();
     }
     if (is_final && (from.count != delivered.count || tally.prints.low != 0)) {
       next = step::give_up;
@@ -308,7 +309,7 @@ struct bracket_plan {
   }
 
   // No running weight passes the target.
-  COHORT_DEVICE void take_the_last(const job& work) {
+  COHORT_DEVICE void take_the_last() {
     next = step::give_up;
     if (counts_keys) return;
     counts_keys = true;
@@ -316,7 +317,7 @@ struct bracket_plan {
     next = step::start_batch;
   }
 
-  COHORT_DEVICE void plan_pass(const job& work) {
+  COHORT_DEVICE void plan_pass() {
     if (wants_many && target - delivered.count >= work.room.in_block && (is_tight || stalls >= stalls_to_hold_any)) {
       batch = max_of(static_cast<unsigned>(target - delivered.count) / 2, work.room.in_block);
       next = step::start_batch;
@@ -328,11 +329,11 @@ struct bracket_plan {
     }
     from.where = earliest.where;
     to.where = latest.where;
-    if (wants_many && latest.count - delivered.count <= final_room(work)) return pass_from_delivered();
+    if (wants_many && latest.count - delivered.count <= final_room()) return pass_from_delivered();
 
     const auto count = static_cast<float>(latest.count - earliest.count);
     const float weight = knows_weight_ ? weight_ : static_cast<float>(latest.mass - earliest.mass) * weight_scale();
-    pass_over(work, stalls >= stalls_to_hold_any ? 0 : count, is_weighted ? fminf(weight, count) : count);
+    pass_over(stalls >= stalls_to_hold_any ? 0 : count, is_weighted ? fminf(weight, count) : count);
     knows_weight_ = false;
     if (stalls == stalls_to_split && held > 0) {
       from.where = cut<Entry>::before(any_);
@@ -341,7 +342,6 @@ struct bracket_plan {
   }
 
   Entry any_;
-  bool has_nominees_;
   bool knows_weight_;
   float weight_;    // the clamped weights inside the bracket, if it was thinned
   uint64_t width_;  // elements from `earliest` to `latest`, after the last pass

@@ -233,7 +233,8 @@ class filter {
     return inside & sampled<Width, N>(at, ahead, inside);
   }
 
-  // A bit for each key that chance keeps in a thinned pass. It also adds up the weights.
+  // A bit for each key that chance keeps in a thinned pass. It also adds up the weights, unless it only
+  // samples all the data.
   template <unsigned Width, size_t N>
   COHORT_DEVICE unsigned sampled(index at, [[maybe_unused]] unsigned ahead, [[maybe_unused]] unsigned inside) {
     unsigned luck = 0;
@@ -243,17 +244,19 @@ class filter {
     if constexpr (is_weighted) {
       const auto chunks = detail::generate<N / Width>(
           [&](unsigned c) { return detail::read_elements<Width>(weights_.first, at + offset_of<Width>(c * Width)); });
-      const auto units = detail::generate<N>(
-          [&](unsigned j) { return counts_keys_ ? 1 : weights_.weigh(chunks[j / Width][j % Width]); });
-      COHORT_UNROLL
-      for (unsigned j = 0; j < N; ++j) inside_mass_.add(units[j], inside >> j & 1U);
-      if (has_from_) {
+      if (has_from_ || has_to_ || !is_thinned_) {
+        const auto units = detail::generate<N>(
+            [&](unsigned j) { return counts_keys_ ? 1 : weights_.weigh(chunks[j / Width][j % Width]); });
         COHORT_UNROLL
-        for (unsigned j = 0; j < N; ++j) ahead_mass_.add(units[j], ahead >> j & 1U);
+        for (unsigned j = 0; j < N; ++j) {
+          ahead_mass_.add(units[j], ahead >> j & 1U);
+          inside_mass_.add(units[j], inside >> j & 1U);
+        }
       }
       if (!is_thinned_) return ~0U;
       return detail::bits_where<N>([&](unsigned j) {
-        const float weight = fminf(static_cast<float>(units[j]) * weight_scale_, 1.F);
+        const float units = counts_keys_ ? 1 : weights_.weigh.roughly(chunks[j / Width][j % Width]);
+        const float weight = fminf(units * weight_scale_, 1);
         if ((inside >> j & 1U) != 0) weight_ += weight;
         constexpr unsigned exponent_of_one = 127;
         return weight * rate_ + 1 > detail::from_bytes<float>(arch::funnel_shift(next_luck(j), exponent_of_one, 9));

@@ -29,8 +29,11 @@ class sampled_selection {
   static constexpr bool in_first_block = Blocks::meets == meeting::in_first_block;
   static constexpr bool has_one_finisher = Where == results_go::by_rank;
   using scan_type = bucket_scan<Block, is_weighted>;
+  using common_type = common_tables<item, is_weighted ? weighing::weights : weighing::counts>;
 
+  // What all threads know alike lies here too, which leaves the registers to the pass over the data.
   struct shared_state {
+    common_type common;
     plan_type plan;
     pass_tally tally;
     found_buckets found;
@@ -46,8 +49,6 @@ class sampled_selection {
   };
 
  public:
-  using common_type = common_tables<item, is_weighted ? weighing::weights : weighing::counts>;
-
   // Enough for a few entries, however wide.
   static constexpr size_t least_scratch = 3 * (sizeof(shared_state) + 32 * (sizeof(item) + 16));
 
@@ -60,8 +61,7 @@ class sampled_selection {
         tables_{scratch.tables.data},
         state_(*tables_.template take<shared_state>(1)),
         list_(order_, scratch.area, tables_, most_buckets_),
-        masses_(tables_.template take<wide_counter>(is_weighted ? most_buckets_ : 0)),
-        common_(common_memory(), blocks.count, in_first_block ? most_buckets_ : most_buckets) {}
+        masses_(tables_.template take<wide_counter>(is_weighted ? most_buckets_ : 0)) {}
 
   // Whether the results must come best first.
   bool needs_order = true;
@@ -88,23 +88,23 @@ class sampled_selection {
   template <class Data, class Arrangement, class Deliver>
   COHORT_DEVICE void run(const Data& data, const Arrangement& where, uint64_t wanted, const sampling& chance,
                          const Deliver& deliver, cuda::std::optional<unsigned> nominated = {}) {
-    const job work{where.count, wanted, memory_range<Data>, nominated.has_value(), room(), chance};
     plan_type& plan = state_.plan;
     if (blocks_.count > 1 && Blocks::syncs_first) blocks_.sync();
     if (Block{}.is_root()) {
-      plan.start(work);
+      plan.start({where.count, wanted, memory_range<Data>, nominated.has_value(), room(), chance});
+      state_.common = common_type(common_memory(), blocks_.count, in_first_block ? most_buckets_ : most_buckets);
       clear_tally();
     }
     COHORT_NO_UNROLL
     for (bool is_first = true;; is_first = false) {
-      if (is_first || plan.next <= step::replan) by_root([&] { plan.prepare(work); });
+      if (is_first || plan.next <= step::replan) by_root([&] { plan.prepare(); });
       if (plan.next >= step::over) break;
       // 1. Fill the shortlists, and add up what the blocks have seen.
       const bool is_shared = blocks_.count > 1 && plan.next != step::sample_alike;
       if (nominated && is_first) {
         if (Block{}.is_root()) state_.tickets = static_cast<unsigned>(state_.tally.inside.low = *nominated);
       } else {
-        fill(data, where, work);
+        fill(data, where);
       }
       Block{}.sync_aligned();
       held_ = min_of(state_.tickets, list_.capacity);
@@ -116,14 +116,14 @@ class sampled_selection {
         if (is_shared) share_tallies();
       }
       by_root([&] {
-        const item any = is_shared ? common_.picks.get(state_.donor) : pick(plan.seed % warp_size, warp_size);
-        plan.after_filling(work, state_.tally, any);
+        const item any = is_shared ? state_.common.picks.get(state_.donor) : pick(plan.seed % warp_size, warp_size);
+        plan.after_filling(state_.tally, any);
         clear_tally();
       });
 
       // 2. Choose the next bracket, or deliver the results.
       if (plan.next == step::estimate || plan.next == step::finish) {
-        examine(is_shared, work, deliver);
+        examine(is_shared, deliver);
       } else if (is_shared) {
         blocks_.sync();
       }
@@ -135,7 +135,6 @@ class sampled_selection {
   }
 
  private:
-  using job = typename plan_type::job;
   using known_cut = typename plan_type::known_cut;
 
   static constexpr unsigned buckets_of_a_block = 256;
@@ -181,17 +180,17 @@ class sampled_selection {
 
   // A cluster sends entries straight to the first block's shortlist.
   COHORT_DEVICE entry_array<item> inbox() const {
-    return in_first_block ? entry_array<item>{arch::in_block(list_.entries.cells, 0)} : common_.inbox;
+    return in_first_block ? entry_array<item>{arch::in_block(list_.entries.cells, 0)} : state_.common.inbox;
   }
 
   template <class Data, class Arrangement>
-  COHORT_DEVICE void fill(const Data& data, const Arrangement& where, const job& work) {
+  COHORT_DEVICE void fill(const Data& data, const Arrangement& where) {
     const plan_type& plan = state_.plan;
     if (plan.next == step::pass) {
       const bool prints = may_be_inconsistent<Ranking> && wants_many && plan.is_final && plan.delivered.count > 0;
       filter<Block, order_type, Weights, plan_type> pass(order_, weights_, plan, list_, &state_.tickets, prints);
       if constexpr (memory_range<Data>) {
-        pass.read(data, blocks_.rank, blocks_.count, work.count <= work.room.in_team);
+        pass.read(data, blocks_.rank, blocks_.count, plan.work.count <= plan.work.room.in_team);
       } else {
         detail::for_each_element(Block{}, data, where,
                                  [&](const Key& key, Index position) { pass.take(key, position); });
@@ -245,7 +244,7 @@ class sampled_selection {
     COHORT_NO_UNROLL
     for (unsigned i = block.thread_rank() * blocks + blocks_.rank; i < max_of(most_buckets_, blocks);
          i += block.size() * blocks)
-      common_.picks.set(i, pick(i & (most_buckets_ - 1), most_buckets_));
+      state_.common.picks.set(i, pick(i & (most_buckets_ - 1), most_buckets_));
     if (blocks_.rank + 1 == blocks) {
       list_type::each(most_buckets_, [&](unsigned b) {
         team_sizes()[b] = 0;
@@ -253,7 +252,7 @@ class sampled_selection {
       });
     }
     if (block.is_root()) {
-      common_.tallies[blocks_.rank] = state_.tally;
+      state_.common.tallies[blocks_.rank] = state_.tally;
       state_.tally = {};
       state_.held_before = state_.donor = state_.most_held = 0;
     }
@@ -263,7 +262,7 @@ class sampled_selection {
     COHORT_NO_UNROLL
     for (unsigned first = block.thread_rank() / warp_size * warp_size; first < blocks; first += block.size()) {
       const unsigned other = first + block.lane();
-      const pass_tally theirs = other < blocks ? common_.tallies[other] : pass_tally{};
+      const pass_tally theirs = other < blocks ? state_.common.tallies[other] : pass_tally{};
       sum.ahead.add_from_warp(block, theirs.ahead.value());
       sum.inside.add_from_warp(block, theirs.inside.value());
       if constexpr (is_weighted) {
@@ -280,8 +279,8 @@ class sampled_selection {
     }
   }
 
-  COHORT_DEVICE unsigned* team_sizes() const { return common_.sizes + parity_ * most_buckets_; }
-  COHORT_DEVICE wide_counter* team_masses() const { return common_.masses + parity_ * most_buckets_; }
+  COHORT_DEVICE unsigned* team_sizes() const { return state_.common.sizes + parity_ * most_buckets_; }
+  COHORT_DEVICE wide_counter* team_masses() const { return state_.common.masses + parity_ * most_buckets_; }
 
   // What an entry stands for.
   COHORT_DEVICE auto mass_of() const {
@@ -289,9 +288,10 @@ class sampled_selection {
       const plan_type& plan = state_.plan;
       return [this, counts_keys = plan.counts_keys, is_exact = plan.is_complete, scale = plan.weight_scale(),
               rate = plan.rate](const item& own) -> uint64_t {
-        const uint64_t units = counts_keys ? 1 : weights_.weigh(detail::read_element(weights_.first, own.index()));
-        const float chance = fminf(static_cast<float>(units) * scale, 1.F) * rate;
-        return is_exact ? units : static_cast<uint64_t>(fminf(fmaxf(chance, 1), 0x1p32F) * sample_unit);
+        const auto weight = detail::read_element(weights_.first, own.index());
+        if (is_exact) return counts_keys ? 1 : weights_.weigh(weight);
+        const float chance = fminf((counts_keys ? 1 : weights_.weigh.roughly(weight)) * scale, 1) * rate;
+        return static_cast<uint64_t>(fminf(fmaxf(chance, 1), 0x1p32F) * sample_unit);
       };
     } else {
       return [](const item& /*own*/) { return 1U; };
@@ -312,11 +312,11 @@ class sampled_selection {
 
   // The block syncs last. If the shortlists are shared, the team syncs too.
   template <class Deliver>
-  COHORT_DEVICE void examine(bool is_shared, const job& work, const Deliver& deliver) {
+  COHORT_DEVICE void examine(bool is_shared, const Deliver& deliver) {
     plan_type& plan = state_.plan;
     const bool finishes = plan.next == step::finish;
     unsigned skipped = 0;  // of the team's entries, those that come before this block's
-    const bool fits_a_block = finishes && plan.held <= work.room.in_block;
+    const bool fits_a_block = finishes && plan.held <= plan.work.room.in_block;
     bool gathers = is_shared && fits_a_block && (has_one_finisher || plan.held <= Block{}.size());
     COHORT_NO_UNROLL
     while (true) {
@@ -328,8 +328,8 @@ class sampled_selection {
       const scan_type scan = count_buckets(is_shared, buckets_for(is_shared, finishes && wants_many));
       if (scan.takes_part()) {
         const mass_span sought = wants_many && finishes && !is_shared
-                                     ? mass_span{0, work.wanted - plan.from.count - skipped - 1}
-                                     : plan.masses_sought(work, scan.total());
+                                     ? mass_span{0, plan.work.wanted - plan.from.count - skipped - 1}
+                                     : plan.masses_sought(scan.total());
         scan.each([&](const found_bucket& own) {
           scan.note(own, sought, state_.found);
           if (!is_shared) list_.counters[own.number] = own.begin;
@@ -340,7 +340,7 @@ class sampled_selection {
       if constexpr (!is_alone) {
         is_shared = !finishes || !send(scan, skipped);
         gathers = is_shared && fits_a_block;
-        if (is_shared && !gathers) return by_root([&] { replan_from_buckets(work, finishes); });
+        if (is_shared && !gathers) return by_root([&] { replan_from_buckets(finishes); });
       }
     }
 
@@ -350,18 +350,18 @@ class sampled_selection {
                  [&](unsigned at, unsigned slot) { list_.slots[at] = static_cast<unsigned short>(slot); });
       Block{}.sync_aligned();
       if (wants_many && finishes) {
-        deliver_ranks(plan.from.count + skipped, work.wanted, deliver);
+        deliver_ranks(plan.from.count + skipped, plan.work.wanted, deliver);
       } else {
         find_pivots();
       }
     }
     if constexpr (in_first_block && Where == results_go::by_rank) {
-      if (finishes && work.wanted > Block{}.size()) deliver_to_other_blocks(work.wanted, deliver);
+      if (finishes && plan.work.wanted > Block{}.size()) deliver_to_other_blocks(plan.work.wanted, deliver);
     }
     by_root([&] {
-      if (!finishes) return replan_from_pivots(work);
+      if (!finishes) return replan_from_pivots();
       if (!wants_many && held_ > 0) hand_over(0, list_.entries.get(state_.pivots[1]), deliver);
-      plan.after_finish(work);
+      plan.after_finish();
       clear_tally();
     });
   }
@@ -377,8 +377,8 @@ class sampled_selection {
       if constexpr (is_weighted) masses_[b] = {};
       if (!is_shared) return pick(b, buckets);
       const unsigned spread = arch::highest_bit(most_buckets_) - arch::highest_bit(buckets);
-      item posted = common_.picks.get(b << spread | (b & low_bits(spread)));
-      if (posted.index() == ~Index{0}) posted = common_.picks.get(state_.donor);
+      item posted = state_.common.picks.get(b << spread | (b & low_bits(spread)));
+      if (posted.index() == ~Index{0}) posted = state_.common.picks.get(state_.donor);
       return posted;
     });
     sort_picks(buckets);
@@ -404,11 +404,12 @@ class sampled_selection {
     if (first < buckets) list_.rank_picks(first, count);
     if (is_shared) {
       list_type::each(first < buckets ? count : 0, [&](unsigned i) {
-        common_.ranks[first + i] = static_cast<unsigned short>(list_.counters[first + i]);
+        state_.common.ranks[first + i] = static_cast<unsigned short>(list_.counters[first + i]);
       });
       blocks_.sync();
     }
-    list_.build_tree([&](unsigned b) { return is_shared ? common_.ranks[b] : arch::peek_shared(list_.counters + b); });
+    list_.build_tree(
+        [&](unsigned b) { return is_shared ? state_.common.ranks[b] : arch::peek_shared(list_.counters + b); });
   }
 
   // Gives the first block all the entries, and syncs the team.
@@ -417,7 +418,7 @@ class sampled_selection {
       list_type::each(held_, [&](unsigned slot) { inbox().set(state_.held_before + slot, list_.entries.get(slot)); });
     blocks_.sync();
     held_ = blocks_.rank == 0 ? state_.plan.held : 0;
-    if constexpr (!in_first_block) receive(common_.inbox, 0);
+    if constexpr (!in_first_block) receive(state_.common.inbox, 0);
   }
 
   COHORT_DEVICE void receive(const entry_array<item>& from, unsigned begin) const {
@@ -455,14 +456,14 @@ class sampled_selection {
         if constexpr (in_first_block) {
           entry_array<item>{arch::in_block(list_.entries.cells, at >> 16)}.set(at & 0xffffU, list_.entries.get(slot));
         } else {
-          common_.inbox.set(at, list_.entries.get(slot));
+          state_.common.inbox.set(at, list_.entries.get(slot));
         }
       });
       if (Block{}.is_root()) shrink_bracket();
       blocks_.sync();
       skipped = state_.own_begin;
       held_ = max_of(state_.own_end, skipped) - skipped;
-      receive(in_first_block ? entry_array<item>{list_.entries.cells} : entry_array<item>{common_.inbox.cells},
+      receive(in_first_block ? entry_array<item>{list_.entries.cells} : entry_array<item>{state_.common.inbox.cells},
               in_first_block ? half + skipped - blocks_.rank * share : skipped);
       return true;
     }
@@ -492,17 +493,17 @@ class sampled_selection {
     return fminf(arch::divide_roughly(static_cast<float>(mass), static_cast<float>(state_.found.total)), 1);
   }
 
-  COHORT_DEVICE void replan_from_buckets(const job& work, bool finishes) const {
+  COHORT_DEVICE void replan_from_buckets(bool finishes) const {
     plan_type& plan = state_.plan;
     const found_buckets& found = state_.found;
     const unsigned kept = found.last.end - found.first.begin;
-    if (finishes && (kept <= work.room.in_block || kept <= plan.held / 2) && kept < plan.held) {
+    if (finishes && (kept <= plan.work.room.in_block || kept <= plan.held / 2) && kept < plan.held) {
       shrink_bracket();
       plan.next = step::trim;
     } else if (plan.is_complete) {
       plan.narrow(cut_before(found.last), cut_after(found.last));
     } else {
-      plan.aim(work, list_.cut_before(found.first.number), list_.cut_before(found.last.number + 1),
+      plan.aim(list_.cut_before(found.first.number), list_.cut_before(found.last.number + 1),
                share_of(found.first.mass_before), share_of(found.last.mass_through));
     }
     clear_tally();
@@ -534,7 +535,7 @@ class sampled_selection {
     }
   }
 
-  COHORT_DEVICE void replan_from_pivots(const job& work) const {
+  COHORT_DEVICE void replan_from_pivots() const {
     plan_type& plan = state_.plan;
     const auto [first, last] = state_.found.sought;
     const uint64_t total = state_.found.total;
@@ -544,7 +545,7 @@ class sampled_selection {
       plan.narrow({before, plan.target, plan.target}, {after, plan.target + 1, plan.target + 1});
     } else {
       constexpr unsigned unit = is_weighted ? sample_unit : 1;
-      plan.aim(work, before, after, share_of(first), share_of(last + unit));
+      plan.aim(before, after, share_of(first), share_of(last + unit));
     }
     clear_tally();
   }
@@ -615,8 +616,7 @@ class sampled_selection {
   shared_state& state_;
   list_type list_;
   wide_counter* masses_;  // of this block's buckets
-  common_type common_;
-  unsigned held_ = 0;  // by this block
+  unsigned held_ = 0;     // by this block
   unsigned parity_ = 0;
   unsigned delivered_prints_ = 0;
 };

@@ -57,6 +57,16 @@ class weigher {
     }
   }
 
+  // About the same as a float, and not rounded up.
+  COHORT_DEVICE float roughly(const Weight& weight) const {
+    const auto value = detail::convert<number_type>(weight);
+    if constexpr (is_float) {
+      return fmaxf(static_cast<float>(value * factors_[0] * factors_[1]), 0);
+    } else {
+      return static_cast<float>((*this)(weight));
+    }
+  }
+
   uint64_t needed = 1;
 
  private:
