@@ -76,7 +76,7 @@ AGAINST_ITSELF = {
 
 # Rows whose names differ only by one of these last words share a line.
 VARIANTS = """latency throughput uniform skewed constant smooth padded late drifting sorted random ties sixteen blocked
-    striped normal few equal reversed zipf clustered outlier rising masked""".split()
+    striped normal few equal reversed zipf clustered outlier rising masked peaked""".split()
 
 # A line of the chart, and the names of the rows on it.
 CHART_LINES = {

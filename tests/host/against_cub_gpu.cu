@@ -36,6 +36,20 @@ TEST_CASE("scan and compaction agree with CUB") {
   }
 }
 
+TEST_CASE("the workspace of a selection is what the manual says") {
+  const cohort::whole_gpu gpu;
+  float* const values = nullptr;
+  for (std::uint64_t n = 1 << 17; n < std::uint64_t{1} << 34; n += n / 3) {
+    const cohort::range keys{values, n};
+    const cohort::segments cut{keys, cohort::range<const std::uint64_t*>{nullptr, n / 100'000 + 1}};
+    const std::uint64_t most = n * sizeof(float) / 16 + 400'000;
+    CAPTURE(n);
+    CHECK(gpu.workspace_bytes(cohort::top_k, keys, 2048, values, cohort::discard) < most);
+    CHECK(gpu.workspace_bytes(cohort::top_k, cut, 1000, values, cohort::discard) < most);
+    CHECK(gpu.workspace_bytes(cohort::nth, keys, n / 2) < most);
+  }
+}
+
 TEST_CASE("the workspace of a sort or partition is what the manual says") {
   const cohort::whole_gpu gpu;
   unsigned* const values = nullptr;

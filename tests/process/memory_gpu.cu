@@ -46,9 +46,7 @@ TEST_CASE("a failed allocation throws, and the next call works", "[no-memcheck]"
   const cohort::whole_gpu gpu;
   cudaError_t status = cudaSuccess;
   try {
-    const test::buffer<unsigned> some(1);
-    cohort::top_k(gpu, cohort::rows{range{cohort::positions, 1ULL << 42}, 1ULL << 42}, 5000, cohort::discard,
-                  cohort::discard);
+    cohort::sort(gpu, range{cohort::positions, 1ULL << 35}, cohort::into{cohort::discard});
   } catch (const cohort::gpu_error& error) {
     status = error.status();
     CHECK_THAT(error.what(), ContainsSubstring("cannot allocate a workspace: out of memory"));
