@@ -69,23 +69,20 @@ struct weighed_keys {
   }
 };
 
-template <class Key, class Weights, class Block, class Blocks, class Index, class Ranking>
-using sampled_nth =
-    conditional_t<is_same_v<Weights, bool>,
-                  sampled_selection<selecting::one_rank, results_go::anywhere, Block, Blocks, Key, Index, Ranking>,
-                  sampled_selection<selecting::one_weight, results_go::anywhere, Block, Blocks, Key, Index, Ranking,
-                                    range_weights<start_t<conditional_t<is_same_v<Weights, bool>, bool*, Weights>>>>>;
-
 // Of a range, by whole blocks. The first thread of the first calls `deliver(0, key, position)`.
 template <class Block, class Index, class Blocks, class Data, class Weights, class Ranking, class Deliver>
 COHORT_DEVICE void nth_by_samples(const Blocks& blocks, const selection_scratch& scratch, const Data& data,
                                   [[maybe_unused]] const Weights& weights, const weigher<element_t<Weights>>& weigh,
                                   const Ranking& order, const sampling& chance, const Deliver& deliver) {
-  using selection = sampled_nth<element_t<Data>, Weights, Block, Blocks, Index, Ranking>;
   if constexpr (is_same_v<Weights, bool>) {
-    selection(blocks, scratch, order).run(data, data, weigh.needed - 1, chance, deliver);
+    selection<selecting::one_rank, results_go::anywhere, Block, Blocks, element_t<Data>, Index, Ranking> s(
+        blocks, scratch, order);
+    detail::select_by_samples(s, data, data, weigh.needed - 1, chance, deliver);
   } else {
-    selection(blocks, scratch, order, {weights.first, weigh}).run(data, data, weigh.needed, chance, deliver);
+    selection<selecting::one_weight, results_go::anywhere, Block, Blocks, element_t<Data>, Index, Ranking,
+              range_weights<decltype(weights.first)>>
+        s(blocks, scratch, order, {weights.first, weigh});
+    detail::select_by_samples(s, data, data, weigh.needed, chance, deliver);
   }
 }
 

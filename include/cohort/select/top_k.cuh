@@ -67,13 +67,13 @@ class sampled_top_k {
         }
       }
     }
-    selection_.run(data, where, k, chance, deliver, nominated);
+    detail::select_by_samples(selection_, data, where, k, chance, deliver, nominated);
   }
 
  private:
   Blocks blocks_;
   scratch_span area_;
-  sampled_selection<selecting::first_ranks, Where, Block, Blocks, key, Index, ranking_t<key, Options...>> selection_;
+  selection<selecting::first_ranks, Where, Block, Blocks, key, Index, ranking_t<key, Options...>> selection_;
 };
 
 // Chooses among the strategies. `Data` is as the call sees it.
@@ -142,12 +142,12 @@ class top_k_strategy {
         using members = blocks_of<Team, key, weighing::counts>;
 
         const members all(memory, k);
-        sampled_top_k<Where, listed, block, decltype(all.blocks), typename members::index, Data, Options...> selection(
+        sampled_top_k<Where, listed, block, decltype(all.blocks), typename members::index, Data, Options...> sampled(
             all.blocks, detail::scratch_of_selection<two_pools_layout>(block{}, memory), options...);
-        const bool is_at_once = holds_all_results || k <= selection.most_at_once();
+        const bool is_at_once = holds_all_results || k <= sampled.most_at_once();
         if (Where == results_go::by_rank ? is_at_once && (!Team::whole_grid || k <= block{}.size())
                                          : is_at_once || !may_overlap || k > team.size()) {
-          selection.run(data, where, k, detail::pick<kinds::sampling>(options..., sampling{}), deliver);
+          sampled.run(data, where, k, detail::pick<kinds::sampling>(options..., sampling{}), deliver);
           return all.clean_up();
         }
       }

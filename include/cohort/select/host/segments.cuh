@@ -336,9 +336,9 @@ class selection_launches {
 
   // The simulator's is small, so that short ranges take every path.
   [[nodiscard]] size_t scratch_for(unsigned threads, size_t wanted) const {
-    using widest = sampled_selection<What == weighing::weights ? selecting::one_weight : selecting::first_ranks,
-                                     results_go::anywhere, selecting_blocks::block, lone_block, Key, uint64_t,
-                                     ranking<by<own_less<>>>>;
+    using widest =
+        selection<What == weighing::weights ? selecting::one_weight : selecting::first_ranks, results_go::anywhere,
+                  selecting_blocks::block, lone_block, Key, uint64_t, ranking<by<own_less<>>>>;
     constexpr size_t for_static = 4096;
     const size_t share = min_of(wanted, context_.target.shared_bytes_a_block - for_static) * threads / largest_block;
     return padded(max_of(device::is_simulated ? 0 : share, widest::least_scratch));

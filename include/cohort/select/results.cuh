@@ -1,0 +1,98 @@
+// The last steps of a block in a selection: ranking the entries of the wanted buckets, and handing over the results as
+// `deliver(i, key, position)`.
+#pragma once
+
+#include <cohort/group/groups.cuh>
+#include <cohort/select/selection.cuh>
+
+namespace cohort::detail {
+
+// Notes the slots of the two entries in which the masses that were sought lie.
+template <any_selection S>
+COHORT_DEVICE void find_pivots(S& s) {
+  const found_buckets& found = s.shared.found;
+  const auto mass = s.mass_of();
+  const unsigned in_first = found.first.number == found.last.number ? 0 : found.first.end - found.first.begin;
+  const unsigned count = in_first + found.last.end - found.last.begin;
+
+  // A weight comes from global memory, so the lanes of a warp share the work for each entry.
+  const conditional_t<S::is_weighted, warp_team<typename S::block_type>, team_t<this_thread<>>> sharers{};
+  const unsigned each = S::is_weighted ? warp_size : 1;
+  COHORT_NO_UNROLL
+  for (unsigned i = S::block().thread_rank() / each; i < count; i += ceil_div(S::block().size(), each)) {
+    const found_bucket& own = i < in_first ? found.first : found.last;
+    const unsigned slot = s.list.slots[own.begin + (i < in_first ? i : i - in_first)];
+    const uint64_t own_mass = mass(s.list.entries.get(slot));
+    uint64_t before = s.list.mass_before(slot, own.begin + sharers.thread_rank(), own.end, mass, sharers.size());
+    if constexpr (S::is_weighted) before = detail::reduce_lanes(sharers, before, saturating_plus{}, everyone{});
+    before = saturating_plus{}(own.mass_before, before);
+    const auto has = [&](uint64_t sought) {
+      return sharers.is_root() && sought >= before && sought - before < own_mass;
+    };
+    if (has(found.sought.first)) arch::atomic_exchange(&s.shared.pivots[0], slot);
+    if (has(found.sought.last)) arch::atomic_exchange(&s.shared.pivots[1], slot);
+  }
+}
+
+template <any_selection S, class Deliver>
+COHORT_DEVICE void hand_over(S& s, uint64_t rank, const typename S::item& result, const Deliver& deliver) {
+  if constexpr (!S::order_type::is_consistent) s.delivered_prints += detail::fingerprint(result.index()) >> 32;
+  deliver(rank, s.order.decode(result.key()), result.index());
+}
+
+// The shortlist has the results from number `first` on. If an order that contradicts itself gives two entries one
+// rank, they all keep the places that they were dealt.
+template <any_selection S, class Deliver>
+COHORT_DEVICE void deliver_ranks(S& s, uint64_t first, uint64_t k, const Deliver& deliver) {
+  const unsigned dealt = s.shared.found.last.end;
+  unsigned disorder = 0;
+  s.list.each(dealt, [&](unsigned at) {
+    const unsigned slot = s.list.slots[at];
+    const unsigned bucket = s.list.labels[slot];
+    const unsigned begin = bucket == 0 ? 0 : s.list.counters[bucket - 1];
+    const bool is_ranked = s.needs_order || bucket == s.shared.found.last.number;
+    const unsigned rank =
+        is_ranked ? begin + s.list.mass_before(slot, begin, s.list.counters[bucket], s.mass_of()) : at;
+    s.list.labels[slot] = static_cast<unsigned short>(S::list_type::ranked | rank);
+    if constexpr (!S::order_type::is_consistent)
+      disorder += (detail::fingerprint(rank) >> 32) - (detail::fingerprint(at) >> 32);
+  });
+  if constexpr (!S::order_type::is_consistent) arch::atomic_add(&s.shared.disorder, disorder);
+  S::block().sync_aligned();
+  s.list.each(s.shared.disorder == 0 ? s.held : 0, [&](unsigned slot) {
+    const unsigned rank = s.list.labels[slot] ^ S::list_type::ranked;
+    if (rank < dealt) s.list.slots[rank] = static_cast<unsigned short>(slot);
+  });
+  S::block().sync_aligned();
+  const uint64_t end = S::has_one_finisher ? min_of(k, S::block().size()) : k;
+  s.list.each(static_cast<unsigned>(min_of(end - first, s.held)), [&](unsigned rank) {
+    detail::hand_over(s, first + rank, s.list.entries.get(s.list.slots[rank]), deliver);
+  });
+}
+
+template <any_selection S, class Deliver>
+COHORT_DEVICE void deliver_to_other_blocks(S& s, uint64_t k, const Deliver& deliver) {
+  s.blocks.sync();
+  const unsigned rank = s.blocks.rank * S::block().size() + S::block().thread_rank();
+  if (s.blocks.rank > 0 && rank < k)
+    detail::hand_over(s, rank, s.inbox().get(arch::in_block(s.list.slots, 0)[rank]), deliver);
+  s.blocks.sync();
+}
+
+// Any distinct elements will do. Each thread reads its first before any is written.
+template <any_selection S, class Data, class Deliver>
+COHORT_DEVICE void deliver_first_elements(S& s, const Data& data, uint64_t k, const Deliver& deliver) {
+  const uint64_t threads = uint64_t{s.blocks.count} * S::block().size();
+  uint64_t rank = uint64_t{s.blocks.rank} * S::block().size() + S::block().thread_rank();
+  typename S::key_type own = detail::read_element(data.first, min_of(rank, k - 1));
+  S::block().sync_aligned();
+  if (s.blocks.count > 1) s.blocks.sync();
+  COHORT_NO_UNROLL
+  while (rank < k) {
+    deliver(rank, own, static_cast<typename S::index_type>(rank));
+    rank += threads;
+    if (rank < k) detail::overwrite(own, detail::read_element(data.first, rank));
+  }
+}
+
+}  // namespace cohort::detail

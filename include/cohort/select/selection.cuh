@@ -1,0 +1,198 @@
+// What each thread holds during a selection by whole blocks, and what its block shares. The steps in sampled.cuh take
+// it as `s`.
+#pragma once
+
+#include <cohort/select/blocks.cuh>
+#include <cohort/select/buckets.cuh>
+#include <cohort/select/filter.cuh>
+#include <cohort/sort/splitters.cuh>
+
+namespace cohort::detail {
+
+// With `results_go::by_rank` the first block has all the results, and there are no more than `room().in_block`.
+template <selecting What, results_go Where, class Block, class Blocks, class Key, class Index, class Ranking,
+          class Weights = unweighted>
+struct selection {
+  using block_type = Block;
+  using key_type = Key;
+  using index_type = Index;
+  using weights_type = Weights;
+  using order_type = entry_order<Key, Index, Ranking>;
+  using item = typename order_type::item;
+  using list_type = shortlist<Block, order_type>;
+  using plan_type = bracket_plan<item, What>;
+  using step = selection_step;
+  static constexpr bool is_weighted = plan_type::is_weighted;
+  static constexpr bool wants_many = plan_type::wants_many;
+  static constexpr bool is_alone = Blocks::meets == meeting::never;
+  static constexpr bool in_first_block = Blocks::meets == meeting::in_first_block;
+  static constexpr bool in_global_memory = Blocks::meets == meeting::in_global_memory;
+  static constexpr bool syncs_first = Blocks::syncs_first;
+  static constexpr bool has_one_finisher = Where == results_go::by_rank;
+  using scan_type = bucket_scan<Block, is_weighted>;
+  using common_type = common_tables<item, is_weighted ? weighing::weights : weighing::counts>;
+
+  // What all threads know alike lies here too, which leaves the registers to the pass over the data.
+  struct shared_state {
+    common_type common;
+    plan_type plan;
+    pass_tally tally;
+    found_buckets found;
+    unsigned tickets;
+    unsigned held_before;  // by the blocks of lower rank
+    unsigned donor;        // the last block that holds any
+    unsigned most_held;    // by any block
+    unsigned pivots[2];    // slots
+    unsigned own_begin;    // of the inbox, what this block finishes
+    unsigned own_end;
+    unsigned disorder;
+    typename scan_type::storage scanning;
+  };
+
+  // Enough for a few entries, however wide.
+  static constexpr size_t least_scratch = 3 * (sizeof(shared_state) + 32 * (sizeof(item) + 16));
+
+  COHORT_DEVICE selection(const Blocks& team, const selection_scratch& scratch, const Ranking& ranking,
+                          const Weights& given = {})
+      : blocks(team),
+        order(ranking),
+        weights(given),
+        bucket_limit(buckets_that_fit(scratch)),
+        tables{scratch.tables.data},
+        shared(*tables.template take<shared_state>(1)),
+        list(order, scratch.area, tables, bucket_limit),
+        masses(tables.template take<wide_counter>(is_weighted ? bucket_limit : 0)) {}
+
+  // Whether the results must come best first.
+  bool needs_order = true;
+
+  COHORT_DEVICE selection_room room() const {
+    const unsigned capacity = list.capacity;
+    if (blocks.count == 1) return {1, Block{}.size(), capacity, capacity, capacity, capacity / 4 * 3};
+    const unsigned in_block = min_of(capacity, inbox_entries());
+    const unsigned in_team = capacity / 8 * 7 * blocks.count;
+    return {blocks.count,
+            Block{}.size(),
+            in_block,
+            capacity / 8 * 7,
+            in_team,
+            has_one_finisher || in_first_block ? in_block / 4 * 3 : min_of(in_team / 2, inbox_entries() / 4 * 3)};
+  }
+
+  // At the start, each block may name up to k candidates, if those of all the blocks include the results.
+  COHORT_DEVICE void nominate(unsigned slot, const Key& key, Index position) const {
+    list.entries.set(slot, item::of(order.encode(key), position));
+  }
+
+  using known_cut = typename plan_type::known_cut;
+
+  static constexpr unsigned buckets_of_a_block = 256;
+
+  COHORT_DEVICE static Block block() { return {}; }
+
+  // Between two syncs.
+  template <class Action>
+  COHORT_DEVICE static void by_root(Action action) {
+    Block{}.sync_aligned();
+    if (Block{}.is_root()) action();
+    Block{}.sync_aligned();
+  }
+
+  COHORT_DEVICE void clear_tally() const {
+    shared.tally = {};
+    shared.tickets = shared.disorder = shared.pivots[0] = shared.pivots[1] = shared.own_end = 0;
+    shared.own_begin = ~0U;
+  }
+
+  COHORT_DEVICE unsigned buckets_that_fit(const selection_scratch& scratch) const {
+    constexpr unsigned each = list_type::bytes_a_bucket + (is_weighted ? sizeof(wide_counter) : 0) +
+                              (in_first_block ? common_type::bytes_a_bucket : 0);
+    const size_t others = padded(sizeof(shared_state)) + 3 * arch::vector_bytes +
+                          (in_first_block ? common_type::bytes(blocks.count, 0) : 0);
+    const auto fit = static_cast<unsigned>(scratch.tables.bytes - others) / each;
+    return 1U << arch::highest_bit(min_of(min_of(fit, list_type::most_buckets_in(scratch.area.bytes)), most_buckets));
+  }
+
+  COHORT_DEVICE carved common_memory() const {
+    if constexpr (Blocks::meets == meeting::in_global_memory) {
+      return {blocks.memory};
+    } else {
+      return {in_first_block ? arch::in_block(tables.next, 0) : tables.next};
+    }
+  }
+
+  COHORT_DEVICE unsigned inbox_entries() const {
+    if constexpr (Blocks::meets == meeting::in_global_memory) {
+      return blocks.inbox_entries;
+    } else {
+      return list.capacity;
+    }
+  }
+
+  // A cluster sends entries straight to the first block's shortlist.
+  COHORT_DEVICE entry_array<item> inbox() const {
+    return in_first_block ? entry_array<item>{arch::in_block(list.entries.cells, 0)} : shared.common.inbox;
+  }
+
+  // Number i of a power of two of entries from all over the shortlist. If that is empty, its index is all ones.
+  COHORT_DEVICE item pick(unsigned i, unsigned picks) const {
+    if (held > 0) return list.entries.get(detail::sample_position(i, picks, held));
+    return {{}, detail::from_bytes<words_of<Index>>(~Index{0})};
+  }
+
+  COHORT_DEVICE unsigned* team_sizes() const { return shared.common.sizes + parity * bucket_limit; }
+  COHORT_DEVICE wide_counter* team_masses() const { return shared.common.masses + parity * bucket_limit; }
+
+  // What an entry stands for.
+  COHORT_DEVICE auto mass_of() const {
+    if constexpr (is_weighted) {
+      const plan_type& plan = shared.plan;
+      return [this, counts_keys = plan.counts_keys, is_exact = plan.is_complete, scale = plan.weight_scale(),
+              rate = plan.rate](const item& own) -> uint64_t {
+        const auto weight = detail::read_element(weights.first, own.index());
+        if (is_exact) return counts_keys ? 1 : weights.weigh(weight);
+        const float chance = fminf((counts_keys ? 1 : weights.weigh.roughly(weight)) * scale, 1) * rate;
+        return static_cast<uint64_t>(fminf(fmaxf(chance, 1), 0x1p32F) * sample_unit);
+      };
+    } else {
+      return [](const item& /*own*/) { return 1U; };
+    }
+  }
+
+  // Where a bucket of complete shortlists begins, and where it ends.
+  COHORT_DEVICE known_cut cut_before(const found_bucket& own) const {
+    const known_cut& from = shared.plan.from;
+    return own.number == 0
+               ? from
+               : known_cut{list.cut_before(own.number), from.count + own.begin, from.mass + own.mass_before};
+  }
+
+  COHORT_DEVICE known_cut cut_after(const found_bucket& own) const {
+    const known_cut& from = shared.plan.from;
+    const cut<item> where = list.cut_before(own.number + 1);
+    return where.is_open ? shared.plan.to
+                         : known_cut{where, from.count + own.end, saturating_plus{}(from.mass, own.mass_through)};
+  }
+
+  COHORT_DEVICE void shrink_bracket() const {
+    shared.plan.to = cut_after(shared.found.last);
+    shared.plan.from = cut_before(shared.found.first);
+  }
+
+  Blocks blocks;
+  order_type order;
+  Weights weights;
+  unsigned bucket_limit;
+  carved tables;
+  shared_state& shared;
+  list_type list;
+  wide_counter* masses;  // of this block's buckets
+  unsigned held = 0;     // by this block
+  unsigned parity = 0;
+  unsigned delivered_prints = 0;
+};
+
+template <class S>
+concept any_selection = requires(S& s) { s.shared.plan; };
+
+}  // namespace cohort::detail
