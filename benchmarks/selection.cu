@@ -155,16 +155,17 @@ void compare_with_sort(unsigned length) {
   draw(keys, shape::normal, length);
   const cohort::rows form{cohort::range<const float*>{keys.data(), keys.size()}, length};
   row r(name, microseconds, {.of_peer = 0.9});
+  r.reset = [&] { indices.spoil(); };
+  r.check = [&](side who) {
+    return who == side::peer || holds_for_all(indices.size(), [length, found = indices.data(),
+                                                               right = order.data()] __device__(std::size_t i) {
+             return found[i] == (i % k < length ? right[i / k * length + i % k] : ~0U);
+           });
+  };
   r.peer("a sort, and filling the slots", [&] {
     cohort::argsort(gpu, form, order.data(), cohort::into{sorted.data()}, cohort::descending_if{true});
     cohort::fill(gpu, cohort::range{indices.data(), indices.size()}, ~0U);
   });
-  r.reset = [&] { indices.spoil(); };
-  r.check = [&](side /*who*/) {
-    return holds_for_all(
-        indices.size(), [length, found = indices.data(), right = order.data()]
-        __device__(std::size_t i) { return found[i] == (i % k < length ? right[i / k * length + i % k] : ~0U); });
-  };
   r.ours("whole_gpu", [&] { cohort::top_k(gpu, form, k, cohort::discard, indices.data()); });
   r.report();
 }

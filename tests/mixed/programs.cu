@@ -19,6 +19,8 @@ enum class kind : unsigned char {
   in_step,
   cluster,
   grid,
+  part_of_cluster,
+  part_of_grid,
   count
 };
 
@@ -26,8 +28,8 @@ constexpr unsigned all_verbs = own_barrier | below_grid | in_block;
 
 constexpr unsigned abilities_of(kind k) {
   if (k == kind::in_step) return below_grid;
-  if (k == kind::cluster) return own_barrier | below_grid;
-  return k == kind::grid ? unsigned{own_barrier} : all_verbs;
+  if (k == kind::cluster || k == kind::part_of_cluster) return own_barrier | below_grid;
+  return k == kind::grid || k == kind::part_of_grid ? unsigned{own_barrier} : all_verbs;
 }
 
 struct layout {
@@ -40,11 +42,18 @@ struct layout {
 
 __host__ __device__ unsigned label_of(unsigned thread) { return scramble(thread, 1) % 3; }
 
+struct instruction {
+  kind group;
+  unsigned step;   // of the first sibling, if the siblings are blocks
+  unsigned pause;  // the threads with this label sleep first, which splits their warps
+  unsigned run;    // the blocks in a part of a cluster or grid
+};
+
 // Equal for the threads of the launch that form one group.
-std::pair<unsigned, unsigned> group_of(kind k, const layout& shape, unsigned thread) {
+std::pair<unsigned, unsigned> group_of(const instruction& next, const layout& shape, unsigned thread) {
   const unsigned block = thread / shape.threads;
   const unsigned t = thread % shape.threads;
-  switch (k) {
+  switch (next.group) {
     case kind::block: return {block, 0};
     case kind::lane_runs: return {block, t / 32 * 32 + t % 32 / shape.run};
     case kind::labelled: return {block, t / 32 * 32 + label_of(t)};
@@ -53,15 +62,11 @@ std::pair<unsigned, unsigned> group_of(kind k, const layout& shape, unsigned thr
     case kind::tile: return {block, t / 128};
     case kind::in_step: return {block, t / shape.run};
     case kind::cluster: return {block / shape.cluster, 0};
+    case kind::part_of_cluster: return {block / shape.cluster, block % shape.cluster / next.run};
+    case kind::part_of_grid: return {0, block / next.run};
     default: return {0, 0};
   }
 }
-
-struct instruction {
-  kind group;
-  unsigned step;
-  unsigned pause;  // the threads with this label sleep first, which splits their warps
-};
 
 using hierarchy = cohort::hierarchy<cohort::max_block_size<256>>;
 
@@ -83,7 +88,7 @@ __global__ void __launch_bounds__(256)
   auto at = grid.thread_rank();
   for (const instruction next : program) {
     const auto run_on = [&]<kind Kind>(std::integral_constant<kind, Kind> /*kind*/, const auto& make_group) {
-      if (next.group == Kind) results[at] = steps::run<abilities<Kind>>(next.step, make_group(), tasks[at]);
+      if (next.group == Kind) results[at] = steps::run<abilities<Kind>>(tasks[at].step, make_group(), tasks[at]);
     };
 #define COHORT_ON(name, ...) run_on(std::integral_constant<kind, kind::name>{}, [&] { return __VA_ARGS__; })
     if (label == next.pause) __nanosleep(500);
@@ -97,6 +102,9 @@ __global__ void __launch_bounds__(256)
     COHORT_ON(in_step, cohort::virtual_group{gpu_thread, block, cohort::group_by{shape.run, cohort::ragged}});
     COHORT_ON(cluster, cohort::this_cluster<hierarchy>{});
     COHORT_ON(grid, grid);
+    const cohort::group_by runs{next.run, cohort::ragged};
+    COHORT_ON(part_of_cluster, generic_group{cohort::block, cohort::this_cluster<hierarchy>{}, runs});
+    COHORT_ON(part_of_grid, generic_group{cohort::block, grid, runs});
 #undef COHORT_ON
     at += grid.size();
   }
@@ -104,10 +112,17 @@ __global__ void __launch_bounds__(256)
 
 unsigned below(unsigned bound) { return test::random_value<unsigned>(0, bound - 1); }
 
+unsigned random_step(kind group) {
+  while (true) {
+    if (const unsigned step = below(steps::count); steps::suits(step, abilities_of(group))) return step;
+  }
+}
+
 std::vector<instruction> random_program(unsigned length, std::initializer_list<kind> left_out) {
   std::vector<instruction> program;
   while (program.size() < length) {
-    instruction next{static_cast<kind>(below(static_cast<unsigned>(kind::count))), below(steps::count), below(9)};
+    instruction next{static_cast<kind>(below(static_cast<unsigned>(kind::count))), below(steps::count), below(9),
+                     1 + below(3)};
     // One verb on two groups in turn is the likeliest to meet itself in scratch.
     if (!program.empty() && below(3) == 0) next.step = program.back().step;
     if (steps::suits(next.step, abilities_of(next.group)) && std::ranges::count(left_out, next.group) == 0) {
@@ -119,7 +134,8 @@ std::vector<instruction> random_program(unsigned length, std::initializer_list<k
 
 void check_program(unsigned threads, unsigned length, std::initializer_list<kind> left_out) {
   const unsigned cluster = test::has_clusters() ? 1 + below(3) : 1;
-  const layout shape{threads, cluster, cluster * (1 + below(2)), 1 + below(32), 1 + below(std::min(threads, 8U))};
+  const layout shape{threads, cluster, cluster * (1 + below(cluster == 1 ? 4 : 2)), 1 + below(32),
+                     1 + below(std::min(threads, 8U))};
   const unsigned everyone = shape.blocks * threads;
   const std::vector<instruction> program = random_program(length, left_out);
   const test::buffer<unsigned> memory(length * everyone * items);
@@ -130,11 +146,12 @@ void check_program(unsigned threads, unsigned length, std::initializer_list<kind
   unsigned* free_memory = memory.data();
   for (unsigned i = 0; i < length; ++i) {
     std::map<std::pair<unsigned, unsigned>, std::vector<unsigned>> groups;
-    for (unsigned t = 0; t < everyone; ++t) groups[group_of(program[i].group, shape, t)].push_back(i * everyone + t);
+    for (unsigned t = 0; t < everyone; ++t) groups[group_of(program[i], shape, t)].push_back(i * everyone + t);
     for (const auto& [name, members] : groups) {
       const auto size = static_cast<unsigned>(members.size());
-      const task work{test::random_bits(), size, free_memory, {workspace.data(), workspace.size()}};
-      const digests answers = steps::model(program[i].step, work);
+      task work{program[i].step, test::random_bits(), size, free_memory, {workspace.data(), workspace.size()}};
+      if (program[i].group >= kind::part_of_cluster && name.second > 0) work.step = random_step(program[i].group);
+      const digests answers = steps::model(work.step, work);
       for (unsigned r = 0; r < size; ++r) {
         tasks[members[r]] = work;
         expected[members[r]] = answers[r];
@@ -155,7 +172,8 @@ void check_program(unsigned threads, unsigned length, std::initializer_list<kind
 
   const std::ptrdiff_t wrong = test::first_mismatch(results.to_host(), expected);
   const instruction blamed = program[std::max<std::ptrdiff_t>(wrong, 0) / everyone];
-  CAPTURE(threads, cluster, shape.blocks, shape.run, shape.stride, blamed.group, blamed.step);
+  CAPTURE(threads, cluster, shape.blocks, shape.run, shape.stride, blamed.group, blamed.run,
+          tasks[std::max<std::ptrdiff_t>(wrong, 0)].step);
   CHECK(wrong == test::same);
 }
 

@@ -23,6 +23,7 @@ __host__ __device__ inline digest scramble(digest a, digest b) {
 
 // One group's part in one step. Its data is a function of the position.
 struct task {
+  unsigned step;
   digest seed;
   unsigned size;
   unsigned* memory;  // `items` words for each member
@@ -140,7 +141,7 @@ struct sort {
 // A block's or a cluster's scratch would not fit beside the other verbs'.
 template <auto Verb, class Group, class... Data>
 __device__ auto with_large_scratch(const auto& call) {
-  if constexpr (cohort::single_unit_group<Group>) {
+  if constexpr (cohort::single_unit_group<Group> || std::is_same_v<typename Group::unit_type, cohort::block_level>) {
     return call(cohort::scratch{*cohort::dynamic_shared<cohort::scratch_for<Verb, Group, Data...>>()});
   } else {
     return call();

@@ -20,8 +20,10 @@ __global__ void kernel(int* out) {
   *out = cohort::shuffle(cohort::group_view{cohort::block, grid}, 1, 0);
 #elif NO_WORKSPACE             // error: pass workspace{span}
   *out = cohort::broadcast(grid, 1);
-#elif PART_OF_GRID             // error: a part of a cluster or grid has only queries and sync
-  *out = cohort::broadcast(cohort::virtual_group{cohort::block, grid, cohort::group_by<2>{}}, 1);
+#elif PART_OF_GRID             // error: only if it is consecutive whole blocks; count it in cohort::block
+  *out = cohort::broadcast(cohort::virtual_group{cohort::block, grid, cohort::stride_by<2>{}}, 1);
+#elif WARPS_OF_CLUSTER         // error: only if it is consecutive whole blocks; count it in cohort::block
+  *out = cohort::broadcast(cohort::virtual_group{cohort::warp, cohort::this_cluster{}, cohort::group_by<2>{}}, 1);
 #elif OWNING_VALUE             // error: the type must own nothing
   *out = *cohort::shuffle(lanes, owner{out}, 0).resource;
 #elif HUGE_VALUE               // error: bound the block with max_block_size

@@ -47,6 +47,7 @@ void sync_named(unsigned threads) {
   sync_named(Id, threads);
 }
 
+inline uint64_t grid_record() { return sim::detail::grid_record(); }
 inline bool is_cooperative() { return sim::detail::is_cooperative(); }
 inline bool grid_may_be_resident() { return true; }
 inline void pause() { sim::detail::yield(); }

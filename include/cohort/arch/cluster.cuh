@@ -86,6 +86,32 @@ COHORT_DEVICE uint64_t poll_word(const uint64_t* shared) {
 #endif
 }
 
+// The same for a barrier: what the block did before `signal_block` is visible after a `read_signal` that sees it.
+COHORT_DEVICE void signal_block([[maybe_unused]] unsigned* shared,
+                                [[maybe_unused]] unsigned block_rank,  // NOLINT(readability-non-const-parameter)
+                                [[maybe_unused]] unsigned value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("{ .reg .b32 to; mapa.shared::cluster.u32 to, %0, %1; st.release.cluster.shared::cluster.b32 [to], %2; }"
+               :
+               : "r"(shared_address(shared)), "r"(block_rank), "r"(value)
+               : "memory");
+#elif defined(COHORT_SIMULATOR)
+  __atomic_store_n(in_block(shared, block_rank), value, __ATOMIC_RELEASE);
+#endif
+}
+
+COHORT_DEVICE unsigned read_signal(const unsigned* shared) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  unsigned value = 0;  // NOLINT(misc-const-correctness): the asm writes it
+  asm volatile("ld.acquire.cluster.shared.b32 %0, [%1];" : "=r"(value) : "r"(shared_address(shared)) : "memory");
+  return value;
+#elif defined(COHORT_SIMULATOR)
+  return __atomic_load_n(shared, __ATOMIC_ACQUIRE);
+#else
+  return *shared;
+#endif
+}
+
 }  // namespace cohort::detail::arch
 
 #undef COHORT_CLUSTER_ASM

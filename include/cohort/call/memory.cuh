@@ -65,12 +65,6 @@ COHORT_DEVICE auto memory_for([[maybe_unused]] const Team& team, const Options&.
 
 inline constexpr size_t static_shared_limit = size_t{48} * 1024;
 
-#ifdef COHORT_EXPLICIT_SCRATCH
-inline constexpr bool allows_automatic_scratch = false;
-#else
-inline constexpr bool allows_automatic_scratch = true;
-#endif
-
 template <class Tag, size_t BytesNeeded>
 COHORT_DEVICE unsigned char* automatic_pool() {
   static_assert(allows_automatic_scratch || BytesNeeded == 0,

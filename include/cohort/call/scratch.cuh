@@ -107,7 +107,8 @@ template <auto Verb, group Group, class... Data>
 template <auto Verb, group Group, class... Data>
 using scratch_for = detail::scratch_storage<detail::max_of(cohort::scratch_bytes<Verb, Group, Data...>(), 16)>;
 
-// The workspace for a grid of `blocks` blocks to call `Verb` on `Data`. For several calls, take the largest.
+// The workspace for a grid of `blocks` blocks to call `Verb` on `Data`. For several calls, take the largest. Half of
+// it is for parts of the grid.
 template <auto Verb, class... Data>
 [[nodiscard]] COHORT_CONSTEXPR detail::size_t workspace_bytes([[maybe_unused]] detail::size_t blocks) {
   using verb = detail::verb_for<decltype(Verb), Data...>;
@@ -115,8 +116,8 @@ template <auto Verb, class... Data>
   if constexpr (cuda::std::is_void_v<sent>) {
     return 0;
   } else {
-    return detail::max_of(3 * blocks * detail::workspace_slot_words(sizeof(sent)) * sizeof(detail::uint64_t),
-                          verb::template grid_memory<Data...>(blocks));
+    return 2 * detail::max_of(3 * blocks * detail::workspace_slot_words(sizeof(sent)) * sizeof(detail::uint64_t),
+                              verb::template grid_memory<Data...>(blocks));
   }
 }
 

@@ -35,7 +35,7 @@ using fold_layout = typename fold_scratch<Team, T>::type;
 
 // The answer is a block's prefix, and the total.
 template <class Team, class T>
-  requires(Team::whole_cluster || Team::whole_grid)
+  requires(Team::cluster_blocks || Team::grid_blocks)
 struct fold_scratch<Team, T> {
   using type = across_blocks_layout<Team, T, cuda::std::array<T, 2>, fold_layout<block_team<Team>, T>>;
 };

@@ -44,7 +44,7 @@ namespace detail {
 
 // A tile of a cluster or grid lies in one block, and is made from that.
 template <class Parent>
-using tile_source = conditional_t<team_t<Parent>::whole_cluster || team_t<Parent>::whole_grid,
+using tile_source = conditional_t<team_t<Parent>::cluster_blocks || team_t<Parent>::grid_blocks,
                                   block_team<team_t<Parent>>, team_t<Parent>>;
 
 template <size_t N, class Parent, class Synchronizer>

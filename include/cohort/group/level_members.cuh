@@ -4,6 +4,7 @@
 //   member()                                 whether this thread belongs
 //   thread_at(r)                             the rank in the block of the member with rank r; inside a block only
 //   lanes()                                  the members as a lane mask; inside a warp only
+//   blocks()                                 the members as a `block_span`; for blocks of a cluster or grid only
 //
 // and the compile-time facts that collectives dispatch on.
 #pragma once
@@ -11,6 +12,12 @@
 #include <cohort/group/cccl.cuh>
 
 namespace cohort::detail {
+
+// Consecutive blocks, by their ranks in the cluster or grid.
+struct block_span {
+  unsigned first;
+  unsigned count;
+};
 
 template <class Unit, class Level, class Shape>
 COHORT_CONSTEXPR size_t static_units() {
@@ -42,6 +49,9 @@ struct level_members {
   static constexpr bool whole_block = is_same_v<Level, block_level>;
   static constexpr bool whole_cluster = is_same_v<Level, cluster_level>;
   static constexpr bool whole_grid = is_same_v<Level, grid_level>;
+  // The members are consecutive whole blocks.
+  static constexpr bool cluster_blocks = whole_cluster;
+  static constexpr bool grid_blocks = whole_grid;
   static constexpr bool within_block = !whole_cluster && !whole_grid;
   // A bound on the members in one block.
   static constexpr unsigned max_size = is_same_v<Level, thread_level> ? 1
@@ -94,6 +104,7 @@ struct level_members {
   }
 
   COHORT_DEVICE static bool member() { return true; }
+  COHORT_DEVICE static block_span blocks() { return {0, static_cast<unsigned>(count<block_level>())}; }
 
   COHORT_DEVICE static unsigned thread_at(unsigned member_rank) {
     return shape::thread_rank() - static_cast<unsigned>(rank<thread_level>()) + member_rank;

@@ -40,6 +40,9 @@ struct part_members {
   static constexpr bool whole_block = Parent::whole_block && Facts::whole;
   static constexpr bool whole_cluster = false;
   static constexpr bool whole_grid = false;
+  static constexpr bool of_adjacent_blocks = is_same_v<Unit, block_level> && Facts::contiguous;
+  static constexpr bool cluster_blocks = Parent::cluster_blocks && of_adjacent_blocks;
+  static constexpr bool grid_blocks = Parent::grid_blocks && of_adjacent_blocks;
   static constexpr bool within_block = Parent::within_block;
   static constexpr auto max_size = static_cast<unsigned>(
       min_of(min_of(span, Parent::max_size), Promise == promise::one_warp ? warp_size : largest_block));
@@ -96,6 +99,11 @@ struct part_members {
   }
 
   COHORT_DEVICE bool member() const { return part.member; }
+
+  COHORT_DEVICE block_span blocks() const {
+    return {parent.blocks().first + static_cast<unsigned>(part.parent_rank(0)),
+            static_cast<unsigned>(count<block_level>())};
+  }
 
   COHORT_DEVICE unsigned thread_at(unsigned member_rank) const {
     if constexpr (of_lanes) {

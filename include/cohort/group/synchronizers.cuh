@@ -1,6 +1,7 @@
 // Synchronizers choose the barrier of a part of a group. barrier.cuh adds one that fits any set of threads.
 #pragma once
 
+#include <cohort/group/block_barriers.cuh>
 #include <cohort/group/part_members.cuh>
 #include <cohort/group/team.cuh>
 
@@ -189,6 +190,14 @@ struct barrier_maker<cheapest_synchronizer> : plain_maker {
       return typename Parent::barrier_type{};
     } else if constexpr (Facts::size == 1) {
       return level_barrier<typename Members::unit_type>{};
+    } else if constexpr (Members::grid_blocks) {
+      return grid_part_barrier<typename Members::shape>{};
+    } else if constexpr (Members::cluster_blocks) {
+      static_assert(
+          allows_automatic_scratch || !Members::cluster_blocks,
+          "cohort: COHORT_EXPLICIT_SCRATCH forbids the shared memory of a barrier for a part of a cluster; pass "
+          "barrier_synchronizer");
+      return cluster_part_barrier<typename Members::shape>{};
     } else if constexpr (is_tile && in_heap_row <= 1) {
       return level_barrier<block_level>{};
     } else if constexpr (is_tile && last <= last_barrier_id) {
@@ -203,7 +212,11 @@ struct barrier_maker<cheapest_synchronizer> : plain_maker {
       static_assert(is_tile || !Members::whole_warps,
                     "cohort: only aligned power-of-two tiles get barrier ids automatically; pass "
                     "interwarp_synchronizer<FirstId>");
-      static_assert(Members::whole_warps,
+      static_assert(
+          Members::within_block,
+          "cohort: only consecutive whole blocks of a cluster or grid get a barrier automatically; count the part "
+          "in cohort::block, with group_by, group_as, take or slice, or pass barrier_synchronizer");
+      static_assert(Members::whole_warps || !Members::within_block,
                     "cohort: no barrier is known to be safe for these threads; pass barrier_synchronizer (any "
                     "threads), lane_synchronizer (one warp) or interwarp_synchronizer<FirstId> (whole warps), or use "
                     "virtual_group");
@@ -218,6 +231,14 @@ struct barrier_maker<cheapest_synchronizer> : plain_maker {
       return detail::make_lane_barrier(members);
     } else if constexpr (Facts::whole) {
       return parent;
+    } else if constexpr (Facts::size != 1 && (Members::grid_blocks || Members::cluster_blocks)) {
+      if constexpr (Members::cluster_blocks && !cuda::std::is_base_of_v<Barrier, Parent>) {
+        if (parent.member()) {
+          Barrier::clear(parent.blocks());
+          parent.sync();
+        }
+      }
+      return {{}, members.blocks()};
     } else if constexpr (Barrier::barrier_ids != 0) {
       return detail::make_named_barrier<Barrier>(members, members.thread_at(0) / static_cast<unsigned>(Members::span));
     } else {

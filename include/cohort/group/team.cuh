@@ -15,7 +15,7 @@ enum class reach : unsigned char {
   threads,  // by shared memory alone
   cluster,  // by remote shared memory
   grid,     // by global memory
-  none      // a part of a cluster or grid
+  none      // a part of a cluster or grid that is not consecutive whole blocks
 };
 
 // The siblings of a `this_*` group are its level's.
@@ -49,13 +49,13 @@ struct team : Members, Barrier, Siblings {
   using typename Members::index_type;
 
   static constexpr size_t static_size = Members::template static_count<thread_level>;
-  static constexpr reach kind = Members::whole_grid      ? reach::grid
-                                : Members::whole_cluster ? reach::cluster
-                                : !Members::within_block ? reach::none
-                                : static_size == 1       ? reach::self
-                                : Members::within_warp   ? reach::lanes
-                                : Members::whole_warps   ? reach::warps
-                                                         : reach::threads;
+  static constexpr reach kind = Members::grid_blocks      ? reach::grid
+                                : Members::cluster_blocks ? reach::cluster
+                                : !Members::within_block  ? reach::none
+                                : static_size == 1        ? reach::self
+                                : Members::within_warp    ? reach::lanes
+                                : Members::whole_warps    ? reach::warps
+                                                          : reach::threads;
   // A power-of-two run of lanes at a multiple of its size: what the shuffle instructions split a warp into.
   static constexpr bool lane_tile = kind == reach::lanes && Members::contiguous && is_static(static_size) &&
                                     is_power_of_two(static_size) && Members::alignment % static_size == 0;
@@ -109,6 +109,22 @@ COHORT_DEVICE typename Team::index_type blocks_in([[maybe_unused]] const Team& t
   }
 }
 
+// The address, in block `rank` of a team in a cluster, of what this block has at `shared`.
+template <class Team, class T>
+COHORT_DEVICE T* in_block_of(const Team& team, T* shared, unsigned rank) {
+  return arch::in_block(shared, team.blocks().first + rank);
+}
+
+// Lets the blocks of a team in a cluster read what each has written to its own shared memory.
+template <class Team>
+COHORT_DEVICE void publish_shared([[maybe_unused]] const Team& team) {
+  if constexpr (Team::whole_cluster) {
+    arch::sync_cluster_shared();
+  } else {
+    team.sync_aligned();
+  }
+}
+
 // A warp that is known to have 32 lanes, whatever the hierarchy says.
 template <class Hierarchy>
 struct full_warp_members : level_members<warp_level, Hierarchy> {
@@ -136,9 +152,10 @@ using warp_team =
 // The team of a group that is about to run a collective.
 template <group Group>
 COHORT_DEVICE team_t<Group> team_of(const Group& g) {
-  static_assert(team_t<Group>::kind != reach::none,
-                "cohort: a part of a cluster or grid has only queries and sync; run the collective on this_block, "
-                "this_cluster, this_grid or a tile");
+  static_assert(
+      team_t<Group>::kind != reach::none,
+      "cohort: a part of a cluster or grid takes collectives only if it is consecutive whole blocks; count it "
+      "in cohort::block, with group_by, group_as, take or slice, or use a tile");
   COHORT_CHECK(access::team(g).member(), "only members may call a collective; test gpu_thread.is_part_of(group) first");
   return access::team(g);
 }

@@ -66,14 +66,14 @@ class histogram_accumulator {
     requires detail::is_same_v<detail::counts_t<Given>, Counts>
   COHORT_DEVICE histogram_accumulator(const Group& g, Given&& counts, const Options&... options)
       : team_(detail::team_with_own_barrier(g)),
-        counts_(detail::as_counts(counts)),
+        counts_(team_, detail::as_counts(counts)),
         find_(counts_.bins(), options...),
         area_(take_area(detail::memory_in(options...))),
         copies_(counts_.bins(), area_, team_.lane()),
         cache_(counts_.bins(), area_, team_type::shape::thread_rank()) {
     find_.check(team_);
     clear();
-    counts_.meet_blocks();
+    counts_.meet_blocks(team_);
     owes_flush_ = adds_to_other_blocks();
   }
 
@@ -120,13 +120,13 @@ class histogram_accumulator {
     }
     local.sync_aligned();
     clear();
-    counts_.meet_blocks();
+    counts_.meet_blocks(team_);
     owes_flush_ = false;
   }
 
  private:
   COHORT_DEVICE bool adds_to_other_blocks() const {
-    return counts_.in_every_block() && team_type::shape::cluster_size() > 1 && !uses_copies();
+    return counts_.in_every_block() && detail::blocks_in(team_) > 1 && !uses_copies();
   }
 
   COHORT_DEVICE bool uses_copies() const { return copies::fits(counts_.bins(), area_.bytes); }

@@ -13,7 +13,8 @@ struct histogram_clear_verb : verb_base {
   template <group Group, any_data Counts, class... Options>
   COHORT_DEVICE void operator()(const Group& g, Counts&& counts, const Options&... /*options*/) const {
     static_assert(detail::only_options<kinds::memory, Options...>(), "cohort: histogram_clear takes only the counts");
-    counters<team_t<Group>, counts_t<Counts>>(detail::as_counts(counts)).clear(detail::team_with_own_barrier(g));
+    const auto team = detail::team_with_own_barrier(g);
+    counters<team_t<Group>, counts_t<Counts>>(team, detail::as_counts(counts)).clear(team);
   }
 };
 

@@ -93,8 +93,8 @@ class counters : public counter_traits<Counts> {
   using typename traits::scalar;
 
   template <class Given>
-    requires(!is_same_v<remove_cvref_t<Given>, counters>)
-  COHORT_DEVICE explicit counters(Given&& counts) {
+  COHORT_DEVICE counters([[maybe_unused]] const Team& team, Given&& counts) {
+    if constexpr (Team::cluster_blocks) blocks_ = team.blocks();
     static_assert(!cuda::std::is_const_v<cuda::std::remove_reference_t<decltype(counts[0])>>,
                   "cohort: the counts are const; pass counters that can be written");
     size_t length = item_count<Counts>;
@@ -124,10 +124,10 @@ class counters : public counter_traits<Counts> {
   COHORT_DEVICE scalar add(unsigned bin, unsigned component, scalar value) const {
     scalar* counter = data_ + (bin * static_cast<unsigned>(width) + component);
     if (!in_every_block()) return arch::atomic_add(counter, value);
-    for (unsigned block = 1; block < Team::shape::cluster_size(); ++block) {
-      arch::atomic_add(arch::in_block(counter, block), value);
+    for (unsigned block = 1; block < blocks_.count; ++block) {
+      arch::atomic_add(arch::in_block(counter, blocks_.first + block), value);
     }
-    return arch::atomic_add(arch::in_block(counter, 0), value);
+    return arch::atomic_add(arch::in_block(counter, blocks_.first), value);
   }
 
   COHORT_DEVICE void add(unsigned bin, const amount& value) const {
@@ -145,11 +145,11 @@ class counters : public counter_traits<Counts> {
 
   // Replaces each block's counters with the sum of all blocks'. They are whole after the next sync.
   COHORT_DEVICE void total_blocks(const Team& team) const {
-    const unsigned blocks = Team::shape::cluster_size();
+    const unsigned blocks = blocks_.count;
     team.sync_aligned();
     const auto total_at = [&](unsigned at) {
       conditional_t<floating<scalar>, scalar, unsigned_of<sizeof(scalar)>> total = 0;
-      for (unsigned block = 0; block < blocks; ++block) total += *arch::in_block(data_ + at, block);
+      for (unsigned block = 0; block < blocks; ++block) total += *detail::in_block_of(team, data_ + at, block);
       return static_cast<scalar>(total);
     };
     for (unsigned at = team.thread_rank(); at < bins_ * width; at += team.size()) {
@@ -158,16 +158,16 @@ class counters : public counter_traits<Counts> {
       const scalar own = total_at(other);
       const scalar others = total_at(at);
       for (unsigned block = 0; block < blocks; ++block) {
-        *arch::in_block(data_ + at, block) = own;
-        *arch::in_block(data_ + other, block) = others;
+        *detail::in_block_of(team, data_ + at, block) = own;
+        *detail::in_block_of(team, data_ + other, block) = others;
       }
     }
   }
 
   // Must come before the first addition and after the last: the other blocks have to be running.
-  COHORT_DEVICE void meet_blocks() const {
+  COHORT_DEVICE void meet_blocks([[maybe_unused]] const Team& team) const {
     if constexpr (Team::kind == reach::cluster) {
-      if (in_every_block()) Team{}.sync();
+      if (in_every_block()) team.sync();
     }
   }
 
@@ -196,6 +196,7 @@ class counters : public counter_traits<Counts> {
 
   scalar* data_;
   unsigned bins_;
+  block_span blocks_{0, 1};  // in a cluster
 };
 
 // A counter's value as one of the caller's ranks.

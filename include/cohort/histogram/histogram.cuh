@@ -54,13 +54,13 @@ struct histogram_verb : verb_base {
                   "cohort: by_sorting needs items in a group inside a block; load the range, or leave the method out");
     const auto team = detail::team_with_own_barrier(g);
     const auto where = detail::arrange_data(team, data, options...);
-    const sink totals(detail::as_counts(counts));
+    const sink totals(team, detail::as_counts(counts));
     check_companions(team, data, totals, options...);
 
     if constexpr (Old == old_counts::cleared) {
       totals.clear(team);
     } else {
-      totals.meet_blocks();
+      totals.meet_blocks(team);
     }
     if constexpr (sorts) {
       detail::memory_for<scratch_layout<Group, Data, counts_t<Counts>>>(team, options...);
@@ -71,7 +71,7 @@ struct histogram_verb : verb_base {
     if constexpr (Old == old_counts::cleared) {
       team.sync_aligned();
     } else {
-      totals.meet_blocks();
+      totals.meet_blocks(team);
     }
   }
 

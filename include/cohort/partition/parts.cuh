@@ -66,8 +66,9 @@ struct parts_layout {
   using local = local_team<Team>;
   static constexpr bool has_table = local::kind == reach::warps;
   using table = conditional_t<local::whole_block, per_block<large_pool>, per_thread<unsigned, 8>>;
-  using scans = after<conditional_t<has_table, table, no_scratch>,
-                      either<fold_layout<local, unsigned>, conditional_t<Team::whole_grid, tables_layout, no_scratch>>>;
+  using scans =
+      after<conditional_t<has_table, table, no_scratch>,
+            either<fold_layout<local, unsigned>, conditional_t<Team::grid_blocks, tables_layout, no_scratch>>>;
 };
 
 template <class Team, class Labels, class Offset>

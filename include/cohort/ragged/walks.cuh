@@ -14,7 +14,7 @@ template <class Input, class T>
 inline constexpr unsigned items_in_rows = row_items(max_of(sizeof(T), sizeof(iterated_t<source_t<Input>>)));
 
 template <class Team>
-inline constexpr bool fills_gpu = Team::whole_grid;
+inline constexpr bool fills_gpu = Team::grid_blocks;
 
 // A grid has the registers to reduce longer rows, which pays unless the segments are very short.
 template <class Team, class Input, class T>

@@ -45,7 +45,7 @@ COHORT_DEVICE T reduce_values(const Team& team, const T& value, const Op& op, Ac
     return detail::reduce_lanes<Who>(team, value, op, active);
   } else if constexpr (!Team::within_block) {
     const block_team<Team> block{};
-    const mailboxes<T, Team> boxes(memory);
+    mailboxes<T, Team> boxes(team, memory);
     const Memory rest = fold_layout<Team, T>::memory_in(block, memory);
     const T of_block =
         detail::reduce_values<result_in::root>(block, value, op, detail::active_in_block(team, active), rest);

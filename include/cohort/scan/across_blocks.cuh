@@ -55,8 +55,8 @@ COHORT_DEVICE cuda::std::array<T, 2> fold_blocks(const mailboxes<T, Team>& boxes
 
 // Given its block's fold in thread 0, tells every thread the fold of the blocks before its own and of all.
 template <scan_mode Mode, class Team, class T, class Op, class Active, class Memory>
-COHORT_DEVICE scanned<T> combine_blocks(const Team& team, const mailboxes<T, Team>& boxes, const T& of_block,
-                                        const Op& op, [[maybe_unused]] Active active, const Memory& memory) {
+COHORT_DEVICE scanned<T> combine_blocks(const Team& team, mailboxes<T, Team>& boxes, const T& of_block, const Op& op,
+                                        [[maybe_unused]] Active active, const Memory& memory) {
   const auto all = static_cast<unsigned>(detail::blocks_in(team));
   unsigned blocks = all;
   if constexpr (!is_same_v<Active, everyone>)

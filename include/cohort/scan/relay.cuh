@@ -66,14 +66,14 @@ class relay<Team, T, Op, Memory> {
   using pairs = per_warp<T, 4>;
 
   struct no_mailboxes {
-    COHORT_DEVICE explicit no_mailboxes(const Memory& /*memory*/) {}
+    COHORT_DEVICE no_mailboxes(const Team& /*team*/, const Memory& /*memory*/) {}
   };
 
  public:
   using layout = after<pairs, conditional_t<is_cluster, fold_layout<Team, T>, no_scratch>>;
 
   COHORT_DEVICE relay(const Team& team, const Op& op, tiles count, writes landing, const Memory& memory)
-      : team_(team), op_(op), landing_(landing), memory_(memory), boxes_(memory) {
+      : team_(team), op_(op), landing_(landing), memory_(memory), boxes_(team, memory) {
     const unsigned size = local().size();
     const bool spares_a_warp = is_grid && count == tiles::several && size % warp_size == 0 && size > 2 * warp_size;
     in_block_carriers_ = spares_a_warp ? size - warp_size : size;
@@ -129,7 +129,10 @@ class relay<Team, T, Op, Memory> {
     return {{posted().get(slot), carrier_rank() != Team::lane()}, posted().get(slot + 1)};
   }
 
-  COHORT_DEVICE void finish() const { local().sync_aligned(); }
+  COHORT_DEVICE void finish() {
+    if constexpr (is_grid) boxes_.finish_series();
+    local().sync_aligned();
+  }
 
  private:
   COHORT_DEVICE local_team<Team> local() const { return detail::local_part(team_); }
@@ -140,13 +143,14 @@ class relay<Team, T, Op, Memory> {
   COHORT_DEVICE scanned<T> scan_cluster(unsigned threads) const {
     if (landing_ == writes::over_reads) team_.sync_aligned();
     const Memory rest = layout::memory_in(local(), memory_);
-    return detail::combine_blocks<with_total>(team_, mailboxes<T, Team>(rest), in_block_.total, op_, threads,
+    mailboxes<T, Team> boxes(team_, rest);
+    return detail::combine_blocks<with_total>(team_, boxes, in_block_.total, op_, threads,
                                               fold_layout<Team, T>::memory_in(local(), rest));
   }
 
   COHORT_DEVICE scanned<T> read_grid(unsigned threads) {
     constexpr size_t batch_bytes = min_of(5 * max_of(sizeof(T), 4), 80);  // one batch for up to 160 blocks
-    const auto blocks = static_cast<unsigned>(Team::shape::grid_size());
+    const auto blocks = static_cast<unsigned>(detail::blocks_in(team_));
     unsigned active = blocks;
     if (threads < carriers()) [[unlikely]]
       active = ceil_div(threads, in_block_carriers_);

@@ -115,8 +115,8 @@ struct team_sweep {
   // A grid's round takes some microseconds however small, so it fills its registers. Smaller teams leave room for their
   // siblings.
   static constexpr sweep_budget budget =
-      Team::whole_grid ? (Team::max_size <= 512 ? sweep_budget{112, 128}
-                                                : sweep_budget{48 * 1024 / Team::max_size, 48 * 1024 / Team::max_size})
+      Team::grid_blocks ? (Team::max_size <= 512 ? sweep_budget{112, 128}
+                                                 : sweep_budget{48 * 1024 / Team::max_size, 48 * 1024 / Team::max_size})
       : Team::whole_block && Team::max_size <= 512 ? sweep_budget{64, 64}
                                                    : sweep_budget{32, 32};
   static constexpr bool has_scratch = false;

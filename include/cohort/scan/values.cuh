@@ -21,7 +21,7 @@ COHORT_DEVICE scanned<T> scan_values(const Team& team, const T& value, const Op&
     return detail::scan_threads<Mode>(team, value, op, active, memory);
   } else {
     const block_team<Team> block{};
-    const mailboxes<T, Team> boxes(memory);
+    mailboxes<T, Team> boxes(team, memory);
     const Memory rest = fold_layout<Team, T>::memory_in(block, memory);
     constexpr scan_mode with_total{.inclusive = Mode.inclusive, .order = Mode.order, .total = true};
     const scanned<T> in_block =

@@ -27,24 +27,26 @@ struct lone_block {
 };
 
 template <class Team>
-struct cluster_blocks {
+struct blocks_in_cluster {
   static constexpr meeting meets = meeting::in_first_block;
   static constexpr bool syncs_first = true;
-  unsigned rank = arch::block_rank_in_cluster();
-  unsigned count = arch::blocks_in_cluster();
+  Team team;
+  unsigned rank = team.template rank<block_level>();
+  unsigned count = team.blocks().count;
 
-  COHORT_DEVICE static void sync() { Team{}.sync_aligned(); }
+  COHORT_DEVICE void sync() const { team.sync_aligned(); }
 };
 
 template <class Barrier>
 struct global_blocks {
   static constexpr meeting meets = meeting::in_global_memory;
-  static constexpr bool syncs_first = requires { Barrier::whole_grid; };
+  static constexpr bool syncs_first = requires { Barrier::grid_blocks; };
   unsigned rank;
   unsigned count;
-  unsigned char* memory;  // a `common_tables` with `most_buckets`, and then the inbox
+  unsigned char* memory;  // a `common_tables`, and then the inbox
   unsigned inbox_entries;
   Barrier barrier;
+  unsigned buckets = most_buckets;
 
   COHORT_DEVICE void sync() const { barrier.sync_aligned(); }
 };
@@ -81,62 +83,90 @@ struct common_tables {
 // For so many results, or as many as one pass can give.
 COHORT_CONSTEXPR uint64_t inbox_entries_for(uint64_t results) { return results / 3 * 4 + 1024; }
 
-// A grid's workspace starts with the numbers of its mailboxes. What follows them must be left as zeros.
-COHORT_CONSTEXPR size_t bytes_of_numbers(size_t blocks) { return 3 * blocks * arch::cache_line; }
+// A grid's workspace starts with its blocks' own lines. What follows them must be left as zeros.
+COHORT_CONSTEXPR size_t bytes_of_own_lines(size_t blocks) { return 3 * blocks * arch::cache_line; }
+
+// Half of a grid's workspace. A part has only its blocks' share of that, which is enough for so many buckets and
+// entries from each.
+inline constexpr unsigned least_buckets_a_block = 16;
+inline constexpr unsigned least_inbox_a_block = 128;
 
 template <class Key, weighing What>
 COHORT_CONSTEXPR size_t selection_workspace(size_t blocks) {
   using item = entry<Key, uint64_t>;
-  return padded(bytes_of_numbers(blocks) + common_tables<item, What>::bytes(blocks, most_buckets) +
-                inbox_entries_for(max_top_k) * sizeof(item));
+  using tables = common_tables<item, What>;
+  const size_t share =
+      round_up(tables::bytes(1, least_buckets_a_block) + least_inbox_a_block * sizeof(item), arch::cache_line);
+  return max_of(blocks * share, round_up(bytes_of_own_lines(blocks) + tables::bytes(blocks, most_buckets) +
+                                             inbox_entries_for(max_top_k) * sizeof(item),
+                                         arch::cache_line));
 }
 
 // Those of a group in a user's kernel. The call ends with `clean_up`.
 template <class Team, class Key, weighing What>
 struct blocks_of {
   using index = unsigned;
-  conditional_t<Team::within_block, lone_block, cluster_blocks<Team>> blocks;
+  conditional_t<Team::within_block, lone_block, blocks_in_cluster<Team>> blocks;
 
   template <class Memory>
-  COHORT_DEVICE blocks_of(const Memory& /*memory*/, uint64_t /*results*/) {}
+  COHORT_DEVICE blocks_of(const Team& team, const Memory& /*memory*/, uint64_t /*results*/) : blocks(made_from(team)) {}
 
   COHORT_DEVICE static void clean_up() {}
+
+ private:
+  COHORT_DEVICE static decltype(blocks) made_from([[maybe_unused]] const Team& team) {
+    if constexpr (Team::within_block) {
+      return {};
+    } else {
+      return {team};
+    }
+  }
 };
 
 template <class Team, class Key, weighing What>
-  requires Team::whole_grid
+  requires Team::grid_blocks
 struct blocks_of<Team, Key, What> {
   using index = uint64_t;
-  global_blocks<Team> blocks{};
+  global_blocks<Team> blocks;
 
   // A larger workspace takes more results from each pass.
   template <class Memory>
-  COHORT_DEVICE blocks_of([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t results) {
-    if constexpr (detail::require_workspace<Memory>()) {
-      const auto count = static_cast<unsigned>(Team::shape::grid_size());
-      detail::check_workspace(memory.workspace, selection_workspace<Key, What>(count));
-      const size_t spare = (memory.workspace.bytes - selection_workspace<Key, What>(count)) / sizeof(item);
-      const uint64_t inbox = min_of(inbox_entries_for(min_of(results, 1U << 24)), inbox_entries_for(max_top_k) + spare);
-      blocks = {static_cast<unsigned>(Team::shape::block_rank()),
-                count,
-                memory.workspace.data + bytes_of_numbers(count),
-                static_cast<unsigned>(inbox),
-                {}};
-    }
+  COHORT_DEVICE blocks_of(const Team& team, const Memory& memory, uint64_t results)
+      : blocks{static_cast<unsigned>(team.template rank<block_level>()), team.blocks().count, nullptr, 0, team} {
+    const scratch_span area = area_of(team, detail::workspace_in(memory));
+    COHORT_NO_UNROLL
+    while (!Team::whole_grid && blocks.buckets > least_buckets_a_block && 2 * tables_bytes() > area.bytes)
+      blocks.buckets /= 2;
+    const uint64_t wanted = inbox_entries_for(min_of(max_of(results, max_top_k), 1U << 24));
+    blocks.memory = area.data;
+    blocks.inbox_entries = static_cast<unsigned>(min_of(wanted, (area.bytes - tables_bytes()) / sizeof(item)));
   }
 
   COHORT_DEVICE void clean_up() const {
     if (blocks.count == 1) return;
-    const size_t bytes =
-        common_tables<item, What>::bytes(blocks.count, most_buckets) + blocks.inbox_entries * sizeof(item);
+    const size_t bytes = round_up(tables_bytes() + blocks.inbox_entries * sizeof(item), arch::cache_line);
     auto* words = reinterpret_cast<unsigned*>(blocks.memory);
+    const Team& team = blocks.barrier;
     blocks.sync();
-    for (uint64_t w = Team{}.thread_rank(); w < bytes / sizeof(unsigned); w += Team{}.size()) words[w] = 0;
+    for (uint64_t w = team.thread_rank(); w < bytes / sizeof(unsigned); w += team.size()) words[w] = 0;
     blocks.sync();
   }
 
  private:
   using item = entry<Key, uint64_t>;
+
+  COHORT_DEVICE size_t tables_bytes() const { return common_tables<item, What>::bytes(blocks.count, blocks.buckets); }
+
+  COHORT_DEVICE static scratch_span area_of([[maybe_unused]] const Team& team, const workspace& memory) {
+    const size_t all = Team::shape::grid_size();
+    detail::check_workspace<Team>(memory, selection_workspace<Key, What>(all));
+    if constexpr (Team::whole_grid) {
+      return {memory.data + bytes_of_own_lines(all),
+              memory.bytes / arch::cache_line * arch::cache_line - bytes_of_own_lines(all)};
+    } else {
+      return detail::workspace_of_part(team, memory);
+    }
+  }
 };
 
 // The shortlist lies in `area`, and all else in `tables`.

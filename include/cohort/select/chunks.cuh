@@ -118,7 +118,8 @@ class chunk_select {
       const auto local = detail::local_part(team);
       const auto posted = layout::in(local, pool_of<Pool>(memory));
       const unsigned blocks = detail::blocks_in(team);
-      const unsigned block = Team::within_block ? 0 : arch::block_rank_in_cluster();
+      unsigned block = 0;
+      if constexpr (!Team::within_block) block = team.template rank<block_level>();
       const unsigned warp = local.thread_rank() / warp_size;
       const unsigned warps = min_of(local.size() / warp_size, ceil_div(data.chunks(), blocks * warp_size));
       if (arch::warp_agrees(warp < warps && data.count() > short_range))
@@ -186,12 +187,12 @@ class chunk_select {
     const unsigned warp = block.thread_rank() / warp_size;
     const unsigned warps = min_of(block.size() / warp_size, blocks);
     if (warp == 0) post(best, posted, 0, k);
-    arch::sync_cluster_shared();
-    if (arch::block_rank_in_cluster() != 0) return;
+    detail::publish_shared(team);
+    if (team.template rank<block_level>() != 0) return;
     best = list(k);
     COHORT_NO_UNROLL
     for (unsigned other = warp; arch::warp_agrees(warp < warps && other < blocks); other += warps) {
-      const Posted theirs{block, arch::in_block(posted.base, other)};
+      const Posted theirs{block, detail::in_block_of(team, posted.base, other)};
       best.merge(k, [&](unsigned rank) { return theirs.get(rank); });
     }
     merge_warps(best, block, posted, warps, k);

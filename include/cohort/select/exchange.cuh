@@ -144,8 +144,8 @@ COHORT_DEVICE bool send_buckets(S& s, [[maybe_unused]] const typename S::scan_ty
     if (arch::sync_block_any(!fits)) return false;
     s.list.deal(s.held, first.number, last.number, [&](unsigned at, unsigned slot) {
       if constexpr (S::in_first_block) {
-        entry_array<typename S::item>{arch::in_block(s.list.entries.cells, at >> 16)}.set(at & 0xffffU,
-                                                                                          s.list.entries.get(slot));
+        entry_array<typename S::item>{s.in_block(s.list.entries.cells, at >> 16)}.set(at & 0xffffU,
+                                                                                      s.list.entries.get(slot));
       } else {
         s.shared.common.inbox.set(at, s.list.entries.get(slot));
       }

@@ -82,11 +82,12 @@ class filter {
     COHORT_NO_UNROLL
     for (index tile = warp < warps ? tile_in(row) : tiles; tile < tiles;) {
       const index next = tile_in(row += warps);
-      if (next < tiles) {
-        detail::prefetch_elements(Block::lane(), detail::source_in(data.first), head + next * shape::elements,
-                                  shape::elements);
-        if constexpr (is_weighted)
-          detail::prefetch_elements(Block::lane(), weights_.first, head + next * shape::elements, shape::elements);
+      if constexpr (is_weighted) {
+        if (next < tiles) {
+          const index begin = head + next * shape::elements;
+          detail::prefetch_elements(Block::lane(), detail::source_in(data.first), begin, shape::elements);
+          detail::prefetch_elements(Block::lane(), weights_.first, begin, shape::elements);
+        }
       }
       read_tile(data.first, head + tile * shape::elements);
       tile = next;

@@ -125,18 +125,18 @@ struct nth_verb : verb_base {
     const weighed_keys<team_type, seen_t<Data, Options...>, remove_cvref_t<decltype(where)>, weights_type> keys{
         team, data, where, weights, weigher<element_t<weights_type>>(n)};
     if constexpr (has_samples<team_type, Data, Options...>) {
-      if (team_type::whole_grid || where.count <= ~0U) {
+      if (team_type::grid_blocks || where.count <= ~0U) {
         using block = block_team<team_type>;
         using key = decltype(candidate::value);
         using members = blocks_of<team_type, key, is_same_v<weights_type, bool> ? weighing::counts : weighing::weights>;
-        const members all(memory, 1);
+        const members all(team, memory, 1);
         auto found = detail::no_candidate<candidate>();
         detail::nth_by_samples<block, typename members::index>(
             all.blocks, detail::scratch_of_selection<one_pool_layout>(block{}, memory), data, weights, keys.weigh,
             order, detail::pick<kinds::sampling>(options..., sampling{}),
             [&](uint64_t /*i*/, const key& value, uint64_t /*position*/) { detail::overwrite(found.value, value); });
         all.clean_up();
-        if constexpr (team_type::whole_cluster && decltype(memory)::is_explicit) team.sync_aligned();
+        if constexpr (team_type::cluster_blocks && decltype(memory)::is_explicit) team.sync_aligned();
         const auto first = [](const candidate& a, const candidate& /*b*/) { return a; };
         return detail::reduce_values(team, found, first, everyone{}, memory).value;
       }

@@ -2,7 +2,6 @@
 // `deliver(i, key, position)`.
 #pragma once
 
-#include <cohort/group/groups.cuh>
 #include <cohort/select/selection.cuh>
 
 namespace cohort::detail {
@@ -11,27 +10,37 @@ namespace cohort::detail {
 template <any_selection S>
 COHORT_DEVICE void find_pivots(S& s) {
   const found_buckets& found = s.shared.found;
-  const auto mass = s.mass_of();
   const unsigned in_first = found.first.number == found.last.number ? 0 : found.first.end - found.first.begin;
   const unsigned count = in_first + found.last.end - found.last.begin;
+  const auto place_of = [&](unsigned i) {
+    return i < in_first ? found.first.begin + i : found.last.begin + i - in_first;
+  };
+  const auto read_mass = [&, of = s.mass_of()](unsigned i) {
+    return of(s.list.entries.get(s.list.slots[place_of(i)]));
+  };
 
-  // A weight comes from global memory, so the lanes of a warp share the work for each entry.
-  const conditional_t<S::is_weighted, warp_team<typename S::block_type>, team_t<this_thread<>>> sharers{};
-  const unsigned each = S::is_weighted ? warp_size : 1;
-  COHORT_NO_UNROLL
-  for (unsigned i = S::block().thread_rank() / each; i < count; i += ceil_div(S::block().size(), each)) {
+  // A weight comes from global memory. The buckets' masses are no longer needed, so the weights take their place.
+  if constexpr (S::is_weighted) {
+    s.list.each(min_of(count, s.bucket_limit), [&](unsigned i) { s.masses[i] = wide_counter::of(read_mass(i)); });
+    S::block().sync_aligned();
+  }
+  const auto mass = [&](unsigned i) {
+    if constexpr (S::is_weighted) {
+      if (i < s.bucket_limit) return s.masses[i].value();
+    }
+    return read_mass(i);
+  };
+  s.list.each(count, [&](unsigned i) {
     const found_bucket& own = i < in_first ? found.first : found.last;
-    const unsigned slot = s.list.slots[own.begin + (i < in_first ? i : i - in_first)];
-    const uint64_t own_mass = mass(s.list.entries.get(slot));
-    uint64_t before = s.list.mass_before(slot, own.begin + sharers.thread_rank(), own.end, mass, sharers.size());
-    if constexpr (S::is_weighted) before = detail::reduce_lanes(sharers, before, saturating_plus{}, everyone{});
-    before = saturating_plus{}(own.mass_before, before);
-    const auto has = [&](uint64_t sought) {
-      return sharers.is_root() && sought >= before && sought - before < own_mass;
-    };
+    const unsigned at = place_of(i);
+    const unsigned slot = s.list.slots[at];
+    const uint64_t before = saturating_plus{}(
+        own.mass_before,
+        s.list.mass_before(slot, own.begin, own.end, [&](unsigned other) { return mass(other - at + i); }));
+    const auto has = [&](uint64_t sought) { return sought >= before && sought - before < mass(i); };
     if (has(found.sought.first)) arch::atomic_exchange(&s.shared.pivots[0], slot);
     if (has(found.sought.last)) arch::atomic_exchange(&s.shared.pivots[1], slot);
-  }
+  });
 }
 
 template <any_selection S, class Deliver>
@@ -51,8 +60,9 @@ COHORT_DEVICE void deliver_ranks(S& s, uint64_t first, uint64_t k, const Deliver
     const unsigned bucket = s.list.labels[slot];
     const unsigned begin = bucket == 0 ? 0 : s.list.counters[bucket - 1];
     const bool is_ranked = s.needs_order || bucket == s.shared.found.last.number;
-    const unsigned rank =
-        is_ranked ? begin + s.list.mass_before(slot, begin, s.list.counters[bucket], s.mass_of()) : at;
+    const unsigned rank = is_ranked ? begin + s.list.mass_before(slot, begin, s.list.counters[bucket],
+                                                                 [](unsigned /*other*/) { return 1U; })
+                                    : at;
     s.list.labels[slot] = static_cast<unsigned short>(S::list_type::ranked | rank);
     if constexpr (!S::order_type::is_consistent)
       disorder += (detail::fingerprint(rank) >> 32) - (detail::fingerprint(at) >> 32);
@@ -75,7 +85,7 @@ COHORT_DEVICE void deliver_to_other_blocks(S& s, uint64_t k, const Deliver& deli
   s.blocks.sync();
   const unsigned rank = s.blocks.rank * S::block().size() + S::block().thread_rank();
   if (s.blocks.rank > 0 && rank < k)
-    detail::hand_over(s, rank, s.inbox().get(arch::in_block(s.list.slots, 0)[rank]), deliver);
+    detail::hand_over(s, rank, s.inbox().get(s.in_block(s.list.slots, 0)[rank]), deliver);
   s.blocks.sync();
 }
 

@@ -178,8 +178,8 @@ COHORT_DEVICE void select_by_samples(S& s, const Data& data, const Arrangement& 
   if (s.blocks.count > 1 && S::syncs_first) s.blocks.sync();
   if (S::block().is_root()) {
     plan.start({where.count, wanted, memory_range<Data>, nominated.has_value(), s.room(), chance});
-    s.shared.common =
-        typename S::common_type(s.common_memory(), s.blocks.count, S::in_first_block ? s.bucket_limit : most_buckets);
+    s.shared.common = typename S::common_type(s.common_memory(), s.blocks.count,
+                                              S::in_first_block ? s.bucket_limit : s.common_buckets());
     s.clear_tally();
   }
   COHORT_NO_UNROLL

@@ -110,14 +110,33 @@ struct selection {
     const size_t others = padded(sizeof(shared_state)) + 3 * arch::vector_bytes +
                           (in_first_block ? common_type::bytes(blocks.count, 0) : 0);
     const auto fit = static_cast<unsigned>(scratch.tables.bytes - others) / each;
-    return 1U << arch::highest_bit(min_of(min_of(fit, list_type::most_buckets_in(scratch.area.bytes)), most_buckets));
+    return 1U << arch::highest_bit(
+               min_of(min_of(fit, list_type::most_buckets_in(scratch.area.bytes)), common_buckets()));
+  }
+
+  COHORT_DEVICE unsigned common_buckets() const {
+    if constexpr (in_global_memory) {
+      return blocks.buckets;
+    } else {
+      return most_buckets;
+    }
+  }
+
+  // The address of shared memory in block `rank` of a team in a cluster.
+  template <class T>
+  COHORT_DEVICE T* in_block(T* address, [[maybe_unused]] unsigned rank) const {
+    if constexpr (in_first_block) {
+      return detail::in_block_of(blocks.team, address, rank);
+    } else {
+      return address;
+    }
   }
 
   COHORT_DEVICE carved common_memory() const {
     if constexpr (Blocks::meets == meeting::in_global_memory) {
       return {blocks.memory};
     } else {
-      return {in_first_block ? arch::in_block(tables.next, 0) : tables.next};
+      return {in_block(tables.next, 0)};
     }
   }
 
@@ -131,7 +150,7 @@ struct selection {
 
   // A cluster sends entries straight to the first block's shortlist.
   COHORT_DEVICE entry_array<item> inbox() const {
-    return in_first_block ? entry_array<item>{arch::in_block(list.entries.cells, 0)} : shared.common.inbox;
+    return in_first_block ? entry_array<item>{in_block(list.entries.cells, 0)} : shared.common.inbox;
   }
 
   // Number i of a power of two of entries from all over the shortlist. If that is empty, its index is all ones.

@@ -160,18 +160,17 @@ class shortlist {
     });
   }
 
-  // The sum of `mass(entry)` over the entries before the one in `slot`, among every `step`-th that was dealt from
-  // `begin` up to `end`.
+  // The sum of `mass(at)` over the entries before the one in `slot`, among those that were dealt from `begin` up to
+  // `end`.
   template <class Mass>
-  COHORT_DEVICE auto mass_before(unsigned slot, unsigned begin, unsigned end, Mass mass, unsigned step = 1) const {
+  COHORT_DEVICE auto mass_before(unsigned slot, unsigned begin, unsigned end, Mass mass) const {
     const auto probe = order_.prepare(entries.get(slot));
-    decltype(mass(entries.get(slot))) sum = 0;
-    COHORT_UNROLL_BY(sizeof(sum) > sizeof(unsigned) ? 1 : 4)
-    for (unsigned at = begin; at < end; at += step) {
-      const item other = entries.get(slots[at]);
-      if (!detail::comes_before(order_, other, probe)) continue;
+    decltype(mass(begin)) sum = 0;
+    COHORT_UNROLL_BY(4)
+    for (unsigned at = begin; at < end; ++at) {
+      if (!detail::comes_before(order_, entries.get(slots[at]), probe)) continue;
       if constexpr (sizeof(sum) > sizeof(unsigned)) {
-        sum = saturating_plus{}(sum, mass(other));
+        sum = saturating_plus{}(sum, mass(at));
       } else {
         ++sum;
       }

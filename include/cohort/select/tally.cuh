@@ -11,6 +11,10 @@ struct alignas(8) wide_counter {
   unsigned low;
   unsigned high;
 
+  COHORT_DEVICE static wide_counter of(uint64_t units) {
+    return {static_cast<unsigned>(units), static_cast<unsigned>(units >> 32)};
+  }
+
   COHORT_DEVICE uint64_t value() const { return uint64_t{high} << 32 | low; }
 
   COHORT_DEVICE void add(uint64_t units) {

@@ -87,12 +87,15 @@ class top_k_strategy {
   static constexpr size_t listed = is_bounded ? most : warp_size;
 
   // Below the grid, a small max_k promises little scratch.
-  static constexpr bool by_bits = ranks_by_bits<key, Options...> && !Team::whole_grid;
+  static constexpr bool by_bits = ranks_by_bits<key, Options...> && !Team::grid_blocks;
   static constexpr bool has_samples =
-      takes_samples<Team, key> && (memory_range<Data> || by_bits) && (!is_bounded || Team::whole_grid);
+      takes_samples<Team, key> && (memory_range<Data> || by_bits) && (!is_bounded || Team::grid_blocks);
   // Parts of a block have scratch for lists only if the call asks for that, with max_k.
   static constexpr bool has_lists = by_bits && memory_range<Data> && local_team<Team>::whole_warps &&
                                     Team::max_size >= warp_size && (Team::within_warp || is_bounded || has_samples);
+
+  // A cluster's blocks sync several times to select by samples, which takes longer than lists of twice the length.
+  static constexpr bool has_longer_lists = has_samples && !Team::within_block;
 
   // Up to here, rounds over items are quicker than samples.
   static constexpr unsigned few_rounds = 16;
@@ -104,7 +107,7 @@ class top_k_strategy {
                         conditional_t<has_samples, two_pools_layout, conditional_t<has_lists, lists, no_scratch>>>;
 
   // A shortlist holds `max_top_k` keys of up to 8 bytes, with indices of 32 bits.
-  static constexpr bool holds_all_results = has_samples && !Team::whole_grid && sizeof(key) <= sizeof(uint64_t);
+  static constexpr bool holds_all_results = has_samples && !Team::grid_blocks && sizeof(key) <= sizeof(uint64_t);
   COHORT_DEVICE static bool reads_before_writing(uint64_t count) { return holds_all_results && count <= ~0U; }
 
   // There are at least `k` elements, and at most 2^`IndexBits`.
@@ -123,6 +126,12 @@ class top_k_strategy {
         using pool = conditional_t<has_samples, one_pool_layout, lists>;
         return chunks::template run<pool>(team, data, k, memory, deliver);
       }
+      if constexpr (has_longer_lists && Where == results_go::anywhere) {
+        using longer = chunk_select<Team, decltype(data.first), best, 2 * listed>;
+        if (arch::warp_agrees(k <= 2 * listed && detail::local_part(team).size() >= warp_size &&
+                              data.count <= longer::most_elements))
+          return longer::template run<one_pool_layout>(team, data, k, memory, deliver);
+      }
       if constexpr (!always)
         run_others<IndexBits, Where>(team, data, where, k, may_overlap, memory, deliver, options...);
     } else {
@@ -137,15 +146,15 @@ class top_k_strategy {
                                        const Options&... options) {
     constexpr bool always_samples = holds_all_results && memory_range<Data> && IndexBits < 32;
     if constexpr (has_samples) {
-      if (always_samples || (memory_range<Data> ? Team::whole_grid || where.count <= ~0U : k > few_rounds)) {
+      if (always_samples || (memory_range<Data> ? Team::grid_blocks || where.count <= ~0U : k > few_rounds)) {
         using block = block_team<Team>;
         using members = blocks_of<Team, key, weighing::counts>;
 
-        const members all(memory, k);
+        const members all(team, memory, k);
         sampled_top_k<Where, listed, block, decltype(all.blocks), typename members::index, Data, Options...> sampled(
             all.blocks, detail::scratch_of_selection<two_pools_layout>(block{}, memory), options...);
         const bool is_at_once = holds_all_results || k <= sampled.most_at_once();
-        if (Where == results_go::by_rank ? is_at_once && (!Team::whole_grid || k <= block{}.size())
+        if (Where == results_go::by_rank ? is_at_once && (!Team::grid_blocks || k <= block{}.size())
                                          : is_at_once || !may_overlap || k > team.size()) {
           sampled.run(data, where, k, detail::pick<kinds::sampling>(options..., sampling{}), deliver);
           return all.clean_up();
@@ -236,7 +245,7 @@ struct top_k_verb : verb_base {
     const auto memory = detail::memory_for<scratch_layout<Group, Data, Options...>>(team, options...);
     const uint64_t available = detail::check_k(kernel_checks(team), wanted, where.count, IndexBits, options...);
     detail::check_same(team, as_count(wanted));
-    COHORT_REQUIRE(team_t<Group>::whole_grid || available <= max_top_k,
+    COHORT_REQUIRE(team_t<Group>::grid_blocks || available <= max_top_k,
                    "top_k returns at most max_top_k (2,048) results; for more, use the grid or whole_gpu");
 
     const auto k = static_cast<typename team_t<Group>::index_type>(available);

@@ -11,6 +11,12 @@ inline bool is_cooperative() {
   return current_grid->shape.cooperative;
 }
 
+// An address that no other running launch has.
+inline std::uint64_t grid_record() {
+  const unwatched scope;
+  return reinterpret_cast<std::uint64_t>(&*current_grid);
+}
+
 inline void complete_grid_sync(grid_state& grid) {
   for (block_state* block : grid.resident) {
     for (thread_state& thread : block->threads) {

@@ -16,7 +16,7 @@ using across_blocks_layout = after<typename mailboxes<T, Team>::layout, either<I
 // Sends the value of each block's first thread. The first warp of each block calls `consult()`, which reads the
 // mailboxes, and every thread gets what that returns in lane 0.
 template <class Answer, class T, class Team, class Memory, class Consult>
-COHORT_DEVICE Answer exchange_across_blocks(const mailboxes<T, Team>& boxes, const T& value, const Memory& memory,
+COHORT_DEVICE Answer exchange_across_blocks(mailboxes<T, Team>& boxes, const T& value, const Memory& memory,
                                             mail_read read, Consult consult) {
   const block_team<Team> block{};
   unsigned char* answer = answer_layout<Answer>::in(block, memory);

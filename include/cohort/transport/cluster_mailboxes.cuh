@@ -11,7 +11,7 @@ inline constexpr size_t largest_sent = 16;
 // Each block sends its value to every block's shared memory. A block that has heard from all may reuse that memory or
 // exit, which spares the full sync that must follow a remote read.
 template <class T, class Team>
-  requires(sizeof(T) <= largest_sent)
+  requires(sizeof(T) <= largest_sent && Team::whole_cluster)
 class mailboxes<T, Team, reach::cluster> {
   static constexpr unsigned words = ceil_div(sizeof(T), sizeof(unsigned));
   static constexpr unsigned stamp = 1;
@@ -20,7 +20,7 @@ class mailboxes<T, Team, reach::cluster> {
   using layout = per_block<arch::largest_cluster * words * sizeof(uint64_t)>;
 
   template <class Memory>
-  COHORT_DEVICE explicit mailboxes(const Memory& memory)
+  COHORT_DEVICE mailboxes(const Team& /*team*/, const Memory& memory)
       : inbox_(reinterpret_cast<uint64_t*>(layout::in(Team{}, memory))) {
     COHORT_CHECK(arch::is_shared(inbox_), "a cluster's scratch must be in shared memory");
 #ifndef COHORT_SIMULATOR
@@ -75,33 +75,34 @@ class mailboxes<T, Team, reach::cluster> {
   uint64_t* inbox_;
 };
 
-// Each block's value stays in its own shared memory. The cluster syncs in full at the end, so that no block reuses its
-// slot or exits while another still reads it.
+// For large values, and parts of a cluster. Each block's value stays in its own shared memory. The team syncs in full
+// at the end, so that no block reuses its slot or exits while another still reads it.
 template <class T, class Team>
 class mailboxes<T, Team, reach::cluster> {
  public:
   using layout = per_block<sizeof(T)>;
 
   template <class Memory>
-  COHORT_DEVICE explicit mailboxes(const Memory& memory) : slot_(layout::in(Team{}, memory)) {
+  COHORT_DEVICE mailboxes(const Team& team, const Memory& memory) : team_(team), slot_(layout::in(team, memory)) {
     COHORT_CHECK(arch::is_shared(slot_), "a cluster's scratch must be in shared memory");
   }
 
   COHORT_DEVICE void send(const T& value) const {
     if (block_team<Team>{}.is_root()) detail::write_cell(slot_, value);
-    arch::sync_cluster_shared();
+    detail::publish_shared(team_);
   }
 
   template <unsigned Batch, class BlockOf>
   COHORT_DEVICE cuda::std::array<T, Batch> read(unsigned count, BlockOf block_of) const {
     return detail::generate<Batch>([&](unsigned i) {
-      return i < count ? detail::read_cell<T>(arch::in_block(slot_, block_of(i))) : detail::blank<T>();
+      return i < count ? detail::read_cell<T>(detail::in_block_of(team_, slot_, block_of(i))) : detail::blank<T>();
     });
   }
 
-  COHORT_DEVICE static void finish(mail_read /*read*/) { Team{}.sync(); }
+  COHORT_DEVICE void finish(mail_read /*read*/) const { team_.sync(); }
 
  private:
+  Team team_;
   unsigned char* slot_;
 };
 

@@ -19,12 +19,12 @@ COHORT_DEVICE void share_tables(const Team& team, const unsigned* table, unsigne
   constexpr unsigned batch = 8;
   const block_team<Team> block{};
   const auto blocks = static_cast<unsigned>(detail::blocks_in(team));
-  if constexpr (Team::whole_cluster) {
-    arch::sync_cluster_shared();
+  if constexpr (Team::cluster_blocks) {
+    detail::publish_shared(team);
     COHORT_NO_UNROLL
     for (unsigned w = block.thread_rank(); w < count; w += block.size()) {
       const auto words = detail::generate<arch::largest_cluster>(
-          [&](unsigned other) { return other < blocks ? *arch::in_block(table + w, other) : 0; });
+          [&](unsigned other) { return other < blocks ? *detail::in_block_of(team, table + w, other) : 0; });
       COHORT_UNROLL
       for (unsigned other = 0; other < arch::largest_cluster; ++other) {
         if (words[other] != 0) visit(other, w, words[other]);
@@ -35,7 +35,7 @@ COHORT_DEVICE void share_tables(const Team& team, const unsigned* table, unsigne
     COHORT_NO_UNROLL
     for (unsigned page = 0; page < count; page += PageWords) {
       const unsigned sent = min_of(count - page, PageWords);
-      mailboxes<table_page<PageWords>, Team> boxes(memory);
+      mailboxes<table_page<PageWords>, Team> boxes(team, memory);
       boxes.open_to_block(reinterpret_cast<unsigned*>(tables_layout::in(block, memory)));
       for (unsigned w = block.thread_rank(); w < sent; w += block.size()) boxes.send_word(w, table[page + w]);
       require_cooperative(arch::grid_may_be_resident());

@@ -24,12 +24,12 @@ COHORT_DEVICE T read_thread(const Team& team, const T& value, unsigned source, [
     const auto local = detail::local_part(team);
     const auto posted = read_thread_layout<Team, T>::in(local, memory);
     const unsigned char* wanted = posted.address(Team::within_block ? source : source % local.size());
+    if constexpr (!Team::within_block) wanted = detail::in_block_of(team, wanted, source / local.size());
     COHORT_UNROLL
     for (size_t round = 0; round < rounds; ++round) {
       posted.set(local.thread_rank(), pieces[round]);
       team.sync_aligned();
-      pieces[round] =
-          detail::read_cell<piece>(Team::within_block ? wanted : arch::in_block(wanted, source / local.size()));
+      pieces[round] = detail::read_cell<piece>(wanted);
       team.sync_aligned();
     }
     return detail::from_bytes<T>(pieces);
@@ -45,7 +45,7 @@ template <class Team, class T>
 using broadcast_layout = typename broadcast_scratch<Team, T>::type;
 
 template <class Team, class T>
-  requires(Team::whole_cluster || Team::whole_grid)
+  requires(Team::cluster_blocks || Team::grid_blocks)
 struct broadcast_scratch<Team, T> {
   using type = across_blocks_layout<Team, T, T, broadcast_layout<block_team<Team>, T>>;
 };
@@ -66,7 +66,7 @@ COHORT_DEVICE T read_one_thread(const Team& team, const T& value, typename Team:
     return detail::read_thread(team, value, source, memory);
   } else {
     const block_team<Team> block{};
-    const mailboxes<T, Team> boxes(memory);
+    mailboxes<T, Team> boxes(team, memory);
     const Memory rest = layout::memory_in(block, memory);
     const auto thread = static_cast<unsigned>(source);
     return detail::exchange_across_blocks<T>(

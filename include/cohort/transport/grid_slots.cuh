@@ -1,0 +1,245 @@
+// Where the blocks of a grid, or of a part of one, put the values that they exchange, and how each exchange gets a
+// number that all of them know.
+//
+// The first half of a workspace is cache lines in threes, one three for each block and each 16 words of a value. The
+// whole grid's values alternate between the second and the third. The first line of block b's first three is its own
+// line, at a place that depends on nothing else. The second half is divided equally among the blocks, for parts.
+#pragma once
+
+#include <cohort/transport/mailboxes.cuh>
+
+namespace cohort::detail {
+
+template <class Memory>
+COHORT_DEVICE workspace workspace_in([[maybe_unused]] const Memory& memory) {
+  constexpr bool has_workspace = is_same_v<decltype(Memory::workspace), workspace>;
+  static_assert(has_workspace, "cohort: a grid exchanges values through global memory; pass workspace{span}, sized by "
+                               "workspace_bytes, and use a cooperative launch");
+  if constexpr (has_workspace) return memory.workspace;
+}
+
+// `bytes` is the need of the whole grid. A part needs as much again.
+template <class Team>
+COHORT_DEVICE void check_workspace(const workspace& memory, size_t bytes) {
+  require_cooperative(arch::is_cooperative());
+  COHORT_REQUIRE((Team::whole_grid ? bytes : 2 * bytes) <= memory.bytes,
+                 "the workspace is too small for this grid; size it with workspace_bytes<verb, Data...>(blocks)");
+  COHORT_CHECK(detail::is_aligned(memory.data, arch::vector_bytes), "a workspace must be aligned to 16 bytes");
+  COHORT_CHECK(arch::is_global(memory.data), "a workspace must be in global memory");
+}
+
+// The bytes of the second half that belong to a part's blocks.
+template <class Team>
+COHORT_DEVICE scratch_span workspace_of_part(const Team& team, const workspace& memory) {
+  const block_span blocks = team.blocks();
+  const auto half = static_cast<unsigned>(min_of(memory.bytes / (2 * arch::cache_line), ~0U));
+  const size_t each = size_t{half / static_cast<unsigned>(Team::shape::grid_size())} * arch::cache_line;
+  return {memory.data + size_t{half} * arch::cache_line + blocks.first * each, blocks.count * each};
+}
+
+inline constexpr auto line_words = static_cast<unsigned>(workspace_slot_words(1));
+
+COHORT_DEVICE uint64_t* own_line_of(uint64_t* workspace, unsigned block) { return workspace + block * 3 * line_words; }
+
+// The first word of a block's own line has the number of its last exchange with the whole grid. It is kept with a hash
+// of it, which memory that was never zeroed is unlikely to have.
+COHORT_DEVICE uint64_t sealed(unsigned number) { return uint64_t{number} << 32 | number * golden_ratio; }
+
+COHORT_DEVICE unsigned unsealed(const uint64_t* word) {
+  const uint64_t stored = arch::load_relaxed(word);
+  const auto number = static_cast<unsigned>(stored >> 32);
+  COHORT_CHECK(stored == sealed(number), "a workspace must be zeroed before its first use, and hold nothing else");
+  return number;
+}
+
+// For values of so many words. A block's first warp has the `number`, after `open`, and calls all but `word_of`.
+//
+// Block 0 is in every launch, so its number is the true one, unless another block has just finished an exchange that
+// block 0 is still finishing.
+template <unsigned Words, class Team>
+class grid_slots {
+  static constexpr unsigned largest_lead = 16;
+  static constexpr unsigned stride = 3 * round_up(Words, line_words);
+
+ public:
+  COHORT_DEVICE grid_slots(const Team& /*team*/, const workspace& memory) {
+    detail::check_workspace<Team>(memory, Team::shape::grid_size() * stride * sizeof(uint64_t));
+    auto* lines = reinterpret_cast<uint64_t*>(memory.data);
+    own_line_ = own_line_of(lines, own_block());
+    if (Team::shape::thread_rank() < warp_size) {
+      const unsigned first = unsealed(lines);
+      const unsigned own = unsealed(own_line_);
+      number_ = (own - first <= largest_lead ? own : first) + 1;
+    }
+    slots_ = lines + (1 + number_ % 2) * line_words;
+  }
+
+  COHORT_DEVICE static unsigned own_block() { return static_cast<unsigned>(Team::shape::block_rank()); }
+  COHORT_DEVICE static unsigned blocks() { return static_cast<unsigned>(Team::shape::grid_size()); }
+  COHORT_DEVICE unsigned number() const { return number_; }
+  COHORT_DEVICE static void open() {}
+
+  COHORT_DEVICE void set_number(unsigned number) {
+    slots_ += (static_cast<int>(number % 2) - static_cast<int>(number_ % 2)) * static_cast<int>(line_words);
+    number_ = number;
+  }
+
+  COHORT_DEVICE uint64_t* word_of(unsigned block, unsigned w) const {
+    return slots_ + (block * stride + w / line_words * 3 * line_words + w % line_words);
+  }
+
+  // The block's number tells a late block which exchange is next, so it changes only when all have been heard from.
+  COHORT_DEVICE void close() const {
+    if (block_team<Team>{}.is_root()) arch::store_relaxed(own_line_, sealed(number_));
+  }
+
+  // In the place of `close`, if another exchange may follow. The last is followed by `close_series`.
+  COHORT_DEVICE void next() {
+    close();
+    slots_ = number_++ % 2 == 0 ? slots_ + line_words : slots_ - line_words;
+  }
+
+  COHORT_DEVICE static void close_series() {}
+
+ private:
+  uint64_t* own_line_;
+  uint64_t* slots_;
+  unsigned number_ = 0;
+};
+
+// The blocks of a part may have been in different parts before, so each has a count of its own. To open a call, each
+// shows a header with the part and its next number, and raises that to any greater one that it sees for the part, until
+// all agree. Stale headers and values have lesser numbers, and so are never taken for new ones.
+template <unsigned Words, class Team>
+  requires(!Team::whole_grid)
+class grid_slots<Words, Team> {
+  // The words of a block's own line. Wider values lie in the part's share of the second half.
+  static constexpr unsigned header_at = 1;
+  static constexpr unsigned last_header_at = 2;
+  static constexpr unsigned values_at = 4;
+  static constexpr bool is_wide = values_at + 2 * Words > line_words;
+  static constexpr uint64_t step = uint64_t{1} << block_span_bits;  // a header is a number above a packed part
+  using warp = warp_team<block_team<Team>>;
+
+ public:
+  COHORT_DEVICE grid_slots(const Team& team, const workspace& memory)
+      : blocks_(team.blocks()), lines_(reinterpret_cast<uint64_t*>(memory.data)) {
+    detail::check_workspace<Team>(memory,
+                                  Team::shape::grid_size() * 3 * round_up(Words, line_words) * sizeof(uint64_t));
+    if constexpr (is_wide) {
+      const scratch_span share = detail::workspace_of_part(team, memory);
+      slots_ = reinterpret_cast<uint64_t*>(share.data);
+      stride_ = share.bytes / sizeof(uint64_t) / blocks_.count;
+    } else {
+      slots_ = own_line_of(lines_, blocks_.first) + values_at;
+    }
+    if (Team::shape::thread_rank() >= warp_size) return;
+    if constexpr (checked) unsealed(own_line());
+    header_ = arch::load_relaxed(own_line() + header_at) + step + pack(blocks_);
+    last_header_ = arch::load_relaxed(own_line() + last_header_at);
+  }
+
+  COHORT_DEVICE unsigned own_block() const { return static_cast<unsigned>(Team::shape::block_rank()) - blocks_.first; }
+  COHORT_DEVICE unsigned blocks() const { return blocks_.count; }
+  COHORT_DEVICE unsigned number() const { return number_; }
+  COHORT_DEVICE void set_number(unsigned number) { number_ = number; }
+
+  // An exchange must follow, which shows every block that all the others have seen its header.
+  COHORT_DEVICE void open() {
+    if (is_open_) return;
+    if (last_header_ % step != header_ % step) await_readers(last_header_);
+    if constexpr (is_wide) clear_own_words();
+    agree();
+    if constexpr (is_wide) arch::fence_device();
+    number_ = static_cast<unsigned>(header_ / step);
+    is_open_ = true;
+  }
+
+  COHORT_DEVICE uint64_t* word_of(unsigned block, unsigned w) const {
+    return slots_ + block * (is_wide ? stride_ : 3 * line_words) + (number_ % 2 * Words + w);
+  }
+
+  COHORT_DEVICE void close() const {
+    if constexpr (is_wide) arch::fence_device();
+    if (warp{}.is_root()) {
+      const unsigned more = number_ - static_cast<unsigned>(header_ / step);
+      arch::store_relaxed(own_line() + header_at, (header_ / step + more) * step);
+      arch::store_relaxed(own_line() + last_header_at, header_);
+    }
+    if constexpr (is_wide) {
+      await_readers(header_);
+      arch::fence_device();
+      clear_own_words();
+    }
+  }
+
+  COHORT_DEVICE void next() { ++number_; }
+
+  COHORT_DEVICE void close_series() {
+    --number_;
+    if (is_open_) close();
+  }
+
+ private:
+  COHORT_DEVICE uint64_t* own_line() const { return own_line_of(lines_, blocks_.first + own_block()); }
+  COHORT_DEVICE uint64_t header_of(unsigned block) const {
+    return arch::load_relaxed(own_line_of(lines_, block) + header_at);
+  }
+
+  // Until no block of that call's part is still in the call. It may have been in a larger launch.
+  COHORT_DEVICE void await_readers(uint64_t header) const {
+    const block_span part = unpack(header);
+    const auto end = static_cast<unsigned>(min_of(part.first + part.count, Team::shape::grid_size()));
+    COHORT_NO_UNROLL
+    for (unsigned first = part.first; first < end;) {
+      arch::pause();
+      const unsigned block = first + warp::lane();
+      if (arch::ballot(all_lanes, block < end && header_of(block) == header) == 0) first += warp{}.size();
+    }
+  }
+
+  // The second half has no lasting layout, so it is cleared before each use and after.
+  COHORT_DEVICE void clear_own_words() const {
+    for (unsigned w = warp::lane(); w < 2 * Words; w += warp{}.size())
+      arch::store_relaxed(slots_ + own_block() * stride_ + w, 0);
+    arch::fence_device();
+    arch::sync_lanes(all_lanes);
+  }
+
+  COHORT_DEVICE void agree() {
+    constexpr unsigned batch = 4;
+    const unsigned lanes = warp{}.size();
+    if (warp{}.is_root()) arch::store_relaxed(own_line() + header_at, header_);
+    COHORT_NO_UNROLL
+    for (unsigned first = 0; first < blocks_.count;) {
+      arch::pause();
+      uint64_t greater = header_;
+      bool all_agree = true;
+      COHORT_UNROLL
+      for (unsigned i = 0; i < batch; ++i) {
+        const unsigned block = first + i * lanes + warp::lane();
+        const uint64_t theirs = block < blocks_.count ? header_of(blocks_.first + block) : header_;
+        all_agree &= theirs == header_;
+        if ((theirs - greater) % step == 0 && (theirs - greater) >> 63 == 0) greater = theirs;
+      }
+      if (const unsigned ahead = arch::ballot(all_lanes, greater != header_); ahead != 0) {
+        header_ = detail::read_lane(warp{}, greater, arch::lowest_bit(ahead));
+        if (warp{}.is_root()) arch::store_relaxed(own_line() + header_at, header_);
+        first = 0;
+      } else if (arch::ballot(all_lanes, !all_agree) == 0) {
+        first += batch * lanes;
+      }
+    }
+  }
+
+  block_span blocks_;
+  uint64_t* lines_;
+  uint64_t* slots_;
+  size_t stride_ = 0;
+  uint64_t header_ = 0;
+  uint64_t last_header_ = 0;
+  unsigned number_ = 0;
+  bool is_open_ = false;
+};
+
+}  // namespace cohort::detail
