@@ -4,6 +4,7 @@
 
 #include <cohort/load_store.cuh>
 #include <cohort/reduce.cuh>
+#include <cuda/barrier>
 
 #include "harness.cuh"
 
@@ -24,29 +25,31 @@ struct job {
   unsigned length;
 };
 
-template <unsigned Runs>
+// `Size` is a plain count, or one that promises what the peer assumes.
+template <unsigned Runs, class Size>
 __global__ void with_cohort(job work) {
+  const Size length{work.length};
   constexpr unsigned items = Runs * run_length;
   constexpr auto layout = cohort::striped_by<run_length>;
   const cohort::this_block block;
   const std::size_t start = std::size_t{blockIdx.x} * work.length;
   float x[items] = {};
   float residual[items] = {};
-  cohort::load(block, cohort::range{work.in + start, work.length}, x, layout);
-  cohort::load(block, cohort::range{work.residual + start, work.length}, residual, layout);
+  cohort::load(block, cohort::range{work.in + start, length}, x, layout);
+  cohort::load(block, cohort::range{work.residual + start, length}, residual, layout);
   float squares = 0;
 #pragma unroll
   for (unsigned k = 0; k < items; ++k) {
     x[k] += residual[k];
     squares += x[k] * x[k];
   }
-  cohort::store(block, cohort::range{work.sums + start, work.length}, x, layout);
+  cohort::store(block, cohort::range{work.sums + start, length}, x, layout);
   const float scale = rsqrtf(cohort::reduce(block, squares) / static_cast<float>(work.length) + epsilon);
   float weights[items] = {};
-  cohort::load(block, cohort::range{work.weights, work.length}, weights, layout);
+  cohort::load(block, cohort::range{work.weights, length}, weights, layout);
 #pragma unroll
   for (unsigned k = 0; k < items; ++k) x[k] *= scale * weights[k];
-  cohort::store(block, cohort::range{work.out + start, work.length}, x, layout);
+  cohort::store(block, cohort::range{work.out + start, length}, x, layout);
 }
 
 __device__ float warp_sum(float value) {
@@ -131,9 +134,11 @@ template <unsigned Runs>
 void enter(row& r, const job& work, unsigned rows) {
   const unsigned threads = (work.length - 1) / (Runs * run_length * 32) * 32 + 32;
   const std::string label = shape_label(threads, Runs * run_length);
-  const replay ours(with_cohort<Runs>, work, rows, threads);
+  const replay ours(with_cohort<Runs, unsigned>, work, rows, threads);
+  const replay aligned(with_cohort<Runs, cuda::aligned_size_t<16>>, work, rows, threads);
   const replay peer(by_hand<Runs>, work, rows, threads);
   r.ours(label, std::cref(ours));
+  r.ours("aligned " + label, std::cref(aligned));
   r.peer("by hand " + label, std::cref(peer));
 }
 
@@ -169,7 +174,7 @@ void compare(unsigned rows, unsigned length) {
                  [values = in.data()] __device__(std::size_t i) { values[i] = __float2bfloat16(random_normal(i)); });
   const job work{in.data(), in.data() + size, in.data() + 2 * size, out.data(), out.data() + size, length};
 
-  row r(name, {"us", 1e3 / replay::launches, false}, {.of_peer = rows > 256 ? 0.98 : 0.95});
+  row r(name, {"us", 1e3 / replay::launches, false}, {.of_peer = rows > 256 ? 0.98 : level_with_peer});
   r.reset = [&] { out.spoil(); };
   r.check = [&](side /*who*/) { return is_right(work, rows); };
   enter<1>(r, work, rows);

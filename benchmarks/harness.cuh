@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace bench {
@@ -98,6 +99,7 @@ class row {
   void report();
 
   timing method = timing::queued;
+  unsigned calls = 50;              // that follow each other on a stream or in a graph
   action reset;                     // spoils the outputs before each configuration
   std::function<bool(side)> check;  // says whether they are right afterwards
 
@@ -136,6 +138,28 @@ template <class Job>
 void run_peers(row& r, const Job& job) {
   peers<Job>::run(r, job);
 }
+
+// A job of several calls has two rows, on a stream and as one graph. `enter(r)` enters its configurations.
+template <class Enter>
+void whole_job(const std::string& name, double floor, Enter enter) {
+  for (const timing method : {timing::on_stream, timing::in_graph}) {
+    row r("jobs/" + name + suffix_for(method), microseconds, {.of_peer = floor});
+    r.method = method;
+    r.calls = 2;
+    enter(r);
+    r.report();
+  }
+}
+
+// Enters a peer that waits for the device, and so runs on the stream in both rows.
+inline void enter_waiting(row& r, const std::string& label, const action& launch) {
+  const timing method = std::exchange(r.method, timing::on_stream);
+  r.peer(label, launch);
+  r.method = method;
+}
+
+// What such a peer waits for.
+unsigned fetch(const unsigned* value);
 
 // Device memory, which is kept for the next buffer of the same size.
 void* acquire(std::size_t bytes);
@@ -248,6 +272,17 @@ template <class Visit>
 void for_each_index(std::size_t count, Visit visit) {
   visit_indices<<<sm_count() * 8, 256>>>(count, visit);
   require(cudaGetLastError());
+}
+
+template <class Visit>
+__global__ void visit_own_index(unsigned count, Visit visit) {
+  if (const unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < count) visit(i);
+}
+
+// The same as a step of a peer: on `stream()`, with a thread for each.
+template <class Visit>
+void thread_for_each(unsigned count, Visit visit) {
+  launch(on_stream((count + 255) / 256, 256), visit_own_index<Visit>, count, visit);
 }
 
 // Whether `test(i)` holds on the device for each i below `count`.

@@ -81,8 +81,7 @@ double time_launch(const action& launch) {
   return median_milliseconds(launch, first > 2 ? 3 : 9);
 }
 
-double time_in_series(const action& launch, timing method) {
-  constexpr unsigned calls = 50;
+double time_in_series(const action& launch, timing method, unsigned calls) {
   const auto series = [&] {
     for (unsigned i = 0; i < calls; ++i) launch();
   };
@@ -121,8 +120,8 @@ double time_beside_busy(const action& launch) {
   return milliseconds;
 }
 
-double time_trial(const action& launch, timing method, side who) {
-  if (method == timing::on_stream || method == timing::in_graph) return time_in_series(launch, method);
+double time_trial(const action& launch, timing method, unsigned calls, side who) {
+  if (method == timing::on_stream || method == timing::in_graph) return time_in_series(launch, method, calls);
   return method == timing::beside_busy && who != side::limit ? time_beside_busy(launch) : time_launch(launch);
 }
 
@@ -289,11 +288,19 @@ double row::to_value(double milliseconds) const {
   return measure_.is_rate ? measure_.scale / milliseconds : measure_.scale * milliseconds;
 }
 
+unsigned fetch(const unsigned* value) {
+  static unsigned* pinned = nullptr;
+  if (pinned == nullptr) require(cudaMallocHost(&pinned, sizeof(unsigned)));
+  require(cudaMemcpyAsync(pinned, value, sizeof(unsigned), cudaMemcpyDeviceToHost, stream()));
+  require(cudaStreamSynchronize(stream()));
+  return *pinned;
+}
+
 void row::run(side who, const std::string& label, const action& launch) {
   state().running = name_ + " (" + label + ")";
   if (reset) reset();
   try {
-    const double value = to_value(time_trial(launch, method, who));
+    const double value = to_value(time_trial(launch, method, calls, who));
     const bool right = who == side::limit || check(who);
     if (!right) std::printf("wrong result: %s\n", state().running.c_str());
     record({who, label, value, right});

@@ -6,6 +6,7 @@
 
 #include <cohort/gather.cuh>
 #include <cohort/load_store.cuh>
+#include <cuda/barrier>
 
 using block_of_128 = cohort::this_block<cohort::hierarchy<cohort::block_dims<128>>>;
 
@@ -17,6 +18,18 @@ extern "C" __global__ void copy_floats(const float* in, float* out, unsigned cou
   float items[4] = {};
   cohort::load(cohort::this_block{}, cohort::range{in, count}, items);
   cohort::store(cohort::this_block{}, cohort::range{out, count}, items);
+}
+
+// With a promise of alignment, nothing narrower is left.
+// expect: sass LDG == 2
+// expect: sass LDG\.E\.128 == 2
+// expect: sass STG == 2
+// expect: sass STG\.E\.128 == 2
+extern "C" __global__ void copy_aligned(const __half* in, __half* out, unsigned count) {
+  const cuda::aligned_size_t<16> size{count};
+  float items[16] = {};
+  cohort::load(cohort::this_block{}, cohort::range{in + blockIdx.x * count, size}, items, cohort::striped_by<8>);
+  cohort::store(cohort::this_block{}, cohort::range{out + blockIdx.x * count, size}, items, cohort::striped_by<8>);
 }
 
 // With the alignment and the count known, nothing narrower is left.

@@ -10,6 +10,8 @@ __global__ void kernel(int* out) {
   *out = *cohort::inclusive_scan(block, out, [](int* a, int* b) { return *a < *b ? a : b; });
 #if EXCLUSIVE_MAXIMUM  // error: an exclusive scan that is not a sum needs a first value; pass init{v}
   *out = cohort::exclusive_scan(block, 1, cohort::maximum);
+#elif TOTAL_AT_A_POINTER     // error: total takes a variable of each member; only whole_gpu takes a pointer
+  *out = cohort::inclusive_scan(block, 1, cohort::total{out});
 #elif NARROW_TOTAL           // error: total would narrow the result
   *out = static_cast<int>(cohort::inclusive_scan(block, 1LL, cohort::total{*out}));
 #elif FOREIGN_OPTION         // error: the options of a scan are

@@ -140,6 +140,21 @@ COHORT_DEVICE void assume([[maybe_unused]] bool fact) {
 #endif
 }
 
+// The same for code that the host runs too.
+COHORT_HOST_DEVICE void assume_multiple([[maybe_unused]] uint64_t number, [[maybe_unused]] uint64_t factor) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(number % factor == 0);
+#endif
+}
+
+template <size_t Bytes, class T>
+COHORT_HOST_DEVICE T* assume_aligned(T* address) {
+#ifdef __CUDA_ARCH__
+  address = static_cast<T*>(__builtin_assume_aligned(const_cast<const cuda::std::remove_cv_t<T>*>(address), Bytes));
+#endif
+  return address;
+}
+
 // Hides from the optimiser how a value was made, where it would otherwise rework the arithmetic into more instructions.
 COHORT_DEVICE unsigned opaque(unsigned value) {
 #ifdef __CUDA_ARCH__

@@ -25,6 +25,11 @@ COHORT_DEVICE decltype(auto) call(Function& function, const Args&... args) {
   }
 }
 
+// For deduction guides. Given a const `__device__` lambda, nvcc leaves the const in the host's deduction alone, and the
+// host would then launch a kernel that does not exist.
+template <class Function>
+using function_t = cuda::std::remove_cv_t<Function>;
+
 // The type that it returns, which the host may name too.
 template <class Function, class... Args>
 struct call_result {

@@ -15,6 +15,13 @@ concept foreign_container = !any_span<T> && !is_std_array<T> && requires(const T
   container.size();
 };
 
+// cuda::aligned_size_t, whose header is slow to compile.
+template <class T>
+concept aligned_size = requires(const T& size) {
+  { T::align + size.value } -> cuda::std::same_as<size_t>;
+  static_cast<size_t>(size);
+};
+
 }  // namespace detail
 
 // `count` elements from a pointer or random-access iterator, which a group walks together. Both must be the same in
@@ -33,6 +40,21 @@ struct range {
   template <detail::integer Count>
     requires(!detail::is_same_v<Iterator, iterator>)
   COHORT_HOST_DEVICE range(iterator begin, Count size) : first(begin), count(detail::as_count(size)) {}
+
+  // A promise that the range starts and ends at multiples of `Size::align` bytes.
+  COHORT_EITHER_SIDE
+  template <detail::aligned_size Size>
+  COHORT_HOST_DEVICE range(Iterator begin, Size size) : range(begin, size.value) {
+    static_assert(cuda::std::is_pointer_v<iterator>,
+                  "cohort: only an array has an alignment to promise; give this iterator a plain count");
+    const bool is_kept = (reinterpret_cast<detail::size_t>(first) | count * sizeof(*first)) % Size::align == 0;
+    if (detail::checked && !is_kept) {
+      detail::arch::trap_if_in_kernel("cohort: aligned_size_t promises that a range starts and ends at multiples of "
+                                      "its alignment; pass a plain count\n");
+    }
+    first = detail::arch::assume_aligned<Size::align>(first);
+    detail::arch::assume_multiple(count, Size::align / detail::gcd(Size::align, sizeof(*first)));
+  }
 
   COHORT_EITHER_SIDE
   COHORT_HOST_DEVICE range(Iterator begin, Iterator end) : range(begin, end - begin) {}

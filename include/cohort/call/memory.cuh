@@ -3,6 +3,7 @@
 
 #include <cohort/call/misuse.cuh>
 #include <cohort/call/scratch.cuh>
+#include <cohort/group/block_barriers.cuh>
 
 namespace cohort::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/base/checks.cuh>
-#include <cohort/base/math.cuh>
+#include <cohort/base/functions.cuh>
 
 namespace cohort::inline COHORT_ABI {
 namespace detail {
@@ -181,7 +181,7 @@ struct transform {
 };
 
 template <class Function>
-transform(Function) -> transform<Function>;
+transform(Function) -> transform<detail::function_t<Function>>;
 
 namespace detail {
 

@@ -55,7 +55,7 @@ struct by {
 };
 
 template <class Less>
-by(Less) -> by<Less>;
+by(Less) -> by<detail::function_t<Less>>;
 
 namespace detail {
 

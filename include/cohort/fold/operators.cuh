@@ -35,6 +35,9 @@ class per_field {
   }
 };
 
+template <class... Ops>
+per_field(Ops...) -> per_field<detail::function_t<Ops>...>;
+
 namespace detail {
 
 enum class operation : unsigned char { plus, multiplies, minimum, maximum, bit_and, bit_or, bit_xor };

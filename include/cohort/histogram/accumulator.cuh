@@ -13,41 +13,52 @@ namespace detail {
 class claimed_area {
   static constexpr unsigned claimed = 0xc1a13ed5U;
   static constexpr size_t first_bytes = 8192;
-  static constexpr size_t second_bytes = 4096;
+  static constexpr size_t small_bytes = 2048;
+  static constexpr size_t all_bytes = first_bytes + 2 * small_bytes;
 
  public:
+  static constexpr size_t usual_bytes = first_bytes;
+
   claimed_area() = default;
   claimed_area(const claimed_area&) = delete;
   claimed_area& operator=(const claimed_area&) = delete;
 
   COHORT_DEVICE ~claimed_area() {
-    if (claim_ != nullptr) *claim_ = 0;
+    for (unsigned area = first_; area < end_; ++area) claims_[area] = 0;
   }
 
-  // The caller syncs the block afterwards.
-  template <class Block, size_t Bytes = first_bytes + second_bytes + arch::vector_bytes>
-  COHORT_DEVICE scratch_span claim(const Block& block) {
+  // There are three areas. The first accumulator takes the first, and the second the last. The middle one goes with the
+  // last, unless the first `wants_more`. The caller syncs the block afterwards.
+  template <class Block, size_t Bytes = all_bytes + arch::vector_bytes>
+  COHORT_DEVICE scratch_span claim(const Block& block, bool wants_more) {
     unsigned char* pool = detail::automatic_pool<claimed_area, Bytes>();
-    auto* claims = reinterpret_cast<unsigned*>(pool + first_bytes + second_bytes);
+    claims_ = reinterpret_cast<unsigned*>(pool + all_bytes);
     block.sync_aligned();
-    const unsigned area = claims[0] != claimed ? 0 : claims[1] != claimed ? 1 : 2;
+    const auto is_free = detail::generate<3>([&](unsigned area) { return claims_[area] != claimed; });
     block.sync_aligned();
-    if (area < 2 && block.is_root()) {
-      claim_ = claims + area;
-      *claim_ = claimed;
+    const unsigned first = is_free[0] ? 0 : !is_free[2] ? 3 : is_free[1] ? 1 : 2;
+    const unsigned end = !is_free[0] ? 3 : wants_more && is_free[1] ? 2 : 1;
+    if (block.is_root()) {
+      first_ = first;
+      end_ = end;
+      for (unsigned area = first; area < end; ++area) claims_[area] = claimed;
     }
-    return {pool + (area == 0 ? 0 : first_bytes), area == 0 ? first_bytes : area == 1 ? second_bytes : 0};
+    return {pool + start_of(first), start_of(end) - start_of(first)};
   }
 
  private:
-  unsigned* claim_ = nullptr;
+  COHORT_DEVICE static size_t start_of(unsigned area) { return area == 0 ? 0 : first_bytes + (area - 1) * small_bytes; }
+
+  unsigned* claims_ = nullptr;
+  unsigned first_ = 0;  // the root's areas
+  unsigned end_ = 0;
 };
 
 }  // namespace detail
 
 // Every member constructs it together, when `counts` is ready to be added to. The options are even_bins, edge_bins,
-// bin_by and scratch. It holds its scratch until it is destroyed. Without scratch, a block, cluster or grid gets 8 KB
-// (a second live accumulator 4 KB), and other groups add straight to `counts`.
+// bin_by and scratch. It holds its scratch until it is destroyed. Without scratch, a block, cluster or grid shares
+// 12 KB between two live accumulators, and other groups add straight to `counts`.
 template <group Group, class Counts, class... Options>
 class histogram_accumulator {
   static_assert(
@@ -112,6 +123,7 @@ class histogram_accumulator {
   // shared memory must end with a flush.
   COHORT_DEVICE void flush() const {
     const auto local = detail::local_part(team_);
+    cache_.end_run(counts_);
     local.sync_aligned();
     if (uses_copies()) {
       copies_.drain(local, counts_);
@@ -138,7 +150,7 @@ class histogram_accumulator {
       detail::check_scratch(team_, memory.scratch.data, memory.scratch.bytes);
       return memory.scratch;
     } else if constexpr (detail::local_team<team_type>::whole_block) {
-      return claim_.claim(detail::local_part(team_));
+      return claim_.claim(detail::local_part(team_), !copies::fits(counts_.bins(), detail::claimed_area::usual_bytes));
     } else {
       return {nullptr, 0};
     }

@@ -66,7 +66,7 @@ struct bin_by {
 };
 
 template <class Function>
-bin_by(Function) -> bin_by<Function>;
+bin_by(Function) -> bin_by<detail::function_t<Function>>;
 
 namespace detail {
 

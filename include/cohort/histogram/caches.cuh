@@ -135,7 +135,8 @@ class cached_counts {
   // An owner is stored as its bin plus one.
   COHORT_DEVICE void add(const Counters& counts, unsigned bin, const amount& value) const {
     const unsigned slot = late_slots() + arch::multiply_high(bin * golden_ratio, slots_ - late_slots());
-    const unsigned owner = arch::compare_and_swap(owners_ + slot, 0, bin + 1);
+    unsigned owner = arch::peek_shared(owners_ + slot);
+    if (owner == 0) owner = arch::compare_and_swap(owners_ + slot, 0, bin + 1);
     if (owner == 0 || owner == bin + 1) {
       slot_counts_.add(counts, slot, value);
     } else if (!add_late(counts, bin, value)) {
@@ -175,18 +176,22 @@ class cached_counts {
   mutable unsigned misses_;
 };
 
-// For an accumulator, which may be given samples with weights and without. Where its counters allow both, each kind
-// has half of the memory.
+// For an accumulator, which may be given samples with weights and without. Where its counters allow both, samples
+// without have the largest power of two that leaves a fifth of the memory.
 template <class Counters>
 class mixed_cache {
   static constexpr bool takes_ones = integer<typename Counters::scalar> && Counters::width == 1;
 
-  COHORT_CONSTEXPR static size_t bytes_for_ones(size_t bytes) { return takes_ones ? bytes / 32 * 16 : 0; }
+  COHORT_DEVICE static size_t bytes_for_ones(size_t bytes) {
+    return takes_ones ? (size_t{1} << arch::highest_bit(static_cast<unsigned>(bytes) / 5 * 4 + 4)) /
+                            arch::vector_bytes * arch::vector_bytes
+                      : 0;
+  }
+
+  static constexpr unsigned longest_run = 16;
 
  public:
-  COHORT_CONSTEXPR static bool fits(size_t bytes) {
-    return cached_counts<Counters>::fits(bytes - bytes_for_ones(bytes));
-  }
+  COHORT_DEVICE static bool fits(size_t bytes) { return cached_counts<Counters>::fits(bytes - bytes_for_ones(bytes)); }
 
   COHORT_DEVICE mixed_cache(unsigned bins, const scratch_span& memory, unsigned thread)
       : bins_(bins),
@@ -202,9 +207,20 @@ class mixed_cache {
   template <class Weight>
   COHORT_DEVICE void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) const {
     if constexpr (is_same_v<Weight, one>) {
-      ones().add(counts, bin, value);
+      if (bin != run_bin_ || run_ == longest_run) end_run(counts);
+      run_bin_ = bin;
+      ++run_;
     } else {
       of_weights_.add(counts, bin, value);
+    }
+  }
+
+  // Lanes take turns at one slot, so a thread first counts its run of samples in one bin. Each calls this before
+  // `drain`.
+  COHORT_DEVICE void end_run([[maybe_unused]] const Counters& counts) const {
+    if constexpr (takes_ones) {
+      if (run_ > 0) ones().add(counts, run_bin_, {static_cast<typename Counters::scalar>(run_)});
+      run_ = 0;
     }
   }
 
@@ -221,6 +237,8 @@ class mixed_cache {
   unsigned bins_;
   scratch_span of_ones_;
   cached_counts<Counters> of_weights_;
+  mutable unsigned run_bin_ = 0;
+  mutable unsigned run_ = 0;
 };
 
 }  // namespace cohort::detail

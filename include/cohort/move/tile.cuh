@@ -25,8 +25,12 @@ COHORT_DEVICE auto arrange_range(const Team& team, const Range& memory, const Op
   auto where = cohort::arrangement_of<item_count<Items>>(team, valid{min_of(memory.count, capacity)}, options...);
   if constexpr (is_static(Team::static_size)) arch::assume(where.rank < Team::static_size);
   // Only with a static size can the count fold away. Without, the compiler would repeat code for each side of the
-  // minimum.
-  if constexpr (Team::within_block && !is_static(Team::static_size)) where.count = arch::opaque(where.count);
+  // minimum. It may still know that the count is whole runs.
+  if constexpr (Team::within_block && !is_static(Team::static_size)) {
+    constexpr unsigned run = decltype(where)::run;
+    where.count =
+        is_power_of_two(run) ? (arch::opaque(where.count) & ~(run - 1)) | where.count % run : arch::opaque(where.count);
+  }
   return where;
 }
 

@@ -59,7 +59,7 @@ struct equal_by {
 };
 
 template <class Function>
-equal_by(Function) -> equal_by<Function>;
+equal_by(Function) -> equal_by<detail::function_t<Function>>;
 
 namespace detail {
 

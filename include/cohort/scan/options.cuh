@@ -59,7 +59,11 @@ COHORT_DEVICE void report_total([[maybe_unused]] bool reports,
     const auto option = detail::pick<kinds::total>(args...);
     using T = typename decltype(option)::destination;
     if constexpr (!discarded<T>) {
-      static_assert(can_receive<T, typename Traits::stated>,
+      constexpr bool is_address =
+          !requires { option.out; } && cuda::std::is_pointer_v<T> && number<typename Traits::stated>;
+      static_assert(!is_address,
+                    "cohort: in a kernel, total takes a variable of each member; only whole_gpu takes a pointer");
+      static_assert(is_address || can_receive<T, typename Traits::stated>,
                     "cohort: total would narrow the result; give it the accumulator's type");
       const auto nothing = detail::fold_of_nothing<typename Traits::op, typename Traits::value>();
       const auto found = detail::choose(folded.any, folded.value, nothing);

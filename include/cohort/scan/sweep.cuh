@@ -112,13 +112,12 @@ COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned head, writes
 
 template <class Team, class Memory>
 struct team_sweep {
-  // A grid's round takes some microseconds however small, so it fills its registers. Smaller teams leave room for their
-  // siblings.
-  static constexpr sweep_budget budget =
-      Team::grid_blocks ? (Team::max_size <= 512 ? sweep_budget{112, 128}
-                                                 : sweep_budget{48 * 1024 / Team::max_size, 48 * 1024 / Team::max_size})
-      : Team::whole_block && Team::max_size <= 512 ? sweep_budget{64, 64}
-                                                   : sweep_budget{32, 32};
+  // A grid's round takes some microseconds however small, so it fills its registers: 128 a thread in small blocks, and
+  // in others 64, so that two blocks of 512 fit an SM. Smaller teams leave room for their siblings.
+  static constexpr sweep_budget budget = Team::grid_blocks
+                                             ? (Team::max_size <= 256 ? sweep_budget{112, 128} : sweep_budget{48, 48})
+                                         : Team::whole_block && Team::max_size <= 512 ? sweep_budget{64, 64}
+                                                                                      : sweep_budget{32, 32};
   static constexpr bool has_scratch = false;
   Team team;
   Memory memory;

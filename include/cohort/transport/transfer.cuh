@@ -178,7 +178,7 @@ COHORT_DEVICE void write_held_items(const Iterator& first, const Items& data, co
         // With the address of an element, the compiler may forget the alignment.
         detail::write_cell(reinterpret_cast<cell<run * sizeof(T)>*>(first) + (begin / run * where.size + where.rank),
                            detail::convert_each<T>(detail::copy_items<run>(data, begin)));
-      } else if (where.holds(begin)) {
+      } else if (where.holds(begin) && !(aligned && where.count % run == 0)) {
         const unsigned held = arch::opaque(where.held_from(begin));
         COHORT_UNROLL
         for (unsigned k = 0; k < run; ++k) {
