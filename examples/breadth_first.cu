@@ -1,49 +1,43 @@
-// Breadth-first search, a level at a time. The threads share out a frontier's edges evenly, whatever the degrees.
+// Breadth-first search in one cooperative kernel. At each level the grid's threads divide the frontier's edges evenly,
+// whatever the degrees of its vertices.
 #include <algorithm>
-#include <cohort/gpu.cuh>
+#include <cohort/ragged.cuh>
+#include <cohort/scan.cuh>
 #include <cstdio>
 #include <queue>
 #include <random>
 #include <vector>
 
+using std::size_t;
 constexpr int unseen = -1;
+constexpr unsigned threads = 512;
 
 struct search {
   const int* offsets;  // of each vertex's edges
   const int* edges;
-  int* levels;
-  int* starts;   // room for one more than the vertices
-  int* reached;  // room for the edges
+  int* levels;  // 0 for the source, and otherwise unseen
+  int* queue;   // the source, and room for the other vertices
+  int* sizes;   // of each level: zeros, one more than the vertices
+  int* starts;  // room for one more than the vertices
+  cuda::std::span<int> workspace;
 };
 
-struct degree_of {
-  const int* offsets;
-
-  __device__ int operator()(int vertex) const { return offsets[vertex + 1] - offsets[vertex]; }
-};
-
-struct follow_edge {
-  search state;
-  const int* frontier;
-  int level;
-
-  __device__ void operator()(std::size_t i, std::size_t rank, std::size_t at) const {
-    const int vertex = state.edges[state.offsets[frontier[i]] + rank];
-    state.reached[at] = atomicCAS(state.levels + vertex, unseen, level) == unseen ? vertex : unseen;
+__global__ void __launch_bounds__(threads) breadth_first(search s) {
+  const cohort::this_grid grid{cohort::max_block_size<threads>()};
+  const cohort::transform degree{[&](int vertex) { return s.offsets[vertex + 1] - s.offsets[vertex]; }};
+  int* frontier = s.queue;
+  for (int level = 1, size = 1; size > 0; frontier += size, size = s.sizes[level++]) {
+    int edges = 0;
+    cohort::exclusive_scan(grid, cohort::range{frontier, size}, s.starts, degree, cohort::total{edges},
+                           cohort::workspace{s.workspace});
+    if (grid.thread_rank() == 0) s.starts[size] = edges;
+    grid.sync();
+    cohort::expand(grid, cohort::range{s.starts, size + 1}, [&](size_t i, size_t edge, size_t /*position*/) {
+      const int vertex = s.edges[s.offsets[frontier[i]] + edge];
+      if (atomicCAS(s.levels + vertex, unseen, level) == unseen) frontier[size + atomicAdd(s.sizes + level, 1)] = vertex;
+    });
+    grid.sync();
   }
-};
-
-struct is_new {
-  __device__ bool operator()(int vertex) const { return vertex != unseen; }
-};
-
-// Replaces the frontier with the next, and returns its size.
-std::size_t step(cohort::whole_gpu& gpu, const search& state, cohort::range<int*> frontier, int level) {
-  const cohort::transform degrees{degree_of{state.offsets}};
-  cohort::exclusive_scan(gpu, frontier, state.starts, degrees, cohort::total{state.starts + frontier.count});
-  cohort::expand(gpu, cohort::range{state.starts, frontier.count + 1}, follow_edge{state, frontier.first, level});
-  const int edges = cohort::reduce(gpu, frontier, degrees);
-  return cohort::compact(gpu, cohort::range{state.reached, edges}, is_new{}, frontier.first);
 }
 
 int* managed(const std::vector<int>& values) {
@@ -53,9 +47,10 @@ int* managed(const std::vector<int>& values) {
   return memory;
 }
 
-int main() try {
+int* zeros(size_t count) { return managed(std::vector<int>(count)); }
+
+int main() {
   constexpr int vertices = 1000;
-  cohort::whole_gpu gpu;
   std::mt19937 engine;  // NOLINT(bugprone-random-generator-seed): the same data on every run
   std::vector<int> offsets{0};
   std::vector<int> edges;
@@ -67,10 +62,24 @@ int main() try {
   std::vector<int> expected(vertices, unseen);
   expected[0] = 0;
 
-  const search state{managed(offsets), managed(edges), managed(expected), managed(offsets), managed(edges)};
-  int* frontier = managed(std::vector<int>(vertices, 0));
-  int level = 0;
-  for (std::size_t size = 1; size > 0;) size = step(gpu, state, {frontier, size}, ++level);
+  int blocks = 3;
+#ifndef COHORT_SIMULATOR
+  cudaDeviceGetAttribute(&blocks, cudaDevAttrMultiProcessorCount, 0);
+#endif
+  const size_t words = cohort::workspace_bytes<cohort::exclusive_scan, int>(blocks) / sizeof(int);
+  search s{managed(offsets),    managed(edges),      managed(expected),    zeros(vertices),
+           zeros(vertices + 1), zeros(vertices + 1), {zeros(words), words}};
+#ifdef COHORT_SIMULATOR
+  cohort::sim::launch({.grid = static_cast<unsigned>(blocks), .block = 64, .cooperative = true}, breadth_first, s);
+#else
+  void* arguments[] = {&s};
+  cudaLaunchCooperativeKernel(breadth_first, blocks, threads, arguments);
+#endif
+  cudaDeviceSynchronize();
+  if (const cudaError_t status = cudaGetLastError(); status != cudaSuccess) {
+    std::printf("%s\n", cudaGetErrorString(status));
+    return 1;
+  }
 
   for (std::queue<int> waiting({0}); !waiting.empty(); waiting.pop()) {
     for (int at = offsets[waiting.front()]; at < offsets[waiting.front() + 1]; ++at) {
@@ -79,13 +88,10 @@ int main() try {
       waiting.push(edges[at]);
     }
   }
-  const bool right = std::equal(expected.begin(), expected.end(), state.levels);
-  std::printf("%d vertices in %d levels: %s\n", vertices, level, right ? "correct" : "WRONG");
-  for (const int* memory : std::initializer_list<const int*>{state.offsets, state.edges, state.levels, state.starts,
-                                                             state.reached, frontier})
+  const bool right = std::equal(expected.begin(), expected.end(), s.levels);
+  std::printf("%d vertices in %d levels: %s\n", vertices, std::ranges::max(expected) + 1, right ? "correct" : "WRONG");
+  for (const int* memory : std::initializer_list<const int*>{s.offsets, s.edges, s.levels, s.queue, s.sizes, s.starts,
+                                                             s.workspace.data()})
     cudaFree(const_cast<int*>(memory));
   return right ? 0 : 1;
-} catch (const cohort::gpu_error& error) {
-  std::printf("%s\n", error.what());
-  return 1;
 }
