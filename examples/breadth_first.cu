@@ -34,7 +34,8 @@ __global__ void __launch_bounds__(threads) breadth_first(search s) {
     grid.sync();
     cohort::expand(grid, cohort::range{s.starts, size + 1}, [&](size_t i, size_t edge, size_t /*position*/) {
       const int vertex = s.edges[s.offsets[frontier[i]] + edge];
-      if (atomicCAS(s.levels + vertex, unseen, level) == unseen) frontier[size + atomicAdd(s.sizes + level, 1)] = vertex;
+      if (atomicCAS(s.levels + vertex, unseen, level) == unseen)
+        frontier[size + atomicAdd(s.sizes + level, 1)] = vertex;
     });
     grid.sync();
   }
@@ -90,8 +91,8 @@ int main() {
   }
   const bool right = std::equal(expected.begin(), expected.end(), s.levels);
   std::printf("%d vertices in %d levels: %s\n", vertices, std::ranges::max(expected) + 1, right ? "correct" : "WRONG");
-  for (const int* memory : std::initializer_list<const int*>{s.offsets, s.edges, s.levels, s.queue, s.sizes, s.starts,
-                                                             s.workspace.data()})
+  for (const int* memory :
+       std::initializer_list<const int*>{s.offsets, s.edges, s.levels, s.queue, s.sizes, s.starts, s.workspace.data()})
     cudaFree(const_cast<int*>(memory));
   return right ? 0 : 1;
 }

@@ -3,7 +3,8 @@
 //   SELECT key FROM orders JOIN lines USING (key) WHERE placed < today AND shipped > today
 //   GROUP BY key ORDER BY SUM(cents) DESC, placed LIMIT 10
 //
-// The lines ascend by key, so the join is two searches. The host waits for no call, and the query can be one CUDA graph.
+// The lines ascend by key, so the join is two searches. The host waits for no call, and the query can be one CUDA
+// graph.
 #include <algorithm>
 #include <cohort/gpu.cuh>
 #include <cstdio>

@@ -71,7 +71,8 @@ int main() {
     const auto power = [&](std::size_t i) { return std::exp(double{input[row + i]}); };
     double sum = 0;
     for (std::size_t i = 0; i < m.columns; ++i) sum += power(i);
-    for (std::size_t i = 0; i < m.columns; ++i) right = right && std::abs(m.values[row + i] * sum / power(i) - 1) < 1e-3;
+    for (std::size_t i = 0; i < m.columns; ++i)
+      right = right && std::abs(m.values[row + i] * sum / power(i) - 1) < 1e-3;
   }
   std::printf("%u rows of %zu: %s\n", m.rows, m.columns, right ? "correct" : "WRONG");
   cudaFree(m.values);

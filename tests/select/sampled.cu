@@ -106,7 +106,7 @@ TEST_CASE("nor do those of a grid, which leave its workspace ready for other ver
   check_all<cohort::this_grid<small>>({.grid = 17, .block = 32, .cooperative = true}, 40'000, 30, chance);
 }
 
-// A shortlist holds a few hundred.
+// A candidate list holds a few hundred.
 struct wide_key {
   int rank;
   int padding[15];
@@ -121,7 +121,7 @@ __global__ void select_wide(cohort::range<wide_key*> keys, unsigned k, wide_key*
   static_cast<void>(cohort::top_k(cohort::this_block{}, keys, k, values, indices, cohort::by{by_rank{}}, chance));
 }
 
-TEST_CASE("more results than a shortlist holds come in batches, or replace the data") {
+TEST_CASE("more results than a candidate list holds come in batches, or replace the data") {
   const sampling chance = any_sampling();
   const auto ranks = test::random_vector<int>(2500, 0, 300);
   std::vector<wide_key> keys(ranks.size());

@@ -118,7 +118,7 @@ COHORT_DEVICE T choose(bool first, const T& a, const T& b) {
 template <size_t Bytes>
 struct COHORT_MAY_ALIAS cell {
   alignas(gcd(Bytes, arch::vector_bytes))
-      unsigned_of<gcd(Bytes, sizeof(unsigned))> pieces[Bytes / gcd(Bytes, sizeof(unsigned))];
+      unsigned_of<gcd(Bytes, sizeof(unsigned))> fragments[Bytes / gcd(Bytes, sizeof(unsigned))];
 };
 
 // `address` is aligned like cell<sizeof(T)>.

@@ -47,10 +47,10 @@ class tile_states {
 
   template <class T>
   COHORT_DEVICE void post(unsigned stamp, unsigned tile, const T& value) const {
-    const auto pieces = detail::from_bytes<words_of<T>>(value);
+    const auto fragments = detail::from_bytes<words_of<T>>(value);
     COHORT_UNROLL
     for (unsigned w = 0; w < words_in<T>; ++w)
-      arch::store_relaxed(slot<T>(tile) + w, arch::join_words(stamp, pieces[w]));
+      arch::store_relaxed(slot<T>(tile) + w, arch::join_words(stamp, fragments[w]));
   }
 
   // What a tile's slot holds now. One that is not wanted counts as posted.

@@ -94,7 +94,7 @@ COHORT_DEVICE void count_range(const Team& team, const Private& private_counts, 
     } else {
       if constexpr (Private::conflicts_cost && N > 1 && sizeof(samples) == arch::vector_bytes &&
                     !given<kinds::channels, Options...>) {
-        // Flat stretches of data are what makes lanes collide; count those a vector at a time.
+        // Flat intervals of data are what makes lanes collide; count those a vector at a time.
         if (detail::is_flat(samples)) return find(samples[0], position, 0, adds(N));
       }
       COHORT_UNROLL

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
-#include <cohort/partition/sieve.cuh>
+#include <cohort/partition/select_if.cuh>
 
 namespace cohort::detail::kinds {
 struct rejected;
@@ -61,7 +61,7 @@ struct compact_verb : counting_verb {
                "options...)")
 
   template <class Group, class... Data>
-  using scratch_layout = conditional_t<(memory_range<Data> || ...), relay_layout<team_t<Group>, unsigned>,
+  using scratch_layout = conditional_t<(memory_range<Data> || ...), tile_prefix_layout<team_t<Group>, unsigned>,
                                        counting_verb::scratch_layout<Group>>;
 
   template <group Group, any_data Items, any_data Flags, any_data Output, class... Options>
@@ -131,7 +131,7 @@ struct compact_verb : counting_verb {
           !arch::is_local(counter),
           "append_at adds to its counter atomically, so that cannot be a thread's own variable; pass shared or "
           "global memory");
-      detail::append_kept(team, detail::make_sieve<appended_items<T>>(detail::as_seen(data, options...), choice),
+      detail::append_kept(team, detail::make_selector<appended_items<T>>(detail::as_seen(data, options...), choice),
                           data.count, out, counter, options...);
     } else {
       auto sweep = detail::sweep_by<unsigned>(team, options...);
@@ -187,7 +187,7 @@ struct compact_verb : counting_verb {
   COHORT_DEVICE static uint64_t run(Sweep& sweep, const range<Iterator>& data, const Keep& keep, const Output& out,
                                     const Options&... options) {
     constexpr unsigned n = shape<range<Iterator>, Keep, Output, Options...>::template items<Sweep>;
-    auto chooser = detail::make_sieve<n>(detail::as_seen(data, options...), keep);
+    auto chooser = detail::make_selector<n>(detail::as_seen(data, options...), keep);
     auto rejects = detail::output_in<kinds::rejected>(options...);
     const bool in_place = may_land_on(out, data, keep) || may_land_on(rejects, data, keep);
     compact_job<decltype(chooser), Output, decltype(rejects), Options...> job{chooser, out, rejects, {options...}};

@@ -1,12 +1,12 @@
-// A stable partition by counting. Each warp has a stretch of the labels and a cursor for each part: it counts its rows,
-// the counts become places, and it sends its rows there in order.
+// A stable partition by counting. Each warp has an interval of the labels and a cursor for each part: it counts its
+// rows, the counts become places, and it sends its rows there in order.
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
 #include <cohort/move/columns.cuh>
 #include <cohort/scan/counters.cuh>
-#include <cohort/transport/pieces.cuh>
 #include <cohort/transport/tables.cuh>
+#include <cohort/transport/warp_tiles.cuh>
 #include <cohort/vote/any.cuh>
 
 namespace cohort::detail {

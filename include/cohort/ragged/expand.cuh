@@ -3,7 +3,7 @@
 // Every member calls, with the same offsets. It never syncs, so a grid needs no cooperative launch.
 #pragma once
 
-#include <cohort/ragged/share.cuh>
+#include <cohort/ragged/load_balance.cuh>
 
 namespace cohort::inline COHORT_ABI {
 namespace detail {
@@ -26,10 +26,10 @@ struct expand_verb : verb_base {
     using position = typename decltype(offsets)::position;
     const auto lanes = detail::lanes_of(team);
     const unsigned rank = lanes.thread_rank();
-    const auto share = detail::share_of(team, offsets);
+    const auto share = detail::own_interval(team, offsets);
     end_cursor cursor(lanes, offsets, share);
 
-    ragged_row<position> row{share.begin.position, 0, false};
+    ragged_tile<position> row{share.begin.position, 0, false};
     COHORT_NO_UNROLL
     while (detail::lanes_agree(lanes, !row.is_last)) {
       const position left = share.end.position - (row.begin + row.count);

@@ -105,22 +105,22 @@ COHORT_DEVICE auto run_test_in(const Options&... options) {
   return run_test<decltype(option.function), Order>{option.function};
 }
 
-// A bit for each of a thread's N keys of a piece that differs from the one before. The piece's first is compared with
-// `before`, unless it `starts` the range.
-template <class Piece, class Key, size_t N, class Test>
-COHORT_DEVICE unsigned key_changes(const Piece& piece, const cuda::std::array<Key, N>& keys, const Key& before,
+// A bit for each of a thread's N keys of a warp tile that differs from the one before. The warp tile's first is
+// compared with `before`, unless it `starts` the range.
+template <class WarpTile, class Key, size_t N, class Test>
+COHORT_DEVICE unsigned key_changes(const WarpTile& warp_tile, const cuda::std::array<Key, N>& keys, const Key& before,
                                    bool starts, const Test& goes_on) {
-  const auto earlier = detail::predecessors(piece.lanes, keys, piece.where, before);
-  const bool skips_first = starts && piece.lanes.is_root();
+  const auto earlier = detail::predecessors(warp_tile.lanes, keys, warp_tile.where, before);
+  const bool skips_first = starts && warp_tile.lanes.is_root();
   unsigned changes = 0;
   COHORT_UNROLL
   for (unsigned k = 0; k < N; ++k) {
-    if (piece.where.holds(k) && (k > 0 || !skips_first) && !goes_on(earlier[k], keys[k])) changes |= 1U << k;
+    if (warp_tile.where.holds(k) && (k > 0 || !skips_first) && !goes_on(earlier[k], keys[k])) changes |= 1U << k;
   }
   return changes;
 }
 
-// Finds where runs of keys start in a piece of a range. The range's first position is such a head.
+// Finds where runs of keys start in a warp tile of a range. The range's first position is such a head.
 template <class Iterator, class Test>
 struct head_finder {
   using key = iterated_t<Iterator>;
@@ -134,27 +134,27 @@ struct head_finder {
   Iterator first;
   Test goes_on;
 
-  template <unsigned N, class Piece>
-  COHORT_DEVICE loaded<N> fetch(const Piece& piece) const {
-    return {detail::read_items<N>(detail::advanced(first, piece.begin), piece.where),
-            piece.begin > 0 ? detail::read_element(first, piece.begin - 1) : detail::blank<key>()};
+  template <unsigned N, class WarpTile>
+  COHORT_DEVICE loaded<N> fetch(const WarpTile& warp_tile) const {
+    return {detail::read_items<N>(detail::advanced(first, warp_tile.begin), warp_tile.where),
+            warp_tile.begin > 0 ? detail::read_element(first, warp_tile.begin - 1) : detail::blank<key>()};
   }
 
-  template <unsigned N, class Piece>
-  COHORT_DEVICE unsigned heads_in(const Piece& piece, const loaded<N>& found) const {
-    return detail::key_changes(piece, found.keys, found.before, piece.begin == 0, goes_on) |
-           (piece.begin == 0 && piece.lanes.is_root() ? 1 : 0);
+  template <unsigned N, class WarpTile>
+  COHORT_DEVICE unsigned heads_in(const WarpTile& warp_tile, const loaded<N>& found) const {
+    return detail::key_changes(warp_tile, found.keys, found.before, warp_tile.begin == 0, goes_on) |
+           (warp_tile.begin == 0 && warp_tile.lanes.is_root() ? 1 : 0);
   }
 };
 
-// Where a scan starts again inside a piece, as a bit for each of a thread's items, and whether it does right after.
+// Where a scan starts again inside a warp tile, as a bit for each of a thread's items, and whether it does right after.
 struct restarts {
   unsigned heads;
-  bool ends_piece;
+  bool ends_warp_tile;
 };
 
-// Finds them from flags or keys in the order of the scan. A piece reads none of an earlier piece's, which may have been
-// overwritten with results, so it is the earlier piece that tells whether a segment ends between the two.
+// Finds them from flags or keys in the order of the scan. A warp tile reads none of an earlier warp tile's, which may
+// have been overwritten with results, so it is the earlier warp tile that tells whether a segment ends between the two.
 template <marked_by How, direction Order, class Iterator, class Test>
 struct restart_finder {
   using mark = iterated_t<Iterator>;
@@ -169,30 +169,30 @@ struct restart_finder {
   uint64_t count;
   Test goes_on;
 
-  template <unsigned N, class Piece>
-  COHORT_DEVICE loaded<N> fetch(const Piece& piece) const {
-    const uint64_t next = min_of(piece.begin + piece.where.count, count - 1);
-    return {detail::read_items<N>(detail::advanced(first, piece.begin), piece.where),
+  template <unsigned N, class WarpTile>
+  COHORT_DEVICE loaded<N> fetch(const WarpTile& warp_tile) const {
+    const uint64_t next = min_of(warp_tile.begin + warp_tile.where.count, count - 1);
+    return {detail::read_items<N>(detail::advanced(first, warp_tile.begin), warp_tile.where),
             How == marked_by::keys ? detail::read_element(first, next) : detail::blank<mark>()};
   }
 
-  template <unsigned N, class Piece>
-  COHORT_DEVICE restarts find(const Piece& piece, const loaded<N>& found) const {
+  template <unsigned N, class WarpTile>
+  COHORT_DEVICE restarts find(const WarpTile& warp_tile, const loaded<N>& found) const {
     if constexpr (How == marked_by::keys) {
-      const mark last = detail::item_of_piece(piece, found.marks, piece.where.count - 1);
-      return {detail::key_changes(piece, found.marks, found.marks[0], true, goes_on),
-              piece.begin + piece.where.count < count && !goes_on(last, found.after)};
+      const mark last = detail::item_of_warp_tile(warp_tile, found.marks, warp_tile.where.count - 1);
+      return {detail::key_changes(warp_tile, found.marks, found.marks[0], true, goes_on),
+              warp_tile.begin + warp_tile.where.count < count && !goes_on(last, found.after)};
     } else {
       auto flags =
-          detail::generate<N>([&](unsigned k) { return piece.where.holds(k) && detail::is_set(found.marks[k]); });
+          detail::generate<N>([&](unsigned k) { return warp_tile.where.holds(k) && detail::is_set(found.marks[k]); });
       restarts result{0, false};
       if constexpr (Order == direction::backward) {
         // Going backward, a flag is the last of its segment.
-        result.ends_piece = detail::item_of_piece(piece, flags, piece.where.count - 1);
-        flags = detail::predecessors(piece.lanes, flags, piece.where, false);
+        result.ends_warp_tile = detail::item_of_warp_tile(warp_tile, flags, warp_tile.where.count - 1);
+        flags = detail::predecessors(warp_tile.lanes, flags, warp_tile.where, false);
       }
       COHORT_UNROLL
-      for (unsigned k = 0; k < N; ++k) result.heads |= flags[k] && piece.where.holds(k) ? 1U << k : 0;
+      for (unsigned k = 0; k < N; ++k) result.heads |= flags[k] && warp_tile.where.holds(k) ? 1U << k : 0;
       return result;
     }
   }

@@ -3,7 +3,7 @@
 // number for any d, so each warp can start on its own part of the results.
 #pragma once
 
-#include <cohort/transport/pieces.cuh>
+#include <cohort/transport/warp_tiles.cuh>
 #include <cohort/vote/any.cuh>
 
 namespace cohort::detail {
@@ -42,7 +42,7 @@ COHORT_DEVICE cuda::std::array<Index, N> search_path(const Lanes& lanes, cuda::s
 
 // Where the equal share of this thread's lanes starts and ends, on a path of `length` steps.
 template <class Team>
-COHORT_DEVICE cuda::std::array<uint64_t, 2> share_of_path(const Team& team, uint64_t length, unsigned step = 1) {
+COHORT_DEVICE cuda::std::array<uint64_t, 2> interval_of_path(const Team& team, uint64_t length, unsigned step = 1) {
   const auto lanes = detail::lanes_of(team);
   const uint64_t each = round_up(ceil_div(length, team.size()), step);
   const uint64_t first_rank = team.thread_rank() - lanes.thread_rank();

@@ -75,7 +75,7 @@ struct run_reducer {
 
   struct digested {
     typename Finder::template loaded<items> found;
-    cuda::std::array<T, items> scanned;  // within the piece
+    cuda::std::array<T, items> scanned;  // within the warp tile
     unsigned heads;
     value total;
   };
@@ -88,12 +88,12 @@ struct run_reducer {
   partial<T> carry{detail::blank<T>(), false};  // the fold of the last run so far
   uint64_t runs = 0;
 
-  template <class Piece>
-  COHORT_DEVICE digested fetch(const Piece& piece) const {
+  template <class WarpTile>
+  COHORT_DEVICE digested fetch(const WarpTile& warp_tile) const {
     auto started = detail::blank<digested>();
-    detail::overwrite(started.found, finder.template fetch<items>(piece));
-    const auto elements = detail::read_items<items>(detail::advanced(in, piece.begin), piece.where);
-    detail::overwrite(started.scanned, detail::lift_items<T>(elements, piece.where, 0, lift_element<Traits>{}));
+    detail::overwrite(started.found, finder.template fetch<items>(warp_tile));
+    const auto elements = detail::read_items<items>(detail::advanced(in, warp_tile.begin), warp_tile.where);
+    detail::overwrite(started.scanned, detail::lift_items<T>(elements, warp_tile.where, 0, lift_element<Traits>{}));
     return started;
   }
 
@@ -103,20 +103,20 @@ struct run_reducer {
     begin(in);
   }
 
-  template <class Piece>
-  COHORT_DEVICE digested digest(const Piece& piece, digested kept) const {
-    kept.heads = finder.template heads_in<items>(piece, kept.found);
-    kept.total.runs = detail::reduce_lanes(piece.lanes, arch::popcount(kept.heads), plus_op{}, everyone{});
-    detail::overwrite(kept.total.value, detail::scan_runs(piece, kept.scanned, kept.heads, op.op));
+  template <class WarpTile>
+  COHORT_DEVICE digested digest(const WarpTile& warp_tile, digested kept) const {
+    kept.heads = finder.template heads_in<items>(warp_tile, kept.found);
+    kept.total.runs = detail::reduce_lanes(warp_tile.lanes, arch::popcount(kept.heads), plus_op{}, everyone{});
+    detail::overwrite(kept.total.value, detail::scan_runs(warp_tile, kept.scanned, kept.heads, op.op));
     return kept;
   }
 
-  template <class Piece>
-  COHORT_DEVICE void deliver(const Piece& piece, const digested& kept, const partial<value>& in_tile) const {
-    const auto to = out.from(piece, runs + (in_tile.any ? in_tile.value.runs : 0), kept.total.runs);
-    if (detail::lanes_agree(piece.lanes, kept.total.runs == 0)) return;
+  template <class WarpTile>
+  COHORT_DEVICE void deliver(const WarpTile& warp_tile, const digested& kept, const partial<value>& in_tile) const {
+    const auto to = out.from(warp_tile, runs + (in_tile.any ? in_tile.value.runs : 0), kept.total.runs);
+    if (detail::lanes_agree(warp_tile.lanes, kept.total.runs == 0)) return;
     const partial<T> open = in_tile.any ? continued(in_tile.value) : carry;
-    const auto ended = detail::predecessors(piece.lanes, kept.scanned, piece.where, open.value);
+    const auto ended = detail::predecessors(warp_tile.lanes, kept.scanned, warp_tile.where, open.value);
 
     // One scan counts the heads of all the rows, in a byte each.
     constexpr unsigned rows = items / run;
@@ -125,7 +125,7 @@ struct run_reducer {
     COHORT_UNROLL
     for (unsigned row = rows; row > 0; --row) own = own << 8 | arch::popcount(heads_in(row - 1));
     const auto counts =
-        detail::scan_values<scan_mode{.total = true}>(piece.lanes, own, plus_op{}, everyone{}, absent{});
+        detail::scan_values<scan_mode{.total = true}>(warp_tile.lanes, own, plus_op{}, everyone{}, absent{});
     const auto in_lower_lanes = counts.prefix.any ? counts.prefix.value : 0;
 
     unsigned in_rows = 0;
@@ -134,16 +134,16 @@ struct run_reducer {
       const unsigned first = in_rows;
       const unsigned count = static_cast<uint8_t>(counts.total >> 8 * row);
       in_rows += count;
-      if (detail::lanes_agree(piece.lanes, count == 0)) continue;
+      if (detail::lanes_agree(warp_tile.lanes, count == 0)) continue;
       const packed_row place{heads_in(row), static_cast<uint8_t>(in_lower_lanes >> 8 * row), count};
 
-      // The piece's first head ends a run that began before it.
+      // The warp tile's first head ends a run that began before it.
       auto folds = detail::copy_items<run>(ended, row * run);
-      if (detail::lanes_agree(piece.lanes, first == 0)) {
+      if (detail::lanes_agree(warp_tile.lanes, first == 0)) {
         COHORT_UNROLL
         for (unsigned k = 0; k < run; ++k) {
           const bool is_first = place.before == 0 && (place.flags & low_bits(k + 1)) == 1U << k;
-          detail::fold_if(is_first && open.any && (row + k > 0 || !piece.lanes.is_root()), folds[k], open.value,
+          detail::fold_if(is_first && open.any && (row + k > 0 || !warp_tile.lanes.is_root()), folds[k], open.value,
                           folds[k], op.op);
         }
       }
@@ -154,13 +154,13 @@ struct run_reducer {
       };
       if constexpr (fits_in<entry, SlotBytes>) {
         const auto entries = detail::generate<run>([&](unsigned k) { return entry{keys[k], folds[k]}; });
-        detail::write_packed<SlotBytes>(piece.lanes, place, entries, [&](unsigned i, const entry& both) {
+        detail::write_packed<SlotBytes>(warp_tile.lanes, place, entries, [&](unsigned i, const entry& both) {
           write_key(i, both.first_key);
           write_fold(i, both.last_fold);
         });
       } else {
-        detail::write_packed<SlotBytes>(piece.lanes, place, keys, write_key);
-        detail::write_packed<SlotBytes>(piece.lanes, place, folds, write_fold);
+        detail::write_packed<SlotBytes>(warp_tile.lanes, place, keys, write_key);
+        detail::write_packed<SlotBytes>(warp_tile.lanes, place, folds, write_fold);
       }
     }
   }
@@ -193,7 +193,7 @@ struct reduce_by_key_verb : counting_verb {
   using grid_value = run_summary<widest_written_t<values_range<Values>, Extra...>>;
 
   template <class Group, class Keys, class Values, class... Extra>
-  using scratch_layout = relay_layout<team_t<Group>, grid_value<Keys, Values, Extra...>>;
+  using scratch_layout = tile_prefix_layout<team_t<Group>, grid_value<Keys, Values, Extra...>>;
 
   template <group Group, class Iterator, any_data Values, any_data Keys, any_data Folds, class... Args>
   COHORT_NODISCARD COHORT_DEVICE uint64_t operator()(const Group& g, const range<Iterator>& keys, const Values& values,

@@ -1,8 +1,8 @@
 // Reading a warp's share of ragged data, a row of N elements a lane at a time.
 #pragma once
 
+#include <cohort/ragged/load_balance.cuh>
 #include <cohort/ragged/row_scan.cuh>
-#include <cohort/ragged/share.cuh>
 
 namespace cohort::detail {
 
@@ -35,8 +35,8 @@ COHORT_DEVICE void for_each_row(const Lanes& lanes, const Input& in, Position be
   unsigned most = width - static_cast<unsigned>((begin % width + width - skew) % width);
   COHORT_NO_UNROLL
   while (true) {
-    const ragged_row<Position> row{begin, static_cast<unsigned>(min_of<Position>(end - begin, most)),
-                                   end - begin <= most};
+    const ragged_tile<Position> row{begin, static_cast<unsigned>(min_of<Position>(end - begin, most)),
+                                    end - begin <= most};
     const arrangement<unsigned, N, N, !full> some{rank, lanes.size(), row.count};
     visit(row, some, detail::read_items<N>(detail::advanced(in, begin), some));
     if (detail::lanes_agree(lanes, row.is_last)) return;
@@ -53,7 +53,7 @@ COHORT_DEVICE void for_each_row(const Lanes& lanes, const Input& in, Position be
       detail::prefetch_elements(0, own, prefetched * width, end - begin > (prefetched + 1) * width ? 1 : 0);
       detail::overwrite(own, detail::advanced(own, width));
       if (more) detail::overwrite(loaded, detail::read_aligned<N>(own));
-      visit(ragged_row<Position>{begin, width, false}, arrangement<unsigned, N, N, full>{rank, lanes.size(), width},
+      visit(ragged_tile<Position>{begin, width, false}, arrangement<unsigned, N, N, full>{rank, lanes.size(), width},
             detail::seen_through(in, elements, uint64_t{begin} + rank * N));
     }
   }
@@ -62,7 +62,7 @@ COHORT_DEVICE void for_each_row(const Lanes& lanes, const Input& in, Position be
 // The same for all the rows of a share. Gaps are never read, and one that fills whole rows is skipped.
 template <unsigned N, class Lanes, class Input, class Offsets, class Visit>
 COHORT_DEVICE void for_each_row(const Lanes& lanes, const Input& in, const Offsets& offsets,
-                                const ragged_share<typename Offsets::position>& share, Visit& visit) {
+                                const path_interval<typename Offsets::position>& share, Visit& visit) {
   using position = typename Offsets::position;
   position begin = share.begin.position;
   const position end = share.end.position;
@@ -78,8 +78,8 @@ COHORT_DEVICE void for_each_row(const Lanes& lanes, const Input& in, const Offse
       if (starts_in_gap)
         begin = ahead.next() < share.end.segment ? min_of(max_of(offsets[ahead.next() + 1], begin), end) : end;
       const unsigned most = lanes.size() * N - static_cast<unsigned>((begin % N + N - skew) % N);
-      const ragged_row<position> row{begin, static_cast<unsigned>(min_of<position>(end - begin, most)),
-                                     end - begin <= most};
+      const ragged_tile<position> row{begin, static_cast<unsigned>(min_of<position>(end - begin, most)),
+                                      end - begin <= most};
 
       // An item lies in a gap if an odd number of ends come before it.
       unsigned odd = 0;

@@ -6,7 +6,7 @@
 
 namespace cohort::detail {
 
-// What a stretch of positions hands on: the fold since its last head, if it has any value there, and whether it has a
+// What an interval of positions hands on: the fold since its last head, if it has any value there, and whether it has a
 // head.
 template <class T>
 struct open_fold {

@@ -1,4 +1,4 @@
-// What the sweeps over runs share. Each piece learns the fold of the run that it continues, and for a reduction how
+// What the sweeps over runs share. Each warp tile learns the fold of the run that it continues, and for a reduction how
 // many runs came before it. A sweep shares out elements, so the runs' lengths do not matter.
 #pragma once
 
@@ -8,7 +8,7 @@
 
 namespace cohort::detail {
 
-// Of a piece or a tile, which has data.
+// Of a warp tile or a tile, which has data.
 template <class T>
 struct run_summary {
   T value;  // the fold since the last head
@@ -38,24 +38,24 @@ struct runs_shape {
       Sweep::budget.to_select, max_of(sizeof(Mark), sizeof(unsigned)) + max_of(sizeof(T), sizeof(unsigned)), 4);
 };
 
-// Scans a piece in place, starting again at each of its `heads`, and returns the result at its last position.
-template <class Piece, class T, size_t N, class Op>
-COHORT_DEVICE T scan_runs(const Piece& piece, cuda::std::array<T, N>& values, unsigned heads, const Op& op) {
-  constexpr unsigned run = decltype(piece.where)::run;
-  const unsigned width = piece.where.size * run;
+// Scans a warp tile in place, starting again at each of its `heads`, and returns the result at its last position.
+template <class WarpTile, class T, size_t N, class Op>
+COHORT_DEVICE T scan_runs(const WarpTile& warp_tile, cuda::std::array<T, N>& values, unsigned heads, const Op& op) {
+  constexpr unsigned run = decltype(warp_tile.where)::run;
+  const unsigned width = warp_tile.where.size * run;
   T last = detail::blank<T>();
   COHORT_UNROLL
   for (unsigned first = 0; first < N; first += run) {
-    const unsigned in_row = (heads >> first & low_bits(run)) | detail::empty_items<run>(piece.where, first);
+    const unsigned in_row = (heads >> first & low_bits(run)) | detail::empty_items<run>(warp_tile.where, first);
     const auto row =
-        detail::scan_row(piece.lanes, detail::copy_items<run>(values, first), in_row, {last, first > 0}, op);
+        detail::scan_row(warp_tile.lanes, detail::copy_items<run>(values, first), in_row, {last, first > 0}, op);
     COHORT_UNROLL
     for (unsigned k = 0; k < run; ++k) detail::overwrite(values[first + k], row[k]);
-    if constexpr (decltype(piece.where)::full) {
-      detail::overwrite(last, detail::read_lane(piece.lanes, row[run - 1], piece.where.size - 1));
+    if constexpr (decltype(warp_tile.where)::full) {
+      detail::overwrite(last, detail::read_lane(warp_tile.lanes, row[run - 1], warp_tile.where.size - 1));
     } else {
-      const unsigned held = detail::active_within(piece.where.count, first / run * width, width);
-      const T found = detail::value_at(piece.lanes, row, max_of(held, 1) - 1);
+      const unsigned held = detail::active_within(warp_tile.where.count, first / run * width, width);
+      const T found = detail::value_at(warp_tile.lanes, row, max_of(held, 1) - 1);
       if (held > 0) detail::overwrite(last, found);
     }
   }
@@ -90,20 +90,21 @@ class run_outputs {
 
   COHORT_DEVICE writes landing() const { return keys_land_ || results_land_ ? writes::over_reads : writes::apart; }
 
-  // For a piece that starts `runs` runs after `before` others. Its `write(i, key)` is for the i-th of them, and
+  // For a warp tile that starts `runs` runs after `before` others. Its `write(i, key)` is for the i-th of them, and
   // `write_last(i, result)` for the run before that.
   //
-  // While every key is a run of its own, a piece's last key goes to its own position, where the next piece may be about
-  // to read it. So the next piece writes it.
-  template <class Piece>
-  COHORT_DEVICE auto from(const Piece& piece, uint64_t before, unsigned runs) const {
-    COHORT_REQUIRE_IN(piece.lanes, detail::can_take(keys_, before + runs) && detail::can_take(results_, before + runs),
+  // While every key is a run of its own, a warp tile's last key goes to its own position, where the next warp tile may
+  // be about to read it. So the next warp tile writes it.
+  template <class WarpTile>
+  COHORT_DEVICE auto from(const WarpTile& warp_tile, uint64_t before, unsigned runs) const {
+    COHORT_REQUIRE_IN(warp_tile.lanes,
+                      detail::can_take(keys_, before + runs) && detail::can_take(results_, before + runs),
                       COHORT_RUNS_ROOM_RULE);
     unsigned written_keys = runs;
-    if (keys_land_ && before == piece.begin) [[unlikely]] {
-      if (before > 0 && piece.lanes.is_root())
+    if (keys_land_ && before == warp_tile.begin) [[unlikely]] {
+      if (before > 0 && warp_tile.lanes.is_root())
         detail::write_element(detail::start_of(keys_), before - 1, detail::read_element(in_.first, before - 1));
-      if (runs == piece.where.count && before + runs < in_.count) --written_keys;
+      if (runs == warp_tile.where.count && before + runs < in_.count) --written_keys;
     }
     return writer<decltype(detail::write_position(keys_, 0)), decltype(detail::write_position(results_, 0))>{
         detail::write_position(keys_, before), detail::write_position(results_, max_of(before, 1) - 1),

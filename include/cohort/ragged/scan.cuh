@@ -22,7 +22,7 @@ struct run_scanner {
   };
 
   struct digested {
-    cuda::std::array<T, items> scanned;  // within the piece
+    cuda::std::array<T, items> scanned;  // within the warp tile
     unsigned heads;
     unsigned first_head;  // its position, or all ones
     value total;
@@ -35,11 +35,11 @@ struct run_scanner {
   partial<T> start;
   value carry{detail::blank<T>(), false, false};
 
-  template <class Piece>
-  COHORT_DEVICE fetched fetch(const Piece& piece) const {
-    const auto marks = finder.template fetch<items>(piece);
-    const auto elements = detail::read_items<items>(detail::advanced(in, piece.begin), piece.where);
-    return {marks, detail::lift_items<T>(elements, piece.where, 0, lift_element<Traits>{})};
+  template <class WarpTile>
+  COHORT_DEVICE fetched fetch(const WarpTile& warp_tile) const {
+    const auto marks = finder.template fetch<items>(warp_tile);
+    const auto elements = detail::read_items<items>(detail::advanced(in, warp_tile.begin), warp_tile.where);
+    return {marks, detail::lift_items<T>(elements, warp_tile.where, 0, lift_element<Traits>{})};
   }
 
   template <class Start>
@@ -48,28 +48,31 @@ struct run_scanner {
     begin(in);
   }
 
-  template <class Piece>
-  COHORT_DEVICE digested digest(const Piece& piece, fetched loaded) const {
-    const restarts found = finder.template find<items>(piece, loaded.marks);
-    const unsigned own_first = found.heads == 0 ? ~0U : piece.where.position(arch::lowest_bit(found.heads));
-    const unsigned first_head = detail::reduce_lanes(piece.lanes, own_first, minimum_op{}, everyone{});
-    const T last = detail::scan_runs(piece, loaded.values, found.heads, op.op);
-    return {loaded.values, found.heads, first_head, {last, !found.ends_piece, found.ends_piece || first_head != ~0U}};
+  template <class WarpTile>
+  COHORT_DEVICE digested digest(const WarpTile& warp_tile, fetched loaded) const {
+    const restarts found = finder.template find<items>(warp_tile, loaded.marks);
+    const unsigned own_first = found.heads == 0 ? ~0U : warp_tile.where.position(arch::lowest_bit(found.heads));
+    const unsigned first_head = detail::reduce_lanes(warp_tile.lanes, own_first, minimum_op{}, everyone{});
+    const T last = detail::scan_runs(warp_tile, loaded.values, found.heads, op.op);
+    return {loaded.values,
+            found.heads,
+            first_head,
+            {last, !found.ends_warp_tile, found.ends_warp_tile || first_head != ~0U}};
   }
 
-  template <class Piece>
-  COHORT_DEVICE void deliver(const Piece& piece, const digested& kept, const partial<value>& in_tile) const {
+  template <class WarpTile>
+  COHORT_DEVICE void deliver(const WarpTile& warp_tile, const digested& kept, const partial<value>& in_tile) const {
     const partial<T> open = detail::join({carry, true}, in_tile, op).value.fold();
     const unsigned continued = open.any ? kept.first_head : 0;
     const auto scanned = detail::generate<items>([&](unsigned k) {
-      const bool continues = piece.where.holds(k) && piece.where.position(k) < continued;
+      const bool continues = warp_tile.where.holds(k) && warp_tile.where.position(k) < continued;
       return detail::join(partial<T>{open.value, continues}, {kept.scanned[k], true}, op.op).value;
     });
-    const unsigned heads = kept.heads | (!open.any && piece.lanes.is_root() ? 1 : 0);
-    detail::write_held_items(detail::advanced(out, piece.begin),
+    const unsigned heads = kept.heads | (!open.any && warp_tile.lanes.is_root() ? 1 : 0);
+    detail::write_held_items(detail::advanced(out, warp_tile.begin),
                              detail::scan_results<Traits, Kind == scan_kind::inclusive>(
-                                 piece.lanes, scanned, piece.where, heads, open.value, start, op.op),
-                             piece.where);
+                                 warp_tile.lanes, scanned, warp_tile.where, heads, open.value, start, op.op),
+                             warp_tile.where);
   }
 
   COHORT_DEVICE void advance(const value& total) { detail::overwrite(carry, op(carry, total)); }
@@ -93,7 +96,7 @@ struct in_segments<scan_verb<Kind>> : verb_base {
 
   template <class Group, class Data, class... Extra>
   using scratch_layout = conditional_t<
-      memory_range<Data>, relay_layout<team_t<Group>, grid_value<Data, Extra...>>,
+      memory_range<Data>, tile_prefix_layout<team_t<Group>, grid_value<Data, Extra...>>,
       either<fold_layout<team_t<Group>, grid_value<Data, Extra...>>, fold_layout<team_t<Group>, unsigned>>>;
 
   template <class Data, class Output, class... Args>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/fold/fold.cuh>
-#include <cohort/ragged/share.cuh>
+#include <cohort/ragged/load_balance.cuh>
 
 namespace cohort::detail {
 
@@ -10,7 +10,7 @@ namespace cohort::detail {
 // moves the share's start past them. The first lane gets the fold of the first, and the others are reported.
 template <class T, class Lanes, class Input, class Offsets, class Lift, class Op, class Report>
 COHORT_DEVICE partial<T> reduce_short_segments(const Lanes& lanes, const Input& in, const Offsets& offsets,
-                                               ragged_share<typename Offsets::position>& share, const Lift& lift,
+                                               path_interval<typename Offsets::position>& share, const Lift& lift,
                                                const Op& op, Report& report) {
   using position = typename Offsets::position;
   // Beyond these, as measured on an H200, the lanes' loads touch too many cache lines.

@@ -46,9 +46,9 @@ struct run_encoder {
   uint64_t open = 0;  // the length of the last run so far
   uint64_t runs = 0;
 
-  template <class Piece>
-  COHORT_DEVICE marks fetch(const Piece& piece) const {
-    return keys.template fetch<items>(piece);
+  template <class WarpTile>
+  COHORT_DEVICE marks fetch(const WarpTile& warp_tile) const {
+    return keys.template fetch<items>(warp_tile);
   }
 
   template <class Start>
@@ -56,39 +56,39 @@ struct run_encoder {
     start(keys.first);
   }
 
-  template <class Piece>
-  COHORT_DEVICE digested digest(const Piece& piece, const marks& found) const {
-    const unsigned heads = keys.template heads_in<items>(piece, found);
-    const unsigned own_last = heads == 0 ? 0 : piece.where.position(arch::highest_bit(heads));
+  template <class WarpTile>
+  COHORT_DEVICE digested digest(const WarpTile& warp_tile, const marks& found) const {
+    const unsigned heads = keys.template heads_in<items>(warp_tile, found);
+    const unsigned own_last = heads == 0 ? 0 : warp_tile.where.position(arch::highest_bit(heads));
     return {found.keys,
             heads,
-            {piece.where.count - detail::reduce_lanes(piece.lanes, own_last, maximum_op{}, everyone{}),
-             detail::reduce_lanes(piece.lanes, arch::popcount(heads), plus_op{}, everyone{})}};
+            {warp_tile.where.count - detail::reduce_lanes(warp_tile.lanes, own_last, maximum_op{}, everyone{}),
+             detail::reduce_lanes(warp_tile.lanes, arch::popcount(heads), plus_op{}, everyone{})}};
   }
 
-  template <class Piece>
-  COHORT_DEVICE void deliver(const Piece& piece, const digested& kept, const partial<value>& in_tile) const {
+  template <class WarpTile>
+  COHORT_DEVICE void deliver(const WarpTile& warp_tile, const digested& kept, const partial<value>& in_tile) const {
     const value earlier = in_tile.any ? in_tile.value : value{};
-    const auto to = out.from(piece, runs + earlier.runs, kept.total.runs);
-    if (detail::lanes_agree(piece.lanes, kept.total.runs == 0)) return;
-    const unsigned lower_lanes = low_bits(piece.lanes.lane());
+    const auto to = out.from(warp_tile, runs + earlier.runs, kept.total.runs);
+    if (detail::lanes_agree(warp_tile.lanes, kept.total.runs == 0)) return;
+    const unsigned lower_lanes = low_bits(warp_tile.lanes.lane());
     [[maybe_unused]] const auto position_of = [&](unsigned k, unsigned lanes) {
-      return k * piece.where.size + detail::rank_of_lane(piece.lanes, arch::highest_bit(lanes));
+      return k * warp_tile.where.size + detail::rank_of_lane(warp_tile.lanes, arch::highest_bit(lanes));
     };
 
-    // Positions count from the piece's start, and wrap.
+    // Positions count from the warp tile's start, and wrap.
     using position = conditional_t<sizeof(Length) <= sizeof(unsigned), unsigned, uint64_t>;
     [[maybe_unused]] auto last_head = static_cast<position>(0 - open_after(earlier));
     unsigned in_rows = 0;
     COHORT_UNROLL
     for (unsigned k = 0; k < items; ++k) {
       const bool is_head = (kept.heads & 1U << k) != 0;
-      const unsigned flagged = detail::flagged_lanes(piece.lanes, is_head);
+      const unsigned flagged = detail::flagged_lanes(warp_tile.lanes, is_head);
       const unsigned lower = flagged & lower_lanes;
       const unsigned at = arch::opaque(in_rows + arch::popcount(lower));
       if (is_head) to.write(at, kept.keys[k]);
       if constexpr (!is_same_v<Length, absent>) {
-        const position length = piece.where.position(k) - (lower != 0 ? position_of(k, lower) : last_head);
+        const position length = warp_tile.where.position(k) - (lower != 0 ? position_of(k, lower) : last_head);
         if (is_head && (k > 0 || to.has_last(at))) to.write_last(at, static_cast<Length>(length));
         if (flagged != 0) last_head = position_of(k, flagged);
       }
@@ -123,7 +123,7 @@ struct unique_verb : counting_verb {
   using grid_value = run_summary<unsigned>;
 
   template <class Group, class... Data>
-  using scratch_layout = relay_layout<team_t<Group>, run_summary<unsigned>>;
+  using scratch_layout = tile_prefix_layout<team_t<Group>, run_summary<unsigned>>;
 
   template <group Group, class Iterator, any_data Output, class... Options>
   COHORT_NODISCARD COHORT_DEVICE uint64_t operator()(const Group& g, const range<Iterator>& data, Output&& output,

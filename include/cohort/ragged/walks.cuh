@@ -104,7 +104,7 @@ template <class T, class Team, class Input, class Offsets, class Lift, class Op,
 COHORT_DEVICE void reduce_segments(const Team& team, const Input& in, const Offsets& offsets, const Lift& lift,
                                    const Op& op, Report report, const Memory& memory) {
   const auto lanes = detail::lanes_of(team);
-  auto share = detail::share_of(team, offsets);
+  auto share = detail::own_interval(team, offsets);
   const uint64_t first_segment = share.begin.segment;
   partial<T> first{detail::blank<T>(), false};
   if constexpr (fills_gpu<Team> && !has_gaps<Offsets>)
@@ -162,7 +162,7 @@ COHORT_DEVICE void scan_segments(const Team& team, const Input& in, const Offset
   using T = typename Traits::value;
   constexpr unsigned n = items_in_rows<Input, T>;
   const auto lanes = detail::lanes_of(team);
-  const auto share = detail::share_of(team, offsets);
+  const auto share = detail::own_interval(team, offsets);
   const bool ends_some = share.begin.segment < share.end.segment;
   row_folder<T, lanes_t<Team>, lift_element<Traits>, typename Traits::op> tail{lanes, {}, op};
   if constexpr (!Team::within_warp) {

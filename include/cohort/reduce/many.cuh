@@ -34,7 +34,7 @@ COHORT_DEVICE void fold_by_halving(unsigned mask, unsigned lane, const cuda::std
 
 // Calls `deliver(k, results[k])` once for each k, spread over the members.
 template <class Team, class T, size_t N, class Deliver>
-COHORT_DEVICE void deal_results(const Team& team, const cuda::std::array<T, N>& results, const Deliver& deliver) {
+COHORT_DEVICE void distribute_results(const Team& team, const cuda::std::array<T, N>& results, const Deliver& deliver) {
   COHORT_UNROLL
   for (unsigned k = 0; k < N; ++k) {
     if (team.thread_rank() == (k < team.size() ? k : 0)) deliver(k, results[k]);
@@ -63,7 +63,7 @@ COHORT_DEVICE void scatter_lanes(const Team& team, cuda::std::array<T, N> own, c
       for (unsigned next = 1; next < N; ++next) own[next - 1] = own[next];
     }
   } else {
-    detail::deal_results(team, detail::reduce_lanes(team, own, elementwise<Op>{op}, active), deliver);
+    detail::distribute_results(team, detail::reduce_lanes(team, own, elementwise<Op>{op}, active), deliver);
   }
 }
 
@@ -138,7 +138,7 @@ COHORT_DEVICE void scatter_many(const Team& team, const cuda::std::array<T, N>& 
     detail::scatter_warps(team, own, op, active, detail::many_folds_layout<Team, T, N>::in(team, memory), deliver);
     team.sync_aligned();
   } else {
-    detail::deal_results(team, detail::reduce_many(team, own, op, active, memory), deliver);
+    detail::distribute_results(team, detail::reduce_many(team, own, op, active, memory), deliver);
   }
 }
 

@@ -73,30 +73,31 @@ struct differences {
   }
 };
 
-// The total of a piece is its last element.
+// The total of a warp tile is its last element.
 template <class Differences, class Sweep, class Input, class Output>
 struct difference_job : mapping_job<Sweep, Input, Output, iterated_t<Input>, latest, Differences::order> {
   using T = iterated_t<Input>;
   static constexpr unsigned n = difference_job::items;
 
-  struct held_piece {
+  struct held_warp_tile {
     cuda::std::array<T, n> elements;
     T total;
   };
 
   Differences differ;
 
-  template <class Piece>
-  COHORT_DEVICE static held_piece digest(const Piece& piece, const cuda::std::array<T, n>& loaded) {
-    const unsigned last = Differences::order == direction::forward ? piece.where.count - 1 : 0;
-    return {loaded, detail::item_of_piece(piece, loaded, last)};
+  template <class WarpTile>
+  COHORT_DEVICE static held_warp_tile digest(const WarpTile& warp_tile, const cuda::std::array<T, n>& loaded) {
+    const unsigned last = Differences::order == direction::forward ? warp_tile.where.count - 1 : 0;
+    return {loaded, detail::item_of_warp_tile(warp_tile, loaded, last)};
   }
 
-  template <class Piece>
-  COHORT_DEVICE void deliver(const Piece& piece, const held_piece& kept, const partial<T>& in_tile) const {
+  template <class WarpTile>
+  COHORT_DEVICE void deliver(const WarpTile& warp_tile, const held_warp_tile& kept, const partial<T>& in_tile) const {
     const partial<T> before = detail::join(this->carry, in_tile, latest{});
-    detail::write_held_items(detail::advanced(this->out, piece.begin),
-                             differ.of(piece.lanes, kept.elements, piece.where, before, absent{}), piece.where);
+    detail::write_held_items(detail::advanced(this->out, warp_tile.begin),
+                             differ.of(warp_tile.lanes, kept.elements, warp_tile.where, before, absent{}),
+                             warp_tile.where);
   }
 };
 
@@ -107,8 +108,9 @@ struct adjacent_difference_verb : verb_base {
   using grid_value = element_t<seen_t<Data, Extra...>>;
 
   template <class Group, class Data, class... Extra>
-  using scratch_layout = conditional_t<memory_range<Data>, relay_layout<team_t<Group>, grid_value<Data, Extra...>>,
-                                       fold_layout<team_t<Group>, grid_value<Data, Extra...>>>;
+  using scratch_layout =
+      conditional_t<memory_range<Data>, tile_prefix_layout<team_t<Group>, grid_value<Data, Extra...>>,
+                    fold_layout<team_t<Group>, grid_value<Data, Extra...>>>;
 
   template <class Data, class Output, class... Args>
   using shape = mapping_shape<start_t<seen_t<Data, Args...>>, start_t<Output>, grid_value<Data, Args...>>;

@@ -1,4 +1,4 @@
-// Scanning a range: each piece is scanned on its own, and a round later joined to what came before it.
+// Scanning a range: each warp tile is scanned on its own, and a round later joined to what came before it.
 #pragma once
 
 #include <cohort/scan/items.cuh>
@@ -11,32 +11,35 @@ struct scan_job : mapping_job<Sweep, Input, Output, typename Traits::value, type
   using T = typename Traits::value;
   static constexpr unsigned n = scan_job::items;
 
-  struct scanned_piece {
+  struct scanned_warp_tile {
     cuda::std::array<T, n> prefixes;
     T total;
   };
 
-  template <class Piece>
-  COHORT_DEVICE scanned_piece digest(const Piece& piece, const cuda::std::array<iterated_t<Input>, n>& loaded) const {
+  template <class WarpTile>
+  COHORT_DEVICE scanned_warp_tile digest(const WarpTile& warp_tile,
+                                         const cuda::std::array<iterated_t<Input>, n>& loaded) const {
     auto prefixes = detail::generate<n>([&](unsigned k) {
-      return piece.where.holds(k) ? Traits::lift(detail::convert<typename Traits::element>(loaded[k]))
-                                  : detail::blank<T>();
+      return warp_tile.where.holds(k) ? Traits::lift(detail::convert<typename Traits::element>(loaded[k]))
+                                      : detail::blank<T>();
     });
     constexpr scan_mode with_total{.inclusive = Mode.inclusive, .order = Mode.order, .total = true};
     const auto total = detail::scan_items<lifted_traits<T, typename Traits::op>, with_total>(
-        piece.lanes, prefixes, piece.where, detail::empty_fold<T>(this->op), this->op, absent{});
+        warp_tile.lanes, prefixes, warp_tile.where, detail::empty_fold<T>(this->op), this->op, absent{});
     return {prefixes, total.value};
   }
 
-  template <class Piece>
-  COHORT_DEVICE void deliver(const Piece& piece, const scanned_piece& kept, const partial<T>& in_tile) const {
+  template <class WarpTile>
+  COHORT_DEVICE void deliver(const WarpTile& warp_tile, const scanned_warp_tile& kept,
+                             const partial<T>& in_tile) const {
     constexpr bool starts_blank = !Mode.inclusive && !has_identity<typename Traits::op, T>;
     const partial<T> before = detail::join(this->carry, in_tile, this->op);
     const auto results = detail::generate<n>([&](unsigned k) {
-      const bool any = piece.where.holds(k) && !(starts_blank && detail::starts_scan<Mode.order>(piece.where, k));
+      const bool any =
+          warp_tile.where.holds(k) && !(starts_blank && detail::starts_scan<Mode.order>(warp_tile.where, k));
       return detail::convert<typename Traits::result>(detail::join(before, {kept.prefixes[k], any}, this->op).value);
     });
-    detail::write_held_items(detail::advanced(this->out, piece.begin), results, piece.where);
+    detail::write_held_items(detail::advanced(this->out, warp_tile.begin), results, warp_tile.where);
   }
 };
 

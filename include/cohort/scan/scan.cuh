@@ -24,7 +24,7 @@ struct scan_verb : folding_verb {
   // A destination may make a fold of numbers as wide as the widest.
   template <class Group, class Data, class... Extra>
   using scratch_layout =
-      conditional_t<memory_range<Data>, relay_layout<team_t<Group>, widest_written_t<Data, Extra...>>,
+      conditional_t<memory_range<Data>, tile_prefix_layout<team_t<Group>, widest_written_t<Data, Extra...>>,
                     either<folding_verb::scratch_layout<Group, Data, Extra...>,
                            fold_layout<team_t<Group>, widest_written_t<Data, Extra...>>>>;
 

@@ -1,11 +1,11 @@
-// One pass over a range, in which each piece learns the fold of all before it. Scans, compaction and differences of
+// One pass over a range, in which each warp tile learns the fold of all before it. Scans, compaction and differences of
 // ranges are jobs for it. A job has these members:
 //
 //   value, op                      what is folded, and how
-//   items, run, order              how a thread holds its part of a piece, and which end of the range comes first
-//   fetch(piece)                   starts the loads
-//   digest(piece, loaded)          gives what is kept of the piece for a round, with its `total` in every lane
-//   deliver(piece, kept, before)   writes the results, given the fold of the tile's earlier pieces
+//   items, run, order              how a thread holds its part of a warp tile, and which end of the range comes first
+//   fetch(warp_tile)                   starts the loads
+//   digest(warp_tile, loaded)          gives what is kept of the warp tile for a round, with its `total` in every lane
+//   deliver(warp_tile, kept, before)   writes the results, given the fold of the tile's earlier warp tiles
 //   advance(total)                 takes note of a whole tile
 //   prefetch(start)                calls `start(iterator)` for each input
 //   finish()                       optional: one thread calls it after the last tile
@@ -14,11 +14,11 @@
 //
 //   budget                            the registers that a thread may fill
 //   has_scratch                       whether each thread has the shape's `scratch_bytes` of dynamic shared memory
-//   run(count, head, landing, job)    a first piece of `head` elements, if not 0, lets the others be aligned
+//   run(count, head, landing, job)    a first warp tile of `head` elements, if not 0, lets the others be aligned
 //   reports()                         afterwards, true in the one thread that writes the totals
 #pragma once
 
-#include <cohort/scan/relay.cuh>
+#include <cohort/scan/tile_prefix.cuh>
 
 namespace cohort::detail {
 
@@ -35,9 +35,9 @@ COHORT_CONSTEXPR unsigned sweep_items(size_t budget, size_t bytes, size_t run = 
   return static_cast<unsigned>(items < run ? items : items / run * run);
 }
 
-struct prefetch_piece {
+struct prefetch_warp_tile {
   unsigned lane;
-  stretch part;
+  interval part;
 
   template <class Iterator>
   COHORT_DEVICE void operator()(const Iterator& first) const {
@@ -49,57 +49,57 @@ struct prefetch_piece {
 template <class Team, class Job, class Memory>
 COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned head, writes landing, Job& job,
                          const Memory& memory) {
-  const piece_maker<Team, Job::items, Job::run> pieces(team);
-  relay<Team, typename Job::value, decltype(job.op), Memory> totals(
+  const warp_tiler<Team, Job::items, Job::run> warp_tiles(team);
+  tile_prefix<Team, typename Job::value, decltype(job.op), Memory> totals(
       team, job.op, count > team.size() * Job::items ? tiles::several : tiles::one, landing, memory);
   const unsigned full_tile = totals.carriers() * Job::items;
-  const auto offset = static_cast<unsigned>(pieces.offset(totals.carrier_rank()));
-  const auto piece_of = [&](stretch tile) {
-    stretch part{tile.begin + offset, detail::active_within(tile.count, offset, pieces.capacity())};
+  const auto offset = static_cast<unsigned>(warp_tiles.offset(totals.carrier_rank()));
+  const auto warp_tile_of = [&](interval tile) {
+    interval part{tile.begin + offset, detail::active_within(tile.count, offset, warp_tiles.capacity())};
     if (Job::order == direction::backward) part.begin = count - part.begin - part.count;
     return part;
   };
-  const auto threads_in = [](stretch tile) { return ceil_div(tile.count, Job::items); };
-  using loaded_piece = decltype(job.fetch(pieces.whole({})));
-  using kept_piece = decltype(job.digest(pieces.whole({}), detail::blank<loaded_piece>()));
+  const auto threads_in = [](interval tile) { return ceil_div(tile.count, Job::items); };
+  using loaded_warp_tile = decltype(job.fetch(warp_tiles.whole({})));
+  using kept_warp_tile = decltype(job.digest(warp_tiles.whole({}), detail::blank<loaded_warp_tile>()));
 
-  stretch last{0, 0};
-  stretch tile{0, static_cast<unsigned>(min_of(count, head > 0 ? head : full_tile))};
-  auto kept = detail::blank<kept_piece>();
+  interval last{0, 0};
+  interval tile{0, static_cast<unsigned>(min_of(count, head > 0 ? head : full_tile))};
+  auto kept = detail::blank<kept_warp_tile>();
   COHORT_NO_UNROLL
   while (tile.count > 0 || last.count > 0) {
     const uint64_t end = tile.begin + tile.count;
-    const stretch next{end, static_cast<unsigned>(min_of(count - end, full_tile))};
+    const interval next{end, static_cast<unsigned>(min_of(count - end, full_tile))};
 
     // Load this tile, and meanwhile complete the scan of the last.
-    const stretch part = piece_of(tile);
-    auto loaded = detail::blank<loaded_piece>();
-    if (pieces.is_whole(part)) [[likely]] {
-      detail::overwrite(loaded, job.fetch(pieces.whole(part)));
-    } else if (pieces.has_data(part)) {
-      detail::overwrite(loaded, job.fetch(pieces.partial(part)));
+    const interval part = warp_tile_of(tile);
+    auto loaded = detail::blank<loaded_warp_tile>();
+    if (warp_tiles.is_whole(part)) [[likely]] {
+      detail::overwrite(loaded, job.fetch(warp_tiles.whole(part)));
+    } else if (warp_tiles.has_data(part)) {
+      detail::overwrite(loaded, job.fetch(warp_tiles.partial(part)));
     }
     if constexpr (lanes_t<Team>::whole_warps && !Team::within_warp)
-      job.prefetch(prefetch_piece{team.lane(), piece_of(next)});
+      job.prefetch(prefetch_warp_tile{team.lane(), warp_tile_of(next)});
     totals.collect(threads_in(last));
 
     // Start the scan of this tile.
-    auto fresh = detail::blank<kept_piece>();
-    if (pieces.is_whole(part)) [[likely]] {
-      detail::overwrite(fresh, job.digest(pieces.whole(part), loaded));
-    } else if (pieces.has_data(part)) {
-      detail::overwrite(fresh, job.digest(pieces.partial(part), loaded));
+    auto fresh = detail::blank<kept_warp_tile>();
+    if (warp_tiles.is_whole(part)) [[likely]] {
+      detail::overwrite(fresh, job.digest(warp_tiles.whole(part), loaded));
+    } else if (warp_tiles.has_data(part)) {
+      detail::overwrite(fresh, job.digest(warp_tiles.partial(part), loaded));
     }
     totals.post(fresh.total, threads_in(tile));
 
     // Deliver the last.
     if (last.count > 0) {
       const auto found = totals.answer();
-      const stretch done = piece_of(last);
-      if (pieces.is_whole(done)) [[likely]] {
-        job.deliver(pieces.whole(done), kept, found.prefix);
-      } else if (pieces.has_data(done)) {
-        job.deliver(pieces.partial(done), kept, found.prefix);
+      const interval done = warp_tile_of(last);
+      if (warp_tiles.is_whole(done)) [[likely]] {
+        job.deliver(warp_tiles.whole(done), kept, found.prefix);
+      } else if (warp_tiles.has_data(done)) {
+        job.deliver(warp_tiles.partial(done), kept, found.prefix);
       }
       job.advance(found.total);
     }
@@ -136,7 +136,7 @@ struct team_sweep {
 // For a job that folds `T`s.
 template <class T, class Team, class... Options>
 COHORT_DEVICE auto sweep_by(const Team& team, const Options&... options) {
-  auto memory = detail::memory_for<relay_layout<Team, T>>(team, options...);
+  auto memory = detail::memory_for<tile_prefix_layout<Team, T>>(team, options...);
   return team_sweep<Team, decltype(memory)>{team, memory};
 }
 
@@ -153,7 +153,7 @@ struct mapping_shape {
       Sweep::budget.to_map, detail::greatest_of(widest, sizeof(iterated_t<source_t<Input>>), sizeof(T)), vector_run);
 };
 
-// The base of a job that writes one result for each element, and whose pieces need the fold of all before them.
+// The base of a job that writes one result for each element, and whose warp tiles need the fold of all before them.
 template <class Sweep, class Input, class Output, class T, class Op, direction Order>
 struct mapping_job {
   using value = T;
@@ -167,9 +167,9 @@ struct mapping_job {
   Op op;
   partial<T> carry;  // the fold of the tiles that have been delivered
 
-  template <class Piece>
-  COHORT_DEVICE auto fetch(const Piece& piece) const {
-    return detail::read_items<items>(detail::advanced(in, piece.begin), piece.where);
+  template <class WarpTile>
+  COHORT_DEVICE auto fetch(const WarpTile& warp_tile) const {
+    return detail::read_items<items>(detail::advanced(in, warp_tile.begin), warp_tile.where);
   }
 
   template <class Start>
@@ -179,7 +179,7 @@ struct mapping_job {
 
   COHORT_DEVICE void advance(const T& total) { detail::overwrite(carry, detail::join(carry, {total, true}, op)); }
 
-  // Each piece is written where it was read, so the output may be the input with no sync.
+  // Each warp tile is written where it was read, so the output may be the input with no sync.
   template <class Job>
   COHORT_DEVICE static void sweep_all(Sweep& sweep, uint64_t count, Job& job) {
     const unsigned before = detail::elements_before_run<run>(job.out);

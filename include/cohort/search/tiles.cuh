@@ -20,8 +20,8 @@ COHORT_DEVICE void check_sorted([[maybe_unused]] const Team& team, [[maybe_unuse
 
 // Consecutive elements of each range, which together are consecutive in the merged order.
 struct path_tile {
-  stretch a;
-  stretch b;
+  interval a;
+  interval b;
 };
 
 // How many of the first `steps` of the merged order come from `a`. The lanes first try the numbers around a guess.
@@ -50,7 +50,7 @@ COHORT_DEVICE void for_each_path_tile(const Team& team, const range<A>& a, const
                                       Visit visit) {
   const auto lanes = detail::lanes_of(team);
   const unsigned width = lanes.size() * Each;
-  const auto share = detail::share_of_path(team, a.count + b.count, Each);
+  const auto share = detail::interval_of_path(team, a.count + b.count, Each);
   if (detail::lanes_agree(lanes, share[0] == share[1])) return;
   const double of_a = static_cast<double>(a.count) / static_cast<double>(a.count + b.count);
   uint64_t from_a = detail::taken_from_first(lanes, a, b, share[0],

@@ -129,7 +129,7 @@ class top_k_accumulator {
   // They are visible after the group's next sync. More may be added afterwards.
   template <detail::any_data Values, detail::any_data Indices>
   COHORT_DEVICE unsigned finish(Values&& values_out, Indices&& indices_out) {
-    const detail::share_in members{rank_, size_};
+    const detail::reader_set members{rank_, size_};
     const auto values = detail::as_output(values_out);
     const auto indices = detail::as_output(indices_out);
     detail::check_output(detail::kernel_checks(members), values, 0);

@@ -1,7 +1,7 @@
 // The blocks that share a selection, the memory that they have in common, and the scratch of each.
 #pragma once
 
-#include <cohort/select/shortlist.cuh>
+#include <cohort/select/candidate_list.cuh>
 #include <cohort/select/tally.cuh>
 #include <cohort/transport/grid_mailboxes.cuh>
 
@@ -64,7 +64,7 @@ struct common_tables {
            4 * arch::vector_bytes;
   }
 
-  COHORT_DEVICE common_tables(carved memory, unsigned blocks, unsigned buckets)
+  COHORT_DEVICE common_tables(bump_allocator memory, unsigned blocks, unsigned buckets)
       : tallies(memory.take<pass_tally>(blocks)),
         picks{memory.take<cell<sizeof(Entry)>>(max_of(blocks, buckets))},
         ranks(memory.take<unsigned short>(buckets)),
@@ -169,7 +169,7 @@ struct blocks_of<Team, Key, What> {
   }
 };
 
-// The shortlist lies in `area`, and all else in `tables`.
+// The candidate list lies in `area`, and all else in `tables`.
 struct selection_scratch {
   scratch_span area;
   scratch_span tables;

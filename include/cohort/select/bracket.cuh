@@ -31,7 +31,7 @@ enum class selection_step : unsigned char {
   sample_alike,  // every block draws the same sample
   sample,
   pass,
-  trim,  // keep only some buckets of the shortlists
+  trim,  // keep only some buckets of the candidate lists
   estimate,
   finish,
   over,
@@ -43,7 +43,7 @@ struct selection_room {
   unsigned blocks;
   unsigned threads;   // of a block
   unsigned in_block;  // one block can finish so many
-  unsigned in_each;   // each shortlist is asked to hold so many, which leaves room for uneven shares
+  unsigned in_each;   // each candidate list is asked to hold so many, which leaves room for uneven shares
   unsigned in_team;
   unsigned batch;  // results from one pass, if they are more than `in_block`
 };
@@ -52,12 +52,12 @@ struct selection_job {
   uint64_t count;     // of the elements
   uint64_t wanted;    // the rank, the units needed, or k
   bool can_draw;      // whether an element can be read by its position
-  bool has_nominees;  // the shortlists start with the results, among others whose ranks they do not tell
+  bool has_nominees;  // the candidate lists start with the results, among others whose ranks they do not tell
   selection_room room;
   sampling chance;
 };
 
-// Entries in the order of the shortlists, whose masses are from `first` up to and including `last`.
+// Entries in the order of the candidate lists, whose masses are from `first` up to and including `last`.
 struct mass_span {
   uint64_t first;
   uint64_t last;
@@ -79,7 +79,7 @@ struct bracket_plan {
   selection_job work;
   step next;
   bool counts_keys;  // every weight is taken as 1
-  bool is_complete;  // the shortlists hold all that is inside the bracket
+  bool is_complete;  // the candidate lists hold all that is inside the bracket
   bool is_thinned;
   bool is_final;  // the bracket starts at the first result that is still wanted
   bool is_tight;  // a final bracket has been too much for the team
@@ -90,9 +90,9 @@ struct bracket_plan {
   unsigned held;
   unsigned batch;
 
-  uint64_t stretch;  // of the data, for each of those, as a fraction of 2^64
-  uint64_t target;   // the mass before the wanted element is at most this, and with its own more
-  known_cut from;    // the bracket
+  uint64_t interval;  // of the data, for each of those, as a fraction of 2^64
+  uint64_t target;    // the mass before the wanted element is at most this, and with its own more
+  known_cut from;     // the bracket
   known_cut to;
   known_cut earliest;  // the wanted element surely lies between these two
   known_cut latest;
@@ -156,7 +156,7 @@ struct bracket_plan {
     pass_over((is_weighted ? 2 : 1) * with_chance(between), amount);
   }
 
-  // From complete shortlists, the two cuts are known exactly.
+  // From complete candidate lists, the two cuts are known exactly.
   COHORT_DEVICE void narrow(const known_cut& first, const known_cut& last) {
     learn(first);
     learn(last);
@@ -242,7 +242,7 @@ struct bracket_plan {
     const unsigned drawers = next == step::sample ? room.blocks : 1;
     COHORT_NO_UNROLL
     while (2 * samples <= most && likely_held(samples * drawers) > aim * static_cast<float>(room.in_team)) samples *= 2;
-    stretch = ~uint64_t{0} / (samples * drawers);
+    interval = ~uint64_t{0} / (samples * drawers);
   }
 
   COHORT_DEVICE void pass_from_delivered() {

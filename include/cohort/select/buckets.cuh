@@ -1,8 +1,8 @@
-// Finds the buckets of a shortlist, or of a team's shortlists, in which the wanted entries lie.
+// Finds the buckets of a candidate list, or of a team's candidate lists, in which the wanted entries lie.
 #pragma once
 
 #include <cohort/select/bracket.cuh>
-#include <cohort/select/shortlist.cuh>
+#include <cohort/select/candidate_list.cuh>
 
 namespace cohort::detail {
 

@@ -4,7 +4,7 @@
 #include <cohort/reduce/values.cuh>
 #include <cohort/scan/values.cuh>
 #include <cohort/select/units.cuh>
-#include <cohort/transport/pieces.cuh>
+#include <cohort/transport/warp_tiles.cuh>
 
 namespace cohort::detail {
 
@@ -26,7 +26,7 @@ COHORT_DEVICE crossing announce(const Team& team, const crossing& own, const Mem
   return detail::reduce_values(team, own, either_one, everyone{}, memory);
 }
 
-// `needed` is not 0. The team sums stretches of the range, and then does the same within the one that crosses.
+// `needed` is not 0. The team sums intervals of the range, and then does the same within the one that crosses.
 template <class Team, class Iterator, class Weigh, class Memory>
 COHORT_DEVICE crossing find_crossing(const Team& team, const range<Iterator>& data, Weigh weigh, uint64_t needed,
                                      const Memory& memory) {
@@ -37,7 +37,7 @@ COHORT_DEVICE crossing find_crossing(const Team& team, const range<Iterator>& da
   uint64_t count = data.count;
   COHORT_NO_UNROLL
   while (true) {
-    // The lanes of a warp share a long stretch, so that their loads coalesce.
+    // The lanes of a warp share a long interval, so that their loads coalesce.
     const uint64_t each = ceil_div(count, team.size());
     const bool is_shared = Team::kind != reach::threads && each > few && team.size() >= 2 * warp_size;
     const unsigned sharers = is_shared ? lanes.size() : 1;
@@ -52,16 +52,16 @@ COHORT_DEVICE crossing find_crossing(const Team& team, const range<Iterator>& da
       has_wrapped |= own < units;
     };
     const range part{detail::advanced(data.first, begin), min_of(count - skipped, each * sharers)};
-    detail::for_each_element(share_in{rank, sharers}, part, absent{}, add);
+    detail::for_each_element(reader_set{rank, sharers}, part, absent{}, add);
     if (has_wrapped) own = ~uint64_t{0};
 
     const auto prefix = detail::scan_values<scan_mode{}>(team, own, plus, everyone{}, memory).prefix;
     const uint64_t before = prefix.any ? prefix.value : 0;
-    const uint64_t before_stretch = detail::read_lane(lanes, before, lanes.thread_rank() - rank);
+    const uint64_t before_interval = detail::read_lane(lanes, before, lanes.thread_rank() - rank);
     const bool is_last = each <= few || team.size() == 1;
     crossing next{};
     if (before < found.needed && plus(before, own) >= found.needed) {
-      next = {begin, found.needed - before_stretch};
+      next = {begin, found.needed - before_interval};
       COHORT_NO_UNROLL
       for (; is_last; ++next.position) {
         const uint64_t units = weigh(detail::read_element(data.first, next.position), next.position);

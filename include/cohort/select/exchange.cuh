@@ -117,7 +117,7 @@ COHORT_DEVICE void gather_entries(S& s) {
 }
 
 // Puts the wanted buckets side by side, if they fit, and each block takes those that begin in its equal share. They
-// pass through the inbox, or in a cluster through the upper half of that block's shortlist.
+// pass through the inbox, or in a cluster through the upper half of that block's candidate list.
 template <any_selection S>
 COHORT_DEVICE bool send_buckets(S& s, [[maybe_unused]] const typename S::scan_type& scan,
                                 [[maybe_unused]] unsigned& skipped) {
@@ -142,7 +142,7 @@ COHORT_DEVICE bool send_buckets(S& s, [[maybe_unused]] const typename S::scan_ty
       arch::atomic_max(&s.shared.own_end, own.end - first.begin);
     });
     if (arch::sync_block_any(!fits)) return false;
-    s.list.deal(s.held, first.number, last.number, [&](unsigned at, unsigned slot) {
+    s.list.distribute(s.held, first.number, last.number, [&](unsigned at, unsigned slot) {
       if constexpr (S::in_first_block) {
         entry_array<typename S::item>{s.in_block(s.list.entries.cells, at >> 16)}.set(at & 0xffffU,
                                                                                       s.list.entries.get(slot));

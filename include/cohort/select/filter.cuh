@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/select/bracket.cuh>
-#include <cohort/select/shortlist.cuh>
+#include <cohort/select/candidate_list.cuh>
 #include <cohort/transport/walk.cuh>
 
 namespace cohort::detail {
@@ -48,7 +48,7 @@ class filter {
  public:
   // `tickets` counts the entries that the block has wanted to hold. The elements ahead are fingerprinted if `prints`.
   COHORT_DEVICE filter(const Order& order, const Weights& weights, const Plan& plan,
-                       const shortlist<Block, Order>& list, unsigned* tickets, bool prints)
+                       const candidate_list<Block, Order>& list, unsigned* tickets, bool prints)
       : order_(order),
         weights_(weights),
         list_(list),
@@ -65,7 +65,7 @@ class filter {
         seed_(plan.seed) {}
 
   // A warp reads a tile of several vectors a lane. The tiles go to the blocks at random, so that no order of the data
-  // fills one block's shortlist. Elements outside whole tiles are read one by one, and so are all if `are_few`.
+  // fills one block's candidate list. Elements outside whole tiles are read one by one, and so are all if `are_few`.
   template <class Iterator>
   COHORT_DEVICE void read(const range<Iterator>& data, unsigned block, unsigned blocks, bool are_few) {
     using shape = tile_of<Iterator>;
@@ -271,7 +271,7 @@ class filter {
 
   const Order& order_;
   const Weights& weights_;
-  const shortlist<Block, Order>& list_;
+  const candidate_list<Block, Order>& list_;
   unsigned* tickets_;
   typename Order::probe from_;
   typename Order::probe to_;

@@ -49,7 +49,7 @@ COHORT_DEVICE void hand_over(S& s, uint64_t rank, const typename S::item& result
   deliver(rank, s.order.decode(result.key()), result.index());
 }
 
-// The shortlist has the results from number `first` on. If an order that contradicts itself gives two entries one
+// The candidate list has the results from number `first` on. If an order that contradicts itself gives two entries one
 // rank, they all keep the places that they were dealt.
 template <any_selection S, class Deliver>
 COHORT_DEVICE void deliver_ranks(S& s, uint64_t first, uint64_t k, const Deliver& deliver) {

@@ -1,6 +1,6 @@
 // The selection of whole blocks: sample, bracket, filter. It follows the plan of bracket.cuh, and only ever compares.
 //
-// Each block fills its shortlist, from a sample or in a pass over the data. Splitters then cut what is held into
+// Each block fills its candidate list, from a sample or in a pass over the data. Splitters then cut what is held into
 // buckets, and only the entries in the wanted buckets are ranked. A team's blocks add up their buckets, and send those
 // entries to the blocks that will rank them.
 #pragma once
@@ -10,18 +10,18 @@
 
 namespace cohort::detail {
 
-// One element from each of as many equal stretches.
+// One element from each of as many equal intervals.
 template <any_selection S, class Iterator>
 COHORT_DEVICE void draw_sample(S& s, const range<Iterator>& data, bool is_shared) {
   constexpr unsigned in_flight = sizeof(typename S::key_type) <= sizeof(uint64_t) ? 2 : 1;
   const unsigned samples = s.shared.plan.samples;
   const unsigned drawers = is_shared ? s.blocks.count : 1;
-  const uint64_t stretch = s.shared.plan.stretch;
+  const uint64_t interval = s.shared.plan.interval;
   const auto draw = [&](unsigned slot) {
     if (slot >= samples) return typename S::item{};
     const uint64_t number = slot * drawers + (is_shared ? s.blocks.rank : 0);
-    const uint64_t begin = arch::multiply_high(number * stretch, data.count);
-    const uint64_t length = arch::multiply_high((number + 1) * stretch, data.count) - begin;
+    const uint64_t begin = arch::multiply_high(number * interval, data.count);
+    const uint64_t length = arch::multiply_high((number + 1) * interval, data.count) - begin;
     const uint64_t luck = uint64_t{detail::random_word(number, s.shared.plan.seed)} << 32;
     const auto position = static_cast<typename S::index_type>(begin + arch::multiply_high(luck, length));
     return S::item::of(s.order.encode(detail::read_element(data.first, position)), position);
@@ -38,7 +38,7 @@ COHORT_DEVICE void draw_sample(S& s, const range<Iterator>& data, bool is_shared
 }
 
 template <any_selection S, class Data, class Arrangement>
-COHORT_DEVICE void fill_shortlist(S& s, const Data& data, const Arrangement& where) {
+COHORT_DEVICE void fill_candidate_list(S& s, const Data& data, const Arrangement& where) {
   const auto& plan = s.shared.plan;
   if (plan.next == selection_step::pass) {
     const bool prints = !S::order_type::is_consistent && S::wants_many && plan.is_final && plan.delivered.count > 0;
@@ -112,9 +112,9 @@ COHORT_DEVICE unsigned buckets_for(S& s, bool is_shared, bool ranks_all) {
                 has_many ? s.bucket_limit : min_of(s.bucket_limit, S::buckets_of_a_block));
 }
 
-// The block syncs last. If the shortlists are shared, the team syncs too.
+// The block syncs last. If the candidate lists are shared, the team syncs too.
 template <any_selection S, class Deliver>
-COHORT_DEVICE void examine_shortlist(S& s, bool is_shared, const Deliver& deliver) {
+COHORT_DEVICE void examine_candidate_list(S& s, bool is_shared, const Deliver& deliver) {
   auto& plan = s.shared.plan;
   const bool finishes = plan.next == selection_step::finish;
   unsigned skipped = 0;  // of the team's entries, those that come before this block's
@@ -149,8 +149,8 @@ COHORT_DEVICE void examine_shortlist(S& s, bool is_shared, const Deliver& delive
 
   if (s.held > 0) {
     const found_buckets& found = s.shared.found;
-    s.list.deal(s.held, found.first.number, found.last.number,
-                [&](unsigned at, unsigned slot) { s.list.slots[at] = static_cast<unsigned short>(slot); });
+    s.list.distribute(s.held, found.first.number, found.last.number,
+                      [&](unsigned at, unsigned slot) { s.list.slots[at] = static_cast<unsigned short>(slot); });
     S::block().sync_aligned();
     if (S::wants_many && finishes) {
       detail::deliver_ranks(s, plan.from.count + skipped, plan.work.wanted, deliver);
@@ -186,12 +186,12 @@ COHORT_DEVICE void select_by_samples(S& s, const Data& data, const Arrangement& 
   for (bool is_first = true;; is_first = false) {
     if (is_first || plan.next <= selection_step::replan) s.by_root([&] { plan.prepare(); });
     if (plan.next >= selection_step::over) break;
-    // 1. Fill the shortlists, and add up what the blocks have seen.
+    // 1. Fill the candidate lists, and add up what the blocks have seen.
     const bool is_shared = s.blocks.count > 1 && plan.next != selection_step::sample_alike;
     if (nominated && is_first) {
       if (S::block().is_root()) s.shared.tickets = static_cast<unsigned>(s.shared.tally.inside.low = *nominated);
     } else {
-      detail::fill_shortlist(s, data, where);
+      detail::fill_candidate_list(s, data, where);
     }
     S::block().sync_aligned();
     s.held = min_of(s.shared.tickets, s.list.capacity);
@@ -211,7 +211,7 @@ COHORT_DEVICE void select_by_samples(S& s, const Data& data, const Arrangement& 
 
     // 2. Choose the next bracket, or deliver the results.
     if (plan.next == selection_step::estimate || plan.next == selection_step::finish) {
-      detail::examine_shortlist(s, is_shared, deliver);
+      detail::examine_candidate_list(s, is_shared, deliver);
     } else if (is_shared) {
       s.blocks.sync();
     }

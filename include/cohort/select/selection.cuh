@@ -19,7 +19,7 @@ struct selection {
   using weights_type = Weights;
   using order_type = entry_order<Key, Index, Ranking>;
   using item = typename order_type::item;
-  using list_type = shortlist<Block, order_type>;
+  using list_type = candidate_list<Block, order_type>;
   using plan_type = bracket_plan<item, What>;
   using step = selection_step;
   static constexpr bool is_weighted = plan_type::is_weighted;
@@ -132,7 +132,7 @@ struct selection {
     }
   }
 
-  COHORT_DEVICE carved common_memory() const {
+  COHORT_DEVICE bump_allocator common_memory() const {
     if constexpr (Blocks::meets == meeting::in_global_memory) {
       return {blocks.memory};
     } else {
@@ -148,12 +148,12 @@ struct selection {
     }
   }
 
-  // A cluster sends entries straight to the first block's shortlist.
+  // A cluster sends entries straight to the first block's candidate list.
   COHORT_DEVICE entry_array<item> inbox() const {
     return in_first_block ? entry_array<item>{in_block(list.entries.cells, 0)} : shared.common.inbox;
   }
 
-  // Number i of a power of two of entries from all over the shortlist. If that is empty, its index is all ones.
+  // Number i of a power of two of entries from all over the candidate list. If that is empty, its index is all ones.
   COHORT_DEVICE item pick(unsigned i, unsigned picks) const {
     if (held > 0) return list.entries.get(detail::sample_position(i, picks, held));
     return {{}, detail::from_bytes<words_of<Index>>(~Index{0})};
@@ -178,7 +178,7 @@ struct selection {
     }
   }
 
-  // Where a bucket of complete shortlists begins, and where it ends.
+  // Where a bucket of complete candidate lists begins, and where it ends.
   COHORT_DEVICE known_cut cut_before(const found_bucket& own) const {
     const known_cut& from = shared.plan.from;
     return own.number == 0
@@ -202,7 +202,7 @@ struct selection {
   order_type order;
   Weights weights;
   unsigned bucket_limit;
-  carved tables;
+  bump_allocator tables;
   shared_state& shared;
   list_type list;
   wide_counter* masses;  // of this block's buckets

@@ -42,8 +42,8 @@ struct pass_tally {
   wide_counter inside_mass;
   wide_counter expected;  // the size of the sample, in `sample_unit`s, if chance had no part
   wide_counter prints;    // its low word is 0 if the elements ahead are those that have been delivered
-  unsigned held;          // in the shortlists
-  unsigned lost;          // how many shortlists were too short
+  unsigned held;          // in the candidate lists
+  unsigned lost;          // how many candidate lists were too short
 };
 
 // The mass that a sampled element stands for, at least.

@@ -106,7 +106,7 @@ class top_k_strategy {
   using layout = either<rounds_layout<Team, Data>,
                         conditional_t<has_samples, two_pools_layout, conditional_t<has_lists, lists, no_scratch>>>;
 
-  // A shortlist holds `max_top_k` keys of up to 8 bytes, with indices of 32 bits.
+  // A candidate list holds `max_top_k` keys of up to 8 bytes, with indices of 32 bits.
   static constexpr bool holds_all_results = has_samples && !Team::grid_blocks && sizeof(key) <= sizeof(uint64_t);
   COHORT_DEVICE static bool reads_before_writing(uint64_t count) { return holds_all_results && count <= ~0U; }
 

@@ -45,7 +45,7 @@ struct broadcast_verb : verb_base {
                   "cohort: the options of broadcast are scratch and workspace");
   }
 
-  // The first member broadcasts its rank, in pieces that fit the value's scratch.
+  // The first member broadcasts its rank, in fragments that fit the value's scratch.
   template <size_t Bytes, class Team, class Memory>
   COHORT_DEVICE static void check_one_source(const Team& team, unsigned source, const Memory& memory) {
     for (size_t shift = 0; shift < 32; shift += 8 * Bytes) {

@@ -6,7 +6,7 @@
 
 namespace cohort::detail {
 
-// Sample number `sample` of a power of two of them, among `count` positions: one from each stretch, at an irregular
+// Sample number `sample` of a power of two of them, among `count` positions: one from each interval, at an irregular
 // offset so that periodic data is sampled fairly. They are distinct if `count` is at least `samples`.
 COHORT_DEVICE unsigned sample_position(unsigned sample, unsigned samples, unsigned count) {
   const unsigned shift = arch::lowest_bit(samples);

@@ -36,9 +36,11 @@ class mailboxes<T, Team, reach::cluster> {
   COHORT_DEVICE void send(const T& value) const {
     arch::wait_cluster();
     if (is_first_warp()) {
-      const auto pieces = detail::read_lane(warp_team<block_team<Team>>{}, detail::from_bytes<words_of<T>>(value), 0);
+      const auto fragments =
+          detail::read_lane(warp_team<block_team<Team>>{}, detail::from_bytes<words_of<T>>(value), 0);
       for_each_word([&](unsigned block, unsigned w) {
-        arch::send_word(inbox_ + arch::block_rank_in_cluster() * words + w, block, arch::join_words(stamp, pieces[w]));
+        arch::send_word(inbox_ + arch::block_rank_in_cluster() * words + w, block,
+                        arch::join_words(stamp, fragments[w]));
       });
       arch::sync_lanes(all_lanes);  // a lane polls words that another has cleared
     }

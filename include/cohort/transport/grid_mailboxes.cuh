@@ -23,9 +23,9 @@ class mailboxes<T, Team, reach::grid> {
     arch::sync_lanes(all_lanes);  // every lane has its number before any block can finish
     open();
     if (block_team<Team>{}.is_root()) {
-      const auto pieces = detail::from_bytes<words_of<T>>(value);
+      const auto fragments = detail::from_bytes<words_of<T>>(value);
       COHORT_UNROLL
-      for (unsigned w = 0; w < words; ++w) send_word(w, pieces[w]);
+      for (unsigned w = 0; w < words; ++w) send_word(w, fragments[w]);
     }
     if (Team::whole_grid && is_first_)
       require_cooperative(arch::grid_may_be_resident());  // slow, so done while the values travel

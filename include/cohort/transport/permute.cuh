@@ -15,12 +15,12 @@ COHORT_DEVICE unsigned swizzled(unsigned index) {
   return index ^ (index / in_row % static_cast<unsigned>(gcd(N, in_row)));
 }
 
-// Items cross in pieces of at most a word, so the scratch does not grow with their size.
+// Items cross in fragments of at most a word, so the scratch does not grow with their size.
 template <class T>
-using piece_t = conditional_t<sizeof(T) <= 2, unsigned_of<sizeof(T)>, unsigned>;
+using fragment_t = conditional_t<sizeof(T) <= 2, unsigned_of<sizeof(T)>, unsigned>;
 
 template <class T, size_t N>
-using permute_layout = per_thread<piece_t<T>, N>;
+using permute_layout = per_thread<fragment_t<T>, N>;
 
 // Each item for which `sends(k)` holds goes to position `to(k)`; then each for which `receives(k)` holds is replaced by
 // what is at `from(k)`.
@@ -28,31 +28,31 @@ template <class Team, class Memory, class Items, class Sends, class To, class Re
 COHORT_DEVICE void permute(const Team& team, const Memory& memory, Items& data, Sends sends, To to, Receives receives,
                            From from) {
   using T = element_t<Items>;
-  using piece = piece_t<T>;
+  using fragment = fragment_t<T>;
   constexpr unsigned n = item_count<Items>;
-  constexpr size_t rounds = ceil_div(sizeof(T), sizeof(piece));
+  constexpr size_t rounds = ceil_div(sizeof(T), sizeof(fragment));
   const auto tile = permute_layout<T, n>::in(team, memory);
-  cuda::std::array<cuda::std::array<piece, rounds>, n> pieces;
+  cuda::std::array<cuda::std::array<fragment, rounds>, n> fragments;
   COHORT_UNROLL
   for (unsigned k = 0; k < n; ++k)
-    pieces[k] = detail::from_bytes<cuda::std::array<piece, rounds>>(detail::copy_of(detail::item(data, k)));
+    fragments[k] = detail::from_bytes<cuda::std::array<fragment, rounds>>(detail::copy_of(detail::item(data, k)));
   COHORT_UNROLL
   for (size_t round = 0; round < rounds; ++round) {
     COHORT_UNROLL
     for (unsigned k = 0; k < n; ++k) {
-      if (sends(k)) tile.set(detail::swizzled<piece, n>(to(k)), pieces[k][round]);
+      if (sends(k)) tile.set(detail::swizzled<fragment, n>(to(k)), fragments[k][round]);
     }
     team.sync_aligned();
     COHORT_UNROLL
     for (unsigned k = 0; k < n; ++k) {
-      if (receives(k)) pieces[k][round] = tile.get(detail::swizzled<piece, n>(from(k)));
+      if (receives(k)) fragments[k][round] = tile.get(detail::swizzled<fragment, n>(from(k)));
     }
     team.sync_aligned();
   }
   COHORT_UNROLL
   for (unsigned k = 0; k < n; ++k) {
     if (cuda::std::is_trivially_copy_assignable_v<T> || receives(k))
-      detail::set_item(data, k, detail::from_bytes<T>(pieces[k]));
+      detail::set_item(data, k, detail::from_bytes<T>(fragments[k]));
   }
 }
 

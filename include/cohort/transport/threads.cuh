@@ -7,10 +7,10 @@ namespace cohort::detail {
 
 // Values cross a block one or two words at a time, which bounds the scratch whatever their size.
 template <class T>
-using shuffled_piece = cuda::std::array<unsigned, sizeof(T) <= sizeof(unsigned) ? 1 : 2>;
+using shuffled_fragment = cuda::std::array<unsigned, sizeof(T) <= sizeof(unsigned) ? 1 : 2>;
 
 template <class Team, class T>
-using read_thread_layout = conditional_t<Team::within_warp, no_scratch, per_thread<shuffled_piece<T>>>;
+using read_thread_layout = conditional_t<Team::within_warp, no_scratch, per_thread<shuffled_fragment<T>>>;
 
 // The value of the member with thread rank `source`.
 template <class Team, class T, class Memory>
@@ -18,21 +18,21 @@ COHORT_DEVICE T read_thread(const Team& team, const T& value, unsigned source, [
   if constexpr (Team::within_warp) {
     return detail::read_lane(team, value, source);
   } else {
-    using piece = shuffled_piece<T>;
-    constexpr size_t rounds = ceil_div(sizeof(T), sizeof(piece));
-    auto pieces = detail::from_bytes<cuda::std::array<piece, rounds>>(value);
+    using fragment = shuffled_fragment<T>;
+    constexpr size_t rounds = ceil_div(sizeof(T), sizeof(fragment));
+    auto fragments = detail::from_bytes<cuda::std::array<fragment, rounds>>(value);
     const auto local = detail::local_part(team);
     const auto posted = read_thread_layout<Team, T>::in(local, memory);
     const unsigned char* wanted = posted.address(Team::within_block ? source : source % local.size());
     if constexpr (!Team::within_block) wanted = detail::in_block_of(team, wanted, source / local.size());
     COHORT_UNROLL
     for (size_t round = 0; round < rounds; ++round) {
-      posted.set(local.thread_rank(), pieces[round]);
+      posted.set(local.thread_rank(), fragments[round]);
       team.sync_aligned();
-      pieces[round] = detail::read_cell<piece>(wanted);
+      fragments[round] = detail::read_cell<fragment>(wanted);
       team.sync_aligned();
     }
-    return detail::from_bytes<T>(pieces);
+    return detail::from_bytes<T>(fragments);
   }
 }
 

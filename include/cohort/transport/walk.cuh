@@ -98,7 +98,7 @@ COHORT_DEVICE void walk_in_order(const Iterator& first, uint64_t begin, uint64_t
 }
 
 // Stands for a team where only some threads walk a range.
-struct share_in {
+struct reader_set {
   unsigned rank;
   unsigned sharers;
 

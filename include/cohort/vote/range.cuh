@@ -38,7 +38,7 @@ COHORT_DEVICE uint64_t first_in_share(const Team& team, const range<Iterator>& d
   return first;
 }
 
-// The first position that passes, or the range's count. The members compare notes after stretches that grow fourfold,
+// The first position that passes, or the range's count. The members compare notes after intervals that grow fourfold,
 // so they seldom do, and yet stop within a few times the distance to the answer.
 template <class Team, class Iterator, class Test, class Memory>
 COHORT_DEVICE uint64_t first_in_range(const Team& team, const range<Iterator>& data, Test test, const Memory& memory) {

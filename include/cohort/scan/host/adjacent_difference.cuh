@@ -1,5 +1,5 @@
-// Differences from the host. In place they need a sweep, which hands each piece the element before it. Otherwise a
-// piece can read that itself, and no block waits for another.
+// Differences from the host. In place they need a sweep, which hands each warp tile the element before it. Otherwise a
+// warp tile can read that itself, and no block waits for another.
 #pragma once
 
 #include <cohort/scan/adjacent_difference.cuh>
@@ -7,8 +7,8 @@
 
 namespace cohort::detail {
 
-// Stands in for the sweep. Each warp takes one piece.
-struct separate_pieces {
+// Stands in for the sweep. Each warp takes one warp tile.
+struct separate_warp_tiles {
   static constexpr unsigned threads = block_threads(256);
   static constexpr sweep_budget budget{64, 64};
   using grid = team_t<this_grid<hierarchy<block_dims<threads>>>>;
@@ -16,19 +16,19 @@ struct separate_pieces {
   template <class Job>
   COHORT_DEVICE static void run(uint64_t count, unsigned head, writes /*landing*/, Job& job) {
     constexpr bool is_forward = Job::order == direction::forward;
-    const piece_maker<grid, Job::items, Job::run> pieces(grid{});
+    const warp_tiler<grid, Job::items, Job::run> warp_tiles(grid{});
     const unsigned skew = head == 0 ? 0 : static_cast<unsigned>(Job::run) - head;
-    const uint64_t skewed = pieces.offset(grid{}.thread_rank());
+    const uint64_t skewed = warp_tiles.offset(grid{}.thread_rank());
     const uint64_t done = min_of(max_of(skewed, skew) - skew, count);
-    const auto length = static_cast<unsigned>(min_of(skewed + pieces.capacity() - skew, count) - done);
-    const stretch part{is_forward ? done : count - done - length, length};
-    if (!pieces.has_data(part)) return;
+    const auto length = static_cast<unsigned>(min_of(skewed + warp_tiles.capacity() - skew, count) - done);
+    const interval part{is_forward ? done : count - done - length, length};
+    if (!warp_tiles.has_data(part)) return;
     partial<typename Job::value> before{detail::blank<typename Job::value>(), done > 0};
     if (before.any) detail::overwrite(before.value, detail::read_element(job.in, is_forward ? done - 1 : count - done));
-    if (pieces.is_whole(part)) [[likely]] {
-      job.deliver(pieces.whole(part), {job.fetch(pieces.whole(part)), before.value}, before);
+    if (warp_tiles.is_whole(part)) [[likely]] {
+      job.deliver(warp_tiles.whole(part), {job.fetch(warp_tiles.whole(part)), before.value}, before);
     } else {
-      job.deliver(pieces.partial(part), {job.fetch(pieces.partial(part)), before.value}, before);
+      job.deliver(warp_tiles.partial(part), {job.fetch(warp_tiles.partial(part)), before.value}, before);
     }
   }
 };
@@ -44,18 +44,18 @@ struct on_host<adjacent_difference_verb> : mapping_on_host<adjacent_difference_v
         detail::overlaps<overlap::possible>(out, data, data.count))
       return mapping_on_host::run(context, data, out, args...);
     constexpr unsigned items =
-        adjacent_difference_verb::shape<range<Iterator>, Output, Args...>::template items<separate_pieces>;
-    const uint64_t blocks = ceil_div(data.count + arch::vector_bytes, separate_pieces::threads * items);
-    context.launch<body>({static_cast<unsigned>(blocks), separate_pieces::threads}, data, out, args...);
+        adjacent_difference_verb::shape<range<Iterator>, Output, Args...>::template items<separate_warp_tiles>;
+    const uint64_t blocks = ceil_div(data.count + arch::vector_bytes, separate_warp_tiles::threads * items);
+    context.launch<body>({static_cast<unsigned>(blocks), separate_warp_tiles::threads}, data, out, args...);
   }
 
   struct body {
-    static constexpr unsigned threads = separate_pieces::threads;
+    static constexpr unsigned threads = separate_warp_tiles::threads;
     static constexpr unsigned blocks_an_sm = 4;
 
     template <class... Args>
     COHORT_DEVICE static void run(const Args&... args) {
-      separate_pieces sweep;
+      separate_warp_tiles sweep;
       adjacent_difference_verb::run(sweep, args...);
     }
   };

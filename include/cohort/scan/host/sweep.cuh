@@ -37,28 +37,30 @@ using sweep_policy_for =
                                 conditional_t<cuda::std::is_arithmetic_v<Value>, sweep_policy<256, 2, 128>,
                                               sweep_policy<512, 1, 128, 144>>>>;
 
-// How a range is cut. A warp takes a piece, and a tile has as many pieces as a block has warps, or fewer if that lets a
-// short range use more SMs.
+// How a range is cut. A warp takes a warp tile, and a tile has as many warp tiles as a block has warps, or fewer if
+// that lets a short range use more SMs.
 template <unsigned Warps>
 struct sweep_tiling {
   static constexpr unsigned tiles_to_aim_for = device::is_simulated ? 4 : 128;
-  static constexpr unsigned fewest_pieces = device::is_simulated ? 1 : 4;
+  static constexpr unsigned fewest_warp_tiles = device::is_simulated ? 1 : 4;
 
-  unsigned pieces_a_tile;
+  unsigned warp_tiles_a_tile;
   unsigned tiles;
 
-  COHORT_HOST_DEVICE explicit sweep_tiling(uint64_t pieces)
-      : pieces_a_tile(pieces <= Warps || pieces >= Warps * tiles_to_aim_for
-                          ? Warps
-                          : max_of(ceil_div(static_cast<unsigned>(pieces), tiles_to_aim_for), fewest_pieces)),
-        tiles(static_cast<unsigned>(pieces_a_tile == Warps ? max_of(ceil_div(pieces, Warps), 1)
-                                                           : ceil_div(static_cast<unsigned>(pieces), pieces_a_tile))) {}
+  COHORT_HOST_DEVICE explicit sweep_tiling(uint64_t warp_tiles)
+      : warp_tiles_a_tile(
+            warp_tiles <= Warps || warp_tiles >= Warps * tiles_to_aim_for
+                ? Warps
+                : max_of(ceil_div(static_cast<unsigned>(warp_tiles), tiles_to_aim_for), fewest_warp_tiles)),
+        tiles(static_cast<unsigned>(warp_tiles_a_tile == Warps
+                                        ? max_of(ceil_div(warp_tiles, Warps), 1)
+                                        : ceil_div(static_cast<unsigned>(warp_tiles), warp_tiles_a_tile))) {}
 
-  // For any range of up to so many pieces, which alignment may make one more.
-  static uint64_t most_tiles(uint64_t pieces) {
-    return pieces <= Warps
-               ? 1
-               : max_of(ceil_div(pieces + 1, Warps), min_of(ceil_div(pieces + 1, fewest_pieces), tiles_to_aim_for));
+  // For any range of up to so many warp tiles, which alignment may make one more.
+  static uint64_t most_tiles(uint64_t warp_tiles) {
+    return warp_tiles <= Warps ? 1
+                               : max_of(ceil_div(warp_tiles + 1, Warps),
+                                        min_of(ceil_div(warp_tiles + 1, fewest_warp_tiles), tiles_to_aim_for));
   }
 };
 
@@ -80,7 +82,7 @@ class ticket_sweep {
   };
 
   struct prefetch_tile {
-    stretch part;
+    interval part;
 
     template <class T>
     COHORT_DEVICE void operator()(T* array) const {
@@ -105,34 +107,40 @@ class ticket_sweep {
   template <class Job>
   COHORT_DEVICE void run(uint64_t count, unsigned head, writes landing, Job& job) {
     using T = typename Job::value;
-    constexpr unsigned piece_length = warp_size * Job::items;
-    const piece_maker<block, Job::items, Job::run> pieces(block{});
-    const unsigned skew = head == 0 || count <= warps * piece_length ? 0 : static_cast<unsigned>(Job::run) - head;
-    const uint64_t piece_count = ceil_div(count + skew, piece_length);
-    const sweep_tiling<warps> tiling(piece_count);
+    constexpr unsigned warp_tile_length = warp_size * Job::items;
+    const warp_tiler<block, Job::items, Job::run> warp_tiles(block{});
+    const unsigned skew = head == 0 || count <= warps * warp_tile_length ? 0 : static_cast<unsigned>(Job::run) - head;
+    const uint64_t warp_tile_count = ceil_div(count + skew, warp_tile_length);
+    const sweep_tiling<warps> tiling(warp_tile_count);
     const unsigned tiles = tiling.tiles;
     const unsigned blocks = min_of(arch::grid_shape().x, tiles);
     if (arch::block_index().x >= blocks) return;
     has_totals_ = count == 0;
     if (count == 0) return;
 
-    // Pieces are numbered through the whole range. All but the first and the last are whole.
+    // Warp tiles are numbered through the whole range. All but the first and the last are whole.
     const unsigned own_warp = block{}.thread_rank() / warp_size;
-    const auto piece_in = [&](unsigned tile) { return uint64_t{tile} * tiling.pieces_a_tile + own_warp; };
-    const bool has_pieces = own_warp < tiling.pieces_a_tile;
+    const auto warp_tile_in = [&](unsigned tile) { return uint64_t{tile} * tiling.warp_tiles_a_tile + own_warp; };
+    const bool has_warp_tiles = own_warp < tiling.warp_tiles_a_tile;
     const uint64_t first_whole = skew > 0 ? 1 : 0;
-    const uint64_t whole_pieces = has_pieces ? max_of((count + skew) / piece_length, first_whole) - first_whole : 0;
-    const auto is_whole = [&](uint64_t piece) { return arch::warp_agrees(piece - first_whole < whole_pieces); };
-    const auto has_data = [&](uint64_t piece) { return arch::warp_agrees(has_pieces & (piece < piece_count)); };
+    const uint64_t whole_warp_tiles =
+        has_warp_tiles ? max_of((count + skew) / warp_tile_length, first_whole) - first_whole : 0;
+    const auto is_whole = [&](uint64_t warp_tile) {
+      return arch::warp_agrees(warp_tile - first_whole < whole_warp_tiles);
+    };
+    const auto has_data = [&](uint64_t warp_tile) {
+      return arch::warp_agrees(has_warp_tiles & (warp_tile < warp_tile_count));
+    };
     const auto in_order = [&](uint64_t begin, unsigned length) {
-      return stretch{Job::order == direction::forward ? begin : count - begin - length, length};
+      return interval{Job::order == direction::forward ? begin : count - begin - length, length};
     };
-    const auto whole_part = [&](uint64_t piece) {
-      return pieces.whole(in_order(piece * piece_length - skew, piece_length));
+    const auto whole_part = [&](uint64_t warp_tile) {
+      return warp_tiles.whole(in_order(warp_tile * warp_tile_length - skew, warp_tile_length));
     };
-    const auto clipped = [&](uint64_t piece, unsigned length) {
-      const uint64_t begin = max_of(piece * piece_length, skew) - skew;
-      return in_order(begin, static_cast<unsigned>(min_of(piece * piece_length + length - skew, count) - begin));
+    const auto clipped = [&](uint64_t warp_tile, unsigned length) {
+      const uint64_t begin = max_of(warp_tile * warp_tile_length, skew) - skew;
+      return in_order(begin,
+                      static_cast<unsigned>(min_of(warp_tile * warp_tile_length + length - skew, count) - begin));
     };
 
     // A block for each tile draws once. Otherwise each goes on until it draws a ticket that is no tile.
@@ -141,17 +149,17 @@ class ticket_sweep {
     const ticket first = detail::draw_ticket(states_, draws);
     auto& shared = detail::shared_storage<storage<sizeof(T)>>();
 
-    using kept_piece = decltype(job.digest(pieces.whole({}), job.fetch(pieces.whole({}))));
-    auto kept = detail::blank<kept_piece>();
-    partial<T> before_kept = detail::empty_fold<T>(job.op);  // the earlier pieces of its tile
+    using kept_warp_tile = decltype(job.digest(warp_tiles.whole({}), job.fetch(warp_tiles.whole({}))));
+    auto kept = detail::blank<kept_warp_tile>();
+    partial<T> before_kept = detail::empty_fold<T>(job.op);  // the earlier warp tiles of its tile
     unsigned tile = first.number;
     unsigned held = no_tile;
     unsigned group = 0;  // the job has taken note of the groups before this one
 
     COHORT_NO_UNROLL
     while (arch::warp_agrees(tile < tiles || held != no_tile)) {
-      // 1. Load this round's tile, and scan each piece. Meanwhile draw the next, and look for the totals that the last
-      // needs.
+      // 1. Load this round's tile, and scan each warp tile. Meanwhile draw the next, and look for the totals that the
+      // last needs.
       const auto draw_next = [&] {
         if (!arch::warp_agrees(own_warp == 0)) return;
         unsigned next = no_tile;
@@ -159,32 +167,33 @@ class ticket_sweep {
           if (block::lane() == 0) next = states_.finish_draw(states_.start_draw(), draws).number;
           next = detail::read_lane(warp{}, next, 0);
           if (arch::warp_agrees(next < tiles))
-            job.prefetch(
-                prefetch_tile{clipped(uint64_t{next} * tiling.pieces_a_tile, tiling.pieces_a_tile * piece_length)});
+            job.prefetch(prefetch_tile{
+                clipped(uint64_t{next} * tiling.warp_tiles_a_tile, tiling.warp_tiles_a_tile * warp_tile_length)});
         }
         if (block::lane() == 0) shared.next_tile = next;
       };
       auto seen = states_.peek<T>(first.stamp, watched(group), is_needed(group, held));
-      const uint64_t piece = piece_in(tile);
-      auto fresh = detail::blank<kept_piece>();
-      if (is_whole(piece)) [[likely]] {
-        const auto loaded = job.fetch(whole_part(piece));
+      const uint64_t warp_tile = warp_tile_in(tile);
+      auto fresh = detail::blank<kept_warp_tile>();
+      if (is_whole(warp_tile)) [[likely]] {
+        const auto loaded = job.fetch(whole_part(warp_tile));
         draw_next();
-        detail::overwrite(fresh, job.digest(whole_part(piece), loaded));
-      } else if (has_data(piece)) {
+        detail::overwrite(fresh, job.digest(whole_part(warp_tile), loaded));
+      } else if (has_data(warp_tile)) {
         draw_next();
-        const auto part = pieces.partial(clipped(piece, piece_length));
+        const auto part = warp_tiles.partial(clipped(warp_tile, warp_tile_length));
         detail::overwrite(fresh, job.digest(part, job.fetch(part)));
       }
       if (block::lane() == 0) detail::write_cell(shared.of_warps + own_warp, fresh.total);
 
       arch::sync_block_aligned();
 
-      // 2. The last warp scans the pieces' totals, and posts that of the tile.
+      // 2. The last warp scans the warp tiles' totals, and posts that of the tile.
       const unsigned next = tile < tiles ? shared.next_tile : no_tile;
       if (arch::warp_agrees(own_warp == warps - 1 && tile < tiles)) {
-        const unsigned filled =
-            tile + 1 < tiles ? tiling.pieces_a_tile : static_cast<unsigned>(piece_count) - tile * tiling.pieces_a_tile;
+        const unsigned filled = tile + 1 < tiles
+                                    ? tiling.warp_tiles_a_tile
+                                    : static_cast<unsigned>(warp_tile_count) - tile * tiling.warp_tiles_a_tile;
 
         const T through = detail::scan_lanes<direction::forward, warps>(
             warp{}, detail::read_cell<T>(shared.of_warps + min_of(block::lane(), filled - 1)), job.op, filled);
@@ -222,11 +231,12 @@ class ticket_sweep {
       if (arch::warp_agrees(held != no_tile)) {
         const partial<T> in_group =
             or_empty(held % group_tiles != 0, detail::read_cell<T>(shared.of_groups + (last_group - group)), job);
-        const uint64_t done = piece_in(delivers_ ? held : no_tile);
+        const uint64_t done = warp_tile_in(delivers_ ? held : no_tile);
         if (is_whole(done)) [[likely]] {
           job.deliver(whole_part(done), kept, detail::join(in_group, before_kept, job.op));
         } else if (has_data(done)) {
-          job.deliver(pieces.partial(clipped(done, piece_length)), kept, detail::join(in_group, before_kept, job.op));
+          job.deliver(warp_tiles.partial(clipped(done, warp_tile_length)), kept,
+                      detail::join(in_group, before_kept, job.op));
         }
         if (arch::warp_agrees(held + 1 == tiles)) return finish(job, in_group, detail::read_cell<T>(&shared.of_tile));
       }

@@ -347,10 +347,10 @@ class selection_launches {
   template <class Job, class... Options>
   void launch_warps(const Job& job, const Options&... options) const {
     // A warp takes so many elements at once, unless that would leave the device idle.
-    constexpr unsigned stretch = 4096;
+    constexpr unsigned interval = 4096;
     constexpr unsigned warps_an_sm = 16;
     const auto at_once = static_cast<unsigned>(
-        std::clamp<uint64_t>(min_of(stretch / max_of(mean_, 1), segments_ / (sms_ * warps_an_sm)), 1, warp_size));
+        std::clamp<uint64_t>(min_of(interval / max_of(mean_, 1), segments_ / (sms_ * warps_an_sm)), 1, warp_size));
     // The longest that a lane takes holds up the others, so it stays near the mean.
     const uint64_t lane_limit = min_of(max_of(3 * mean_, 16), min_of(needs_.lane_limit, 16 * at_once));
     const warp_shares shares{at_once, static_cast<unsigned>(lane_limit == 0 ? 0 : lane_limit + 1), needs_.warp_limit};

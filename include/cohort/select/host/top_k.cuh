@@ -166,11 +166,11 @@ class top_k_launches {
     }
 
     // Rows that can fill the device take a warp each, however long they are.
-    constexpr uint64_t warp_stretch = 2 * device::most_threads;
+    constexpr uint64_t warp_interval = 2 * device::most_threads;
     const unsigned sms = context.target.sms;
     const uint64_t warp_limit =
-        has_offsets<Data> ? std::clamp(detail::flat(data).count / (sms * 16), 2 * warp_stretch, 16 * warp_stretch)
-                          : min_of(warp_stretch * ceil_div(segments, sms), 1U << 30);
+        has_offsets<Data> ? std::clamp(detail::flat(data).count / (sms * 16), 2 * warp_interval, 16 * warp_interval)
+                          : min_of(warp_interval * ceil_div(segments, sms), 1U << 30);
     const bool is_listed = k <= short_list && ranks_by_bits<T, Options...>;
     selection_launches<T, weighing::counts, Data> launches(
         context, data,

@@ -118,7 +118,7 @@ struct prepare_buckets : overlapping_kernel {
   COHORT_DEVICE static void draw(const Table& table, const Order& order, const sort_lists& lists, unsigned pass,
                                  const bucket& own, const tile_cutter& tiles, uint64_t seed, storage* shared,
                                  splitter<Order>* tree) {
-    // 1. One sample from a random place in each of equal stretches, whose length has 12 bits of fraction.
+    // 1. One sample from a random place in each of equal intervals, whose length has 12 bits of fraction.
     const unsigned each = min_of(lists.plan.capacity / own.bins, samples_a_bin);
     const unsigned samples = own.bins * each;
     const uint64_t stride = (own.size << 12) / samples;

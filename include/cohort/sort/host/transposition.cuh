@@ -1,5 +1,5 @@
 // The odd-even transposition sort of a tile's records, in blocks of eight. It sorts records that are already near their
-// slots, in a time that depends only on how near: a stretch that touches n blocks is sorted after n rounds.
+// slots, in a time that depends only on how near: an interval that touches n blocks is sorted after n rounds.
 #pragma once
 
 #include <cohort/partition/host/tiles.cuh>

@@ -7,9 +7,9 @@
 
 namespace cohort::detail {
 
-// Tells the kept elements of a piece from the rest. `Keep` is a predicate, or an iterator over flags.
+// Tells the kept elements of a warp tile from the rest. `Keep` is a predicate, or an iterator over flags.
 template <unsigned N, class Input, class Keep>
-struct sieve {
+struct selector {
   static_assert(N <= 32);
   static constexpr unsigned items = N;
   static constexpr size_t run = 1;
@@ -24,13 +24,13 @@ struct sieve {
   Input in;
   mutable Keep keep;
 
-  template <class Piece>
-  COHORT_DEVICE sifted fetch(const Piece& piece) const {
-    sifted found{detail::read_items<N>(detail::advanced(in, piece.begin), piece.where), 0, 0};
+  template <class WarpTile>
+  COHORT_DEVICE sifted fetch(const WarpTile& warp_tile) const {
+    sifted found{detail::read_items<N>(detail::advanced(in, warp_tile.begin), warp_tile.where), 0, 0};
     if constexpr (indexable<Keep>) {
-      const auto flags = detail::read_items<N>(detail::advanced(keep, piece.begin), piece.where);
+      const auto flags = detail::read_items<N>(detail::advanced(keep, warp_tile.begin), warp_tile.where);
       COHORT_UNROLL
-      for (unsigned k = 0; k < N; ++k) found.kept |= piece.where.holds(k) && detail::is_set(flags[k]) ? 1U << k : 0;
+      for (unsigned k = 0; k < N; ++k) found.kept |= warp_tile.where.holds(k) && detail::is_set(flags[k]) ? 1U << k : 0;
     }
     return found;
   }
@@ -41,45 +41,45 @@ struct sieve {
     if constexpr (indexable<Keep>) start(keep);
   }
 
-  template <class Piece>
-  COHORT_DEVICE sifted digest(const Piece& piece, sifted found) const {
+  template <class WarpTile>
+  COHORT_DEVICE sifted digest(const WarpTile& warp_tile, sifted found) const {
     if constexpr (!indexable<Keep>) {
       static_assert(takes<Keep, T>,
                     "cohort: what compact keeps of a range is said by a predicate on one element, or a range of flags");
       COHORT_UNROLL
       for (unsigned k = 0; k < N; ++k) {
         const T& element = found.elements[k];
-        if (piece.where.holds(k) && detail::is_set(detail::call(keep, element))) found.kept |= 1U << k;
+        if (warp_tile.where.holds(k) && detail::is_set(detail::call(keep, element))) found.kept |= 1U << k;
       }
     }
-    found.total = detail::reduce_lanes(piece.lanes, arch::popcount(found.kept), plus_op{}, everyone{});
+    found.total = detail::reduce_lanes(warp_tile.lanes, arch::popcount(found.kept), plus_op{}, everyone{});
     return found;
   }
 
   // Calls `put(item, is_kept, kept_before)` for each item that holds data.
-  template <class Piece, class Put>
-  COHORT_DEVICE static void rank(const Piece& piece, const sifted& found, Put put) {
-    const unsigned lower_lanes = low_bits(piece.lanes.lane());
+  template <class WarpTile, class Put>
+  COHORT_DEVICE static void rank(const WarpTile& warp_tile, const sifted& found, Put put) {
+    const unsigned lower_lanes = low_bits(warp_tile.lanes.lane());
     unsigned in_rows = 0;
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
       const bool is_kept = (found.kept & 1U << k) != 0;
-      const unsigned row = detail::flagged_lanes(piece.lanes, is_kept);
-      if (piece.where.holds(k)) put(k, is_kept, arch::opaque(in_rows + arch::popcount(row & lower_lanes)));
+      const unsigned row = detail::flagged_lanes(warp_tile.lanes, is_kept);
+      if (warp_tile.where.holds(k)) put(k, is_kept, arch::opaque(in_rows + arch::popcount(row & lower_lanes)));
       in_rows += arch::popcount(row);
     }
   }
 
   // Moves a column's elements at the kept positions to `first` on, as far as there is room. Several are in flight at
   // once.
-  template <class Piece, class Column>
-  COHORT_DEVICE static void follow([[maybe_unused]] const Piece& piece, [[maybe_unused]] unsigned kept,
+  template <class WarpTile, class Column>
+  COHORT_DEVICE static void follow([[maybe_unused]] const WarpTile& warp_tile, [[maybe_unused]] unsigned kept,
                                    [[maybe_unused]] const Column& c, [[maybe_unused]] uint64_t first) {
     if constexpr (is_column<Column>) {
       using value = destination_t<decltype(c.from)>;
       constexpr auto batch = static_cast<unsigned>(
           gcd(N, next_power_of_two(ceil_div(4 * arch::vector_bytes, max_of(sizeof(value), sizeof(unsigned))))));
-      const auto from = detail::advanced(detail::start_of(c.from), piece.begin);
+      const auto from = detail::advanced(detail::start_of(c.from), warp_tile.begin);
       const auto to = detail::write_position(c.to, min_of(first, detail::known_length(c.to)));
       unsigned in_rows = 0;
       COHORT_NO_UNROLL
@@ -88,12 +88,12 @@ struct sieve {
         COHORT_UNROLL
         for (unsigned k = 0; k < batch; ++k) {
           if ((kept >> k & 1U) != 0)
-            detail::overwrite(values[k], detail::read_element(from, piece.where.position(begin + k)));
+            detail::overwrite(values[k], detail::read_element(from, warp_tile.where.position(begin + k)));
         }
         COHORT_UNROLL
         for (unsigned k = 0; k < batch; ++k) {
-          const unsigned row = detail::flagged_lanes(piece.lanes, (kept >> k & 1U) != 0);
-          const unsigned at = in_rows + arch::popcount(row & low_bits(piece.lanes.lane()));
+          const unsigned row = detail::flagged_lanes(warp_tile.lanes, (kept >> k & 1U) != 0);
+          const unsigned at = in_rows + arch::popcount(row & low_bits(warp_tile.lanes.lane()));
           if ((kept >> k & 1U) != 0 && detail::has_room(c.to, first + at + 1)) detail::write_element(to, at, values[k]);
           in_rows += arch::popcount(row);
         }
@@ -122,21 +122,22 @@ struct compaction_shape {
   static constexpr unsigned items = detail::sweep_items(Sweep::budget.to_select, sizeof(T));
 };
 
-// Appending takes one atomic addition for each piece, and those of a whole GPU queue up, so its pieces are long.
+// Appending takes one atomic addition for each warp tile, and those of a whole GPU queue up, so its warp tiles are
+// long.
 
 template <class T>
 inline constexpr size_t appended_items = max_of(128 / max_of(sizeof(T), sizeof(unsigned)), 1);
 
 template <unsigned N, class Iterator, class Keep>
-COHORT_DEVICE auto make_sieve(const range<Iterator>& data, const Keep& keep) {
-  return sieve<N, decltype(data.first), start_t<const Keep>>{data.first, detail::start_of(keep)};
+COHORT_DEVICE auto make_selector(const range<Iterator>& data, const Keep& keep) {
+  return selector<N, decltype(data.first), start_t<const Keep>>{data.first, detail::start_of(keep)};
 }
 
 #define COHORT_COMPACT_ROOM_RULE "an output of compact is too short for its elements"
 
 // The stable compaction.
-template <class Sieve, class Output, class Rejects, class... Args>
-struct compact_job : Sieve {
+template <class Selector, class Output, class Rejects, class... Args>
+struct compact_job : Selector {
   using value = unsigned;
   static constexpr direction order = direction::forward;
 
@@ -146,75 +147,75 @@ struct compact_job : Sieve {
   plus_op op{};
   uint64_t written = 0;
 
-  template <class Piece>
-  COHORT_DEVICE void deliver(const Piece& piece, const typename Sieve::sifted& found,
+  template <class WarpTile>
+  COHORT_DEVICE void deliver(const WarpTile& warp_tile, const typename Selector::sifted& found,
                              const partial<unsigned>& in_tile) const {
     const uint64_t before = written + (in_tile.any ? in_tile.value : 0);
-    COHORT_REQUIRE_IN(piece.lanes,
+    COHORT_REQUIRE_IN(warp_tile.lanes,
                       detail::can_take(out, before + found.total) &&
-                          detail::can_take(rejects, piece.begin + piece.where.count - before - found.total),
+                          detail::can_take(rejects, warp_tile.begin + warp_tile.where.count - before - found.total),
                       COHORT_COMPACT_ROOM_RULE);
     const auto kept_to = detail::write_position(out, before);
-    [[maybe_unused]] const auto others_to = detail::write_position(rejects, piece.begin - before);
-    Sieve::rank(piece, found, [&](unsigned k, bool is_kept, unsigned kept_before) {
+    [[maybe_unused]] const auto others_to = detail::write_position(rejects, warp_tile.begin - before);
+    Selector::rank(warp_tile, found, [&](unsigned k, bool is_kept, unsigned kept_before) {
       if (is_kept) {
         detail::write_element(kept_to, kept_before, found.elements[k]);
       } else {
-        detail::write_element(others_to, piece.where.position(k) - kept_before, found.elements[k]);
+        detail::write_element(others_to, warp_tile.where.position(k) - kept_before, found.elements[k]);
       }
     });
-    follow_all(piece, found, before, cuda::std::index_sequence_for<Args...>{});
+    follow_all(warp_tile, found, before, cuda::std::index_sequence_for<Args...>{});
   }
 
-  template <class Piece, size_t... I>
-  COHORT_DEVICE void follow_all([[maybe_unused]] const Piece& piece,
-                                [[maybe_unused]] const typename Sieve::sifted& found, [[maybe_unused]] uint64_t before,
-                                index_sequence<I...> /*args*/) const {
+  template <class WarpTile, size_t... I>
+  COHORT_DEVICE void follow_all([[maybe_unused]] const WarpTile& warp_tile,
+                                [[maybe_unused]] const typename Selector::sifted& found,
+                                [[maybe_unused]] uint64_t before, index_sequence<I...> /*args*/) const {
     if constexpr ((is_column<Args> || ...))
-      COHORT_REQUIRE_IN(piece.lanes,
+      COHORT_REQUIRE_IN(warp_tile.lanes,
                         (detail::column_takes(room_usable{}, cuda::std::get<I>(args), before + found.total) && ...),
                         COHORT_COMPACT_ROOM_RULE);
-    (Sieve::follow(piece, found.kept, cuda::std::get<I>(args), before), ...);
+    (Selector::follow(warp_tile, found.kept, cuda::std::get<I>(args), before), ...);
   }
 
   COHORT_DEVICE void advance(unsigned total) { written += total; }
 };
 
-template <class Sieve, class Piece, class Output, class Counter, class... Args>
-COHORT_DEVICE void append_piece(const Sieve& chooser, const Piece& piece, const Output& out, Counter* counter,
-                                const Args&... args) {
-  const auto found = chooser.digest(piece, chooser.fetch(piece));
-  if (detail::lanes_agree(piece.lanes, found.total == 0)) return;
+template <class Selector, class WarpTile, class Output, class Counter, class... Args>
+COHORT_DEVICE void append_warp_tile(const Selector& chooser, const WarpTile& warp_tile, const Output& out,
+                                    Counter* counter, const Args&... args) {
+  const auto found = chooser.digest(warp_tile, chooser.fetch(warp_tile));
+  if (detail::lanes_agree(warp_tile.lanes, found.total == 0)) return;
   Counter taken = 0;
-  if (piece.lanes.is_root()) taken = arch::atomic_add(counter, static_cast<Counter>(found.total));
-  uint64_t first = static_cast<unsigned_of<sizeof(Counter)>>(detail::read_lane(piece.lanes, taken, 0));
-  (Sieve::follow(piece, found.kept, args, first), ...);
+  if (warp_tile.lanes.is_root()) taken = arch::atomic_add(counter, static_cast<Counter>(found.total));
+  uint64_t first = static_cast<unsigned_of<sizeof(Counter)>>(detail::read_lane(warp_tile.lanes, taken, 0));
+  (Selector::follow(warp_tile, found.kept, args, first), ...);
   unsigned room = ~0U;
   if constexpr (memory_range<Output>) {
     first = min_of(first, out.count);
     room = static_cast<unsigned>(min_of(out.count - first, room));
   }
   const auto kept_to = detail::write_position(out, first);
-  Sieve::rank(piece, found, [&](unsigned k, bool is_kept, unsigned kept_before) {
+  Selector::rank(warp_tile, found, [&](unsigned k, bool is_kept, unsigned kept_before) {
     if (is_kept && (!memory_range<Output> || kept_before < room))
       detail::write_element(kept_to, kept_before, found.elements[k]);
   });
 }
 
-// Each piece takes its places with one atomic addition, so the members never wait for each other.
-template <class Team, class Sieve, class Output, class Counter, class... Args>
-COHORT_DEVICE void append_kept(const Team& team, const Sieve& chooser, uint64_t count, const Output& out,
+// Each warp tile takes its places with one atomic addition, so the members never wait for each other.
+template <class Team, class Selector, class Output, class Counter, class... Args>
+COHORT_DEVICE void append_kept(const Team& team, const Selector& chooser, uint64_t count, const Output& out,
                                Counter* counter, const Args&... args) {
-  const piece_maker<Team, Sieve::items, Sieve::run> pieces(team);
-  const uint64_t tile = uint64_t{team.size()} * Sieve::items;
+  const warp_tiler<Team, Selector::items, Selector::run> warp_tiles(team);
+  const uint64_t tile = uint64_t{team.size()} * Selector::items;
   COHORT_NO_UNROLL
-  for (uint64_t begin = pieces.offset(team.thread_rank()); detail::lanes_agree(detail::lanes_of(team), begin < count);
-       begin += tile) {
-    const stretch part{begin, static_cast<unsigned>(min_of(count - begin, pieces.capacity()))};
-    if (pieces.is_whole(part)) [[likely]] {
-      detail::append_piece(chooser, pieces.whole(part), out, counter, args...);
+  for (uint64_t begin = warp_tiles.offset(team.thread_rank());
+       detail::lanes_agree(detail::lanes_of(team), begin < count); begin += tile) {
+    const interval part{begin, static_cast<unsigned>(min_of(count - begin, warp_tiles.capacity()))};
+    if (warp_tiles.is_whole(part)) [[likely]] {
+      detail::append_warp_tile(chooser, warp_tiles.whole(part), out, counter, args...);
     } else {
-      detail::append_piece(chooser, pieces.partial(part), out, counter, args...);
+      detail::append_warp_tile(chooser, warp_tiles.partial(part), out, counter, args...);
     }
   }
 }

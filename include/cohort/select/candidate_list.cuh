@@ -11,7 +11,7 @@ namespace cohort::detail {
 inline constexpr unsigned most_buckets = 1024;
 
 // Shared memory that is cut into arrays, one after another.
-struct carved {
+struct bump_allocator {
   unsigned char* next;
 
   template <class T>
@@ -32,7 +32,7 @@ struct entry_array {
 
 // Bucket b has the entries after splitter b, up to and including splitter b + 1.  Splitter 0 is not used.
 template <class Block, class Order>
-class shortlist {
+class candidate_list {
  public:
   using item = typename Order::item;
   static constexpr unsigned bytes_an_entry = sizeof(item) + 2 * sizeof(unsigned short);
@@ -50,7 +50,7 @@ class shortlist {
     return capacity_in(area_bytes) * 2 * sizeof(unsigned short) / sizeof(item);
   }
 
-  COHORT_DEVICE shortlist(const Order& order, const scratch_span& area, carved& tables, unsigned buckets)
+  COHORT_DEVICE candidate_list(const Order& order, const scratch_span& area, bump_allocator& tables, unsigned buckets)
       : capacity(capacity_in(area.bytes)),
         entries{reinterpret_cast<cell<sizeof(item)>*>(area.data)},
         slots(reinterpret_cast<unsigned short*>(entries.cells + capacity)),
@@ -153,7 +153,7 @@ class shortlist {
   // Calls `place(at, slot)` for each entry of the buckets from `first` to `last`, where `at` counts on from its
   // bucket's counter.
   template <class Place>
-  COHORT_DEVICE void deal(unsigned count, unsigned first, unsigned last, Place place) const {
+  COHORT_DEVICE void distribute(unsigned count, unsigned first, unsigned last, Place place) const {
     each(count, [&](unsigned slot) {
       const unsigned bucket = labels[slot];
       if (bucket - first <= last - first) place(arch::atomic_add(counters + bucket, 1U), slot);

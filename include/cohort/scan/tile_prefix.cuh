@@ -1,30 +1,32 @@
-// How the pieces of a sweep's tile learn what comes before them, one round after they ask. In each round every member
-// calls these, with `threads` the number of members that hold data in the tile concerned:
+// How the warp tiles of a sweep's tile learn what comes before them, one round after they ask. In each round every
+// member calls these, with `threads` the number of members that hold data in the tile concerned:
 //
 //   collect(threads)       completes the scan of the last tile, while the loads of this one are in flight
-//   post(total, threads)   starts the scan of this tile, given the total of the caller's piece
-//   answer()               the fold of the pieces before the caller's in the last tile, and of all of them
+//   post(total, threads)   starts the scan of this tile, given the total of the caller's warp tile
+//   answer()               the fold of the warp tiles before the caller's in the last tile, and of all of them
 //
 // `carriers()` members can hold data. The caller is number `carrier_rank()`, which is past them if it holds none.
 #pragma once
 
 #include <cohort/scan/values.cuh>
-#include <cohort/transport/pieces.cuh>
+#include <cohort/transport/warp_tiles.cuh>
 
 namespace cohort::detail {
 
-// Whether a piece's results may land on what other pieces of its tile have read. Its answer then orders memory too.
+// Whether a warp tile's results may land on what other warp tiles of its tile have read. Its answer then orders memory
+// too.
 enum class writes : unsigned char { apart, over_reads };
 
 enum class tiles : unsigned char { one, several };
 
-// For a team of one piece, or whose pieces are single threads: it scans at once, and keeps the answer for a round.
+// For a team of one warp tile, or whose warp tiles are single threads: it scans at once, and keeps the answer for a
+// round.
 template <class Team, class T, class Op, class Memory>
-class relay {
+class tile_prefix {
  public:
   using layout = fold_layout<Team, T>;
 
-  COHORT_DEVICE relay(const Team& team, const Op& op, tiles /*count*/, writes landing, const Memory& memory)
+  COHORT_DEVICE tile_prefix(const Team& team, const Op& op, tiles /*count*/, writes landing, const Memory& memory)
       : team_(team), op_(op), landing_(landing), memory_(memory) {}
 
   COHORT_DEVICE unsigned carriers() const { return team_.size(); }
@@ -56,10 +58,10 @@ class relay {
 // For whole warps, with one barrier a round. Each warp has two pairs of slots, for odd and even rounds. It leaves its
 // total in one, which the block's first warp replaces with the answer before the next barrier. A grid's blocks send
 // their totals in one round and read them in the next, so they seldom wait for each other. That takes the first warp as
-// long as a piece would, so if there are several tiles it holds no data, and has the last slots.
+// long as a warp tile would, so if there are several tiles it holds no data, and has the last slots.
 template <class Team, class T, class Op, class Memory>
   requires(!Team::within_warp && Team::kind != reach::threads)
-class relay<Team, T, Op, Memory> {
+class tile_prefix<Team, T, Op, Memory> {
   static constexpr scan_mode with_total{.total = true};
   static constexpr bool is_grid = Team::kind == reach::grid;
   static constexpr bool is_cluster = Team::kind == reach::cluster;
@@ -72,7 +74,7 @@ class relay<Team, T, Op, Memory> {
  public:
   using layout = after<pairs, conditional_t<is_cluster, fold_layout<Team, T>, no_scratch>>;
 
-  COHORT_DEVICE relay(const Team& team, const Op& op, tiles count, writes landing, const Memory& memory)
+  COHORT_DEVICE tile_prefix(const Team& team, const Op& op, tiles count, writes landing, const Memory& memory)
       : team_(team), op_(op), landing_(landing), memory_(memory), boxes_(team, memory) {
     const unsigned size = local().size();
     const bool spares_a_warp = is_grid && count == tiles::several && size % warp_size == 0 && size > 2 * warp_size;
@@ -174,6 +176,6 @@ class relay<Team, T, Op, Memory> {
 };
 
 template <class Team, class T>
-using relay_layout = typename relay<Team, T, absent, absent>::layout;
+using tile_prefix_layout = typename tile_prefix<Team, T, absent, absent>::layout;
 
 }  // namespace cohort::detail

@@ -1,11 +1,12 @@
-// Cutting a range into pieces, each of which the members in one warp hold as items and can work on with shuffles alone.
+// Cutting a range into warp tiles, each of which the members in one warp hold as items and can work on with shuffles
+// alone.
 #pragma once
 
 #include <cohort/transport/transfer.cuh>
 
 namespace cohort::detail {
 
-// The members that share a piece. Those of a team that straddles warps each have their own.
+// The members that share a warp tile. Those of a team that straddles warps each have their own.
 template <class Team>
 using lanes_t =
     conditional_t<Team::within_warp, Team,
@@ -22,26 +23,26 @@ COHORT_DEVICE lanes_t<Team> lanes_of([[maybe_unused]] const Team& team) {
 }
 
 // Consecutive positions of a range.
-struct stretch {
+struct interval {
   uint64_t begin;
   unsigned count;
 };
 
 template <class Lanes, class Arrangement>
-struct piece {
+struct warp_tile {
   Lanes lanes;
   Arrangement where;
   uint64_t begin;
 };
 
-// The item at a position of a piece, in all its lanes.
-template <class Piece, class T, size_t N>
-COHORT_DEVICE T item_of_piece(const Piece& piece, const cuda::std::array<T, N>& held, unsigned position) {
+// The item at a position of a warp tile, in all its lanes.
+template <class WarpTile, class T, size_t N>
+COHORT_DEVICE T item_of_warp_tile(const WarpTile& warp_tile, const cuda::std::array<T, N>& held, unsigned position) {
   T own = held[0];
   COHORT_UNROLL
   for (unsigned k = 1; k < N; ++k)
-    detail::overwrite(own, detail::choose(k == piece.where.item_at(position), held[k], own));
-  return detail::read_lane(piece.lanes, own, piece.where.rank_at(position));
+    detail::overwrite(own, detail::choose(k == warp_tile.where.item_at(position), held[k], own));
+  return detail::read_lane(warp_tile.lanes, own, warp_tile.where.rank_at(position));
 }
 
 // A condition that is the same in all the lanes. Told so, the compiler keeps them converged.
@@ -53,38 +54,38 @@ COHORT_DEVICE bool lanes_agree(const Lanes& /*lanes*/, bool condition) {
 // COHORT_REQUIRE of such a condition.
 #define COHORT_REQUIRE_IN(lanes, condition, message) COHORT_REQUIRE(!detail::lanes_agree(lanes, !(condition)), message)
 
-// Pieces of `N` items a thread, in runs of `Run`. Work on a whole one needs no test of any position.
+// Warp tiles of `N` items a thread, in runs of `Run`. Work on a whole one needs no test of any position.
 template <class Team, unsigned N, size_t Run>
-class piece_maker {
+class warp_tiler {
   static constexpr bool is_warp = lanes_t<Team>::whole_warps && Team::max_size >= warp_size;
 
  public:
-  COHORT_DEVICE explicit piece_maker(const Team& team) : lanes_(detail::lanes_of(team)) {}
+  COHORT_DEVICE explicit warp_tiler(const Team& team) : lanes_(detail::lanes_of(team)) {}
 
-  // How many positions of a tile lie before the piece of the thread at `rank`, and how many that can hold.
+  // How many positions of a tile lie before the warp tile of the thread at `rank`, and how many that can hold.
   COHORT_DEVICE auto offset(typename Team::index_type rank) const { return (rank - lanes_.thread_rank()) * N; }
   COHORT_DEVICE unsigned capacity() const { return lanes_.size() * N; }
 
-  COHORT_DEVICE bool is_whole(stretch part) const {
+  COHORT_DEVICE bool is_whole(interval part) const {
     return detail::lanes_agree(lanes_, part.count == (is_warp ? warp_size * N : capacity()));
   }
 
-  COHORT_DEVICE bool has_data(stretch part) const { return detail::lanes_agree(lanes_, part.count > 0); }
+  COHORT_DEVICE bool has_data(interval part) const { return detail::lanes_agree(lanes_, part.count > 0); }
 
-  COHORT_DEVICE auto whole(stretch part) const {
+  COHORT_DEVICE auto whole(interval part) const {
     constexpr bool full = true;
     using where = arrangement<unsigned, N, Run, full>;
     if constexpr (is_warp) {
-      return piece<full_warp_team<Team>, where>{{}, {lanes_.thread_rank(), warp_size, warp_size * N}, part.begin};
+      return warp_tile<full_warp_team<Team>, where>{{}, {lanes_.thread_rank(), warp_size, warp_size * N}, part.begin};
     } else {
-      return piece<lanes_t<Team>, where>{lanes_, {lanes_.thread_rank(), lanes_.size(), capacity()}, part.begin};
+      return warp_tile<lanes_t<Team>, where>{lanes_, {lanes_.thread_rank(), lanes_.size(), capacity()}, part.begin};
     }
   }
 
-  COHORT_DEVICE auto partial(stretch part) const {
+  COHORT_DEVICE auto partial(interval part) const {
     constexpr bool full = false;
     const unsigned size = is_static(lanes_t<Team>::static_size) ? lanes_.size() : arch::pinned(lanes_.size());
-    return piece<lanes_t<Team>, arrangement<unsigned, N, Run, full>>{
+    return warp_tile<lanes_t<Team>, arrangement<unsigned, N, Run, full>>{
         lanes_, {arch::pinned(lanes_.thread_rank()), size, part.count}, part.begin};
   }
 

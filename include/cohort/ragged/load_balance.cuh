@@ -1,5 +1,5 @@
 // Load balancing by the merge path. Elements and the ends of segments form one sequence, in which an end follows its
-// segment's last element. The lanes of each warp take an equal stretch of it, whatever the segments' lengths, and walk
+// segment's last element. The lanes of each warp take an equal interval of it, whatever the segments' lengths, and walk
 // it on their own.
 #pragma once
 
@@ -20,7 +20,7 @@ struct ragged_place {
 };
 
 template <class Position>
-struct ragged_share {
+struct path_interval {
   ragged_place<Position> begin;
   ragged_place<Position> end;
 };
@@ -43,14 +43,14 @@ COHORT_DEVICE cuda::std::array<uint64_t, 2> segments_ended(const Lanes& /*lanes*
 
 // The share of this thread's lanes. Whatever the offsets hold, it lies within the segments and the data.
 template <class Team, class Offsets>
-COHORT_DEVICE ragged_share<typename Offsets::position> share_of(const Team& team, const Offsets& offsets) {
+COHORT_DEVICE path_interval<typename Offsets::position> own_interval(const Team& team, const Offsets& offsets) {
   using position = typename Offsets::position;
   if (offsets.count == 0) return {};
   const auto lanes = detail::lanes_of(team);
   const position origin = offsets[0];
   const position end = max_of(offsets[offsets.count], origin);
   const uint64_t length = (end - origin) + offsets.count * weight_of_an_end;
-  const auto distances = detail::share_of_path(team, length);
+  const auto distances = detail::interval_of_path(team, length);
   const auto ended = detail::segments_ended(lanes, offsets, origin, distances);
   const auto places = detail::generate<2>([&](unsigned i) {
     const uint64_t s = distances[i] == length ? offsets.count : distances[i] == 0 ? 0 : ended[i];
@@ -63,7 +63,7 @@ COHORT_DEVICE ragged_share<typename Offsets::position> share_of(const Team& team
 
 // The elements that the lanes hold at once: N each, side by side.
 template <class Position>
-struct ragged_row {
+struct ragged_tile {
   Position begin;
   unsigned count;
   bool is_last;  // of the share; it may be empty
@@ -84,7 +84,7 @@ class end_cursor {
     unsigned end;
   };
 
-  COHORT_DEVICE end_cursor(const Lanes& lanes, const Offsets& offsets, const ragged_share<position>& share)
+  COHORT_DEVICE end_cursor(const Lanes& lanes, const Offsets& offsets, const path_interval<position>& share)
       : lanes_(lanes), offsets_(offsets), next_(share.begin.segment), last_(share.end.segment) {
     load();
   }
@@ -93,7 +93,7 @@ class end_cursor {
   COHORT_DEVICE bool is_in_gap() const { return detail::is_gap(offsets_, next_); }
 
   // Whether a segment ends in or at the end of `row`.
-  COHORT_DEVICE bool has_end_in(const ragged_row<position>& row) const {
+  COHORT_DEVICE bool has_end_in(const ragged_tile<position>& row) const {
     if constexpr (Lanes::whole_warps) {
       return arch::warp_agrees(ends_in(row));
     } else {
@@ -102,7 +102,7 @@ class end_cursor {
   }
 
   // The next of those ends. There may be more if every lane has one.
-  COHORT_DEVICE batch take(const ragged_row<position>& row) {
+  COHORT_DEVICE batch take(const ragged_tile<position>& row) {
     const unsigned ended = detail::count_lanes(lanes_, ends_in(row));
     const auto inside = static_cast<unsigned>(min_of<position>(max_of(end_, row.begin) - row.begin, row.count));
     const batch found{next_, ended, lanes_.thread_rank() < ended ? inside : row.count};
@@ -127,7 +127,7 @@ class end_cursor {
   }
 
  private:
-  COHORT_DEVICE bool ends_in(const ragged_row<position>& row) const {
+  COHORT_DEVICE bool ends_in(const ragged_tile<position>& row) const {
     return (lanes_.thread_rank() < left_) & (row.is_last | (end_ <= row.begin + row.count));
   }
 
