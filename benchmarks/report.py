@@ -15,24 +15,28 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # A row's name and its job, as the README words it.
 HEADLINES = [
+    ("jobs/query: sum and count of 15M groups stream", "Query: sum and count of 15 M groups"),
+    ("jobs/query: join and top 10, against CUB alone stream", "Query: filter, join, group and top 10"),
+    ("jobs/query: join and top 10 stream", "The same, against a hash join"),
+    ("jobs/splats into tiles, by depth first stream", "Binning 1 M Gaussian splats into tiles"),
+    ("jobs/cell list of 4M particles, stable stream", "Cell list of 4 M particles"),
+    ("jobs/breadth-first search, power law stream", "Breadth-first search in one kernel"),
     ("array/scan float 201326592", "Scan of 201 M floats, repeatable"),
-    ("array/compact 50% 786432 stream", "Compaction of 786 K integers, host cost included"),
     ("table/columns of 4, 4 and 8 bytes 2^26 uniform", "Sort of a table of 2^26 rows and four columns"),
-    ("ragged/sum power law", "Sums of ragged segments, 2^26 floats, lengths by a power law"),
-    ("ragged/sum 1000", "The same, all about 1,000 long"),
-    ("segmented sort/2^26 pairs, segments of 1000", "Sort within segments of about 1,000 pairs"),
+    ("ragged/sum power law", "Sums of 2^26 floats in uneven segments"),
     ("histogram/bytes uniform", "Histogram of 1 GiB of bytes"),
-    ("histogram/16-bit 65536 uniform", "The same in 65,536 bins"),
-    ("sort/2048 uniform", "Tile sort of 2,048 keys with positions"),
-    ("sort/2048 clustered", "The same, clustered"),
+    ("sort/2048 uniform", "A block's sort of 2,048 keys with positions"),
     ("top-k/2048 of 131072, 128 rows random", "Top 2,048 of 131,072 floats, 128 rows"),
-    ("top-k/32 of 4096, 8192 rows random", "Top 32 of 4,096 floats, 8,192 rows"),
-    ("registers/block sum latency", "Block sum of floats, latency"),
-    ("registers/scattered sum latency", "Sum over scattered lanes, latency"),
+    ("registers/block sum latency", "A block's sum of floats, latency"),
 ]
+
+# A ratio within this of 1 is level, and one under FAR_BEHIND is counted apart.
+LEVEL = 0.03
+FAR_BEHIND = 0.9
 
 # A table's heading, and the topics in it. A topic that is not listed gets a table of its own.
 SECTIONS = {
+    "Whole jobs": ["jobs"],
     "Whole arrays, by number of elements": ["array"],
     "Histograms of 1 GiB": ["histogram", "channels"],
     "2^25 samples in 65,536 bins, with no scratch lent": ["automatic"],
@@ -66,6 +70,7 @@ SECTIONS = {
 AGAINST_ITSELF = {
     "A run-time block size, against a static or rounder one": ["run-time"],
     "One cluster's histogram, against one whose bins fit in scratch": ["cluster"],
+    "Parts of a grid, against the whole grid and clusters": ["grid parts"],
     "Ten times the input": ["growth"],
     "A count on the device that is a tenth of its most, against the same count on the host": ["count_at"],
     "Scores that are hostile to a threshold, against random ones": ["hostile"],
@@ -76,10 +81,11 @@ AGAINST_ITSELF = {
 
 # Rows whose names differ only by one of these last words share a line.
 VARIANTS = """latency throughput uniform skewed constant smooth padded late drifting sorted random ties sixteen blocked
-    striped normal few equal reversed zipf clustered outlier rising masked peaked""".split()
+    striped normal few equal reversed zipf clustered outlier rising masked peaked stream graph""".split()
 
 # A line of the chart, and the names of the rows on it.
 CHART_LINES = {
+    "Whole jobs": "jobs/",
     "Scan, whole arrays and rows": "array/scan",
     "Compaction, whole arrays": "array/(compact|append)",
     "Other verbs on whole arrays": "array/(?!scan|compact|append)",
@@ -120,7 +126,7 @@ CHART_LINES = {
 }
 
 # Middle tones, which show on white and on black.
-INK, MET, MISSED = "#788290", "#2b83de", "#e0661a"
+INK, BLUE, ORANGE = "#788290", "#2b83de", "#e0661a"
 
 
 def figure(value):
@@ -131,26 +137,28 @@ def times(ratio):
     return f"{figure(ratio)}×"
 
 
-def failed(row):
-    return row["verdict"] in ("MISSED", "WRONG")
+def is_behind(row):
+    return bool(row["ratio"]) and round(row["ratio"], 2) < 1 - LEVEL
 
 
 def cell(row):
-    """The ratios, then cohort's figure and the peer's. A row below its floor is bold."""
+    """The ratio, which is bold if cohort is behind, over cohort's own figure."""
     if not row["ours"] or row["verdict"] == "WRONG":
         return "**wrong**" if row["verdict"] == "WRONG" else "not run"
-    ratios = [times(row["ratio"])] if row["ratio"] else []
+    lines = [f"**{times(row['ratio'])}**" if is_behind(row) else times(row["ratio"])] if row["ratio"] else []
+    lines.append(figure(row["ours"]["value"]))
     if row["of_limit"] and (row["limit_floor"] or not row["ratio"]):
-        ratios.append(f"{row['of_limit']:.0%} of limit")
-    values = " vs ".join(figure(trial["value"]) for trial in (row["ours"], row["peer"]) if trial)
-    lines = [f"**{', '.join(ratios)}**" if failed(row) else ", ".join(ratios), f"{values} {row['unit']}"]
-    return "<br>".join(filter(None, lines))
+        lines.append(f"{row['of_limit']:.0%}")
+    return "<br>".join(lines)
 
 
 def labels(rows, side):
-    """One for all of a line's cells, or else one for each."""
-    found = [row[side]["label"].replace("__", r"\_\_") if row[side] else "none" for row in rows]
-    return found[0] if len(set(found)) == 1 else "; ".join(found)
+    """The configurations that were fastest in some cell of a line."""
+    return "; ".join(dict.fromkeys(row[side]["label"].replace("__", r"\_\_") for row in rows if row[side]))
+
+
+def sides(rows):
+    return "<br>against ".join(filter(None, (labels(rows, "ours"), labels(rows, "peer"))))
 
 
 def table(heading, lines):
@@ -184,9 +192,9 @@ def section_tables(rows):
 
     tables = []
     for columns in dict.fromkeys(tuple(line) for line in lines.values()):
-        body = [[case, *map(cell, line.values()), labels(line.values(), "ours"), labels(line.values(), "peer")]
+        body = [[f"{case} ({line[columns[0]]['unit']})", *map(cell, line.values()), sides(line.values())]
                 for case, line in lines.items() if tuple(line) == columns]
-        tables.append(table(["Case", *(column or "Result" for column in columns), "cohort", "Against"], body))
+        tables.append(table(["Case", *(column or "Result" for column in columns), "Fastest of each side"], body))
     return "\n\n".join(tables)
 
 
@@ -222,13 +230,16 @@ def machine(run):
 
 
 def tally(rows):
-    verdicts = [row["verdict"] for row in rows]
-    text = f"Of {len(rows)} rows, {verdicts.count('met')} meet their floor and {verdicts.count('MISSED')} miss it"
-    for verdict, words in (("-", "have none"), ("no peer", "had no peer to compare with"), ("skipped", "were not run"),
-                           ("WRONG", "gave a wrong result")):
-        if verdict in verdicts:
-            text += f"; {verdicts.count(verdict)} {words}"
-    return text + "."
+    """How the rows that have an outside peer compare with it."""
+    own = {topic for topics in AGAINST_ITSELF.values() for topic in topics}
+    compared = [row for row in rows if row["ratio"] and topic_of(row) not in own]
+    ratios = [round(row["ratio"], 2) for row in compared]
+    ahead, behind = sum(ratio > 1 + LEVEL for ratio in ratios), sum(map(is_behind, compared))
+    text = (f"Of {len(compared)} rows with an outside peer, cohort is ahead in {ahead}, "
+            f"within {LEVEL:.0%} in {len(compared) - ahead - behind} and behind in {behind}, "
+            f"of which {sum(ratio < FAR_BEHIND for ratio in ratios)} are under {FAR_BEHIND}×.")
+    wrong = sum(row["verdict"] == "WRONG" for row in rows)
+    return text + (f" {wrong} gave a wrong result." if wrong else "")
 
 
 def headline(run):
@@ -243,7 +254,7 @@ def headline(run):
                       labels([row], "peer")])
     return (table(["Job", "cohort", "Speed over", "The fastest peer"], lines) +
             f"\n\n{machine(run)}. A peer named only by an algorithm is CUB. "
-            f"[All {len(run['rows'])} rows](docs/figures.md), the losses included.")
+            f"{tally(run['rows'])} [All the figures](docs/figures.md).")
 
 
 def chart(run):
@@ -265,14 +276,14 @@ def chart(run):
     def rule(x1, y1, x2, y2, opacity):
         return f'<path d="M{x1} {y1}L{x2} {y2}" stroke="{INK}" stroke-opacity="{opacity}"/>'
 
-    def mark(x, y, is_miss):
-        if is_miss:
-            return f'<path d="M{x} {y - 6}l6 6l-6 6l-6 -6z" fill="{MISSED}" fill-opacity="0.85"/>'
-        return f'<circle cx="{x}" cy="{y}" r="4.5" fill="{MET}" fill-opacity="0.75"/>'
+    def mark(x, y, behind):
+        if behind:
+            return f'<path d="M{x} {y - 6}l6 6l-6 6l-6 -6z" fill="{ORANGE}" fill-opacity="0.85"/>'
+        return f'<circle cx="{x}" cy="{y}" r="4.5" fill="{BLUE}" fill-opacity="0.75"/>'
 
     parts = [text(10, 22, "cohort's speed over the peer's fastest configuration", ' font-size="16" font-weight="bold"'),
              text(10, 44, machine(run)),
-             mark(560, 40, False), text(571, 44, "one row"), mark(665, 40, True), text(676, 44, "below its floor")]
+             mark(560, 40, False), text(571, 44, "one row"), mark(665, 40, True), text(676, 44, "behind its peer")]
     for power in range(low, high + 1):
         x = x_of(2**power)
         parts.append(rule(x, top - 4, x, bottom + 4, 1 if power == 0 else 0.25))
@@ -280,17 +291,17 @@ def chart(run):
     for index, (title, rows) in enumerate(lines.items()):
         y = top + step * index + step // 2
         parts += [text(left - 14, y + 4, title, ' text-anchor="end"'), rule(left, y, right, y, 0.12)]
-        parts += [mark(x_of(row["ratio"]), y, failed(row)) for row in sorted(rows, key=failed)]
+        parts += [mark(x_of(row["ratio"]), y, is_behind(row)) for row in sorted(rows, key=is_behind)]
     return (f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 32}" '
             f'viewBox="0 0 {width} {bottom + 32}" font-family="Helvetica, Arial, DejaVu Sans, sans-serif" '
             f'font-size="13" fill="{INK}">\n' + "\n".join(parts) + "\n</svg>\n")
 
 
 def compile_time(result):
-    return table(["File", "cohort", "CUB", "Share of CUB's time", "Machine code", "CUB's", "Goal"],
+    return table(["File", "cohort", "CUB", "Share of CUB's time", "Machine code", "CUB's"],
                  [[file["name"], f"{file['cohort_seconds']:.2f} s", f"{file['cub_seconds']:.2f} s",
                    f"{file['cohort_seconds'] / file['cub_seconds']:.0%}", f"{file['cohort_bytes'] / 1000:.1f} KB",
-                   f"{file['cub_bytes'] / 1000:.1f} KB", file["verdict"].lower()]
+                   f"{file['cub_bytes'] / 1000:.1f} KB"]
                   for file in result["files"]]) + f"\n\nThe compiler is nvcc {result['nvcc']}."
 
 

@@ -20,11 +20,11 @@ extern "C" __global__ void copy_floats(const float* in, float* out, unsigned cou
   cohort::store(cohort::this_block{}, cohort::range{out, count}, items);
 }
 
-// With a promise of alignment, nothing narrower is left.
-// expect: sass LDG == 2
-// expect: sass LDG\.E\.128 == 2
-// expect: sass STG == 2
-// expect: sass STG\.E\.128 == 2
+// With a promise of alignment, nothing narrower is left, for a whole tile or a short one.
+// expect: sass LDG == 4
+// expect: sass LDG\.E\.128 == 4
+// expect: sass STG == 4
+// expect: sass STG\.E\.128 == 4
 extern "C" __global__ void copy_aligned(const __half* in, __half* out, unsigned count) {
   const cuda::aligned_size_t<16> size{count};
   float items[16] = {};

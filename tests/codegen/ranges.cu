@@ -1,11 +1,11 @@
-// Whole pieces of a range move in 128-bit accesses, and two tiles stay in registers.
+// Whole warp tiles of a range move in 128-bit accesses, and two tiles stay in registers.
 #include <cohort/load_store.cuh>
 #include <cohort/ragged.cuh>
 #include <cohort/scan.cuh>
 
 using grid_of_512 = cohort::this_grid<cohort::hierarchy<cohort::max_block_size<512>>>;
 
-// Three rows, of a whole piece and of a partial one.
+// Three vectors a thread, of a whole warp tile and of a partial one.
 // expect: sass STG\.E\.128 >= 6
 // expect: sass LDG\.E\.128 >= 6
 // expect: local == 0

@@ -57,6 +57,19 @@ __global__ void accumulate_late(const int* samples, unsigned half, int64_t* sums
   cached.flush();
 }
 
+// The first takes more than its usual scratch, and the second what is left. Each thread adds runs of one sample.
+__global__ void accumulate_two_large(const int* samples, unsigned size, unsigned* counts, unsigned many_bins) {
+  const cohort::this_block block;
+  cohort::histogram_accumulator first{block, cuda::std::span{counts, many_bins}};
+  cohort::histogram_accumulator second{block, cuda::std::span{counts + many_bins, many_bins}};
+  for (unsigned i = threadIdx.x; i < size; i += blockDim.x) {
+    for (unsigned again = 0; again <= i % 3; ++again) first.add(samples[i]);
+    second.add(samples[i]);
+  }
+  first.flush();
+  second.flush();
+}
+
 constexpr unsigned bins = 40;
 
 // Three of one type are alive at once, with a histogram between their additions, and then three more.
@@ -168,6 +181,23 @@ TEST_CASE("accumulators that are alive at once keep apart") {
     const test::buffer<unsigned> counts(expected.size(), 0);
     test::launch({.grid = 3, .block = 65}, accumulate_together, test::buffer{samples}.data(), samples.size(),
                  counts.data());
+    CHECK(counts.to_host() == expected);
+  }
+}
+
+TEST_CASE("two accumulators count exactly in more bins than their scratch holds") {
+  const unsigned many_bins = GENERATE(2100U, 65536U);
+  for (const distribution shape : test::distributions) {
+    const auto samples = test::draw<int>(shape, 5000, many_bins);
+    std::vector<unsigned> expected(2 * size_t{many_bins});
+    for (unsigned i = 0; i < samples.size(); ++i) {
+      if (!test::is_bin(samples[i], many_bins)) continue;
+      expected[samples[i]] += 1 + i % 3;
+      ++expected[many_bins + samples[i]];
+    }
+    const test::buffer<unsigned> counts(expected.size(), 0);
+    test::launch({.block = 65}, accumulate_two_large, test::buffer{samples}.data(), samples.size(), counts.data(),
+                 many_bins);
     CHECK(counts.to_host() == expected);
   }
 }

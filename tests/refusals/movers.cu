@@ -1,6 +1,7 @@
 #include <cohort/gather.cuh>
 #include <cohort/load_store.cuh>
 #include <cohort/sort/options.cuh>
+#include <cuda/barrier>
 
 __global__ void kernel(const int* in, int* out) {
   const cohort::this_block block;
@@ -9,6 +10,8 @@ __global__ void kernel(const int* in, int* out) {
   cohort::gather(block, items, cohort::column{in, out});
 #if VALID_LOAD  // error: for fewer elements, shorten the range
   cohort::load(block, cohort::range{in, 9}, items, cohort::valid{3});
+#elif ALIGNED_ITERATOR            // error: only an array has an alignment to promise; give this iterator a plain count
+  cohort::load(block, cohort::range{cohort::positions, cuda::aligned_size_t<16>{16}}, items);
 #elif UNEVEN_RUNS                 // error: striped_by<V> needs a number of items that V divides
   cohort::load(block, cohort::range{in, 9}, items, cohort::striped_by<3>);
 #elif STORE_TO_CONST              // error: the destination is const

@@ -11,6 +11,8 @@ __global__ void kernel(int* out) {
   out[2] = cohort::broadcast(cohort::this_cluster{}, 1, lent);
 #if AUTOMATIC_SCRATCH  // error: COHORT_EXPLICIT_SCRATCH forbids automatic shared memory
   *out = cohort::shuffle(threads, 1, 0);
+#elif PART_OF_A_CLUSTER        // error: forbids the shared memory of a barrier for a part of a cluster
+  cohort::generic_group{cohort::block, cohort::this_cluster{}, cohort::group_by<2>{}}.sync();
 #elif GIVEN_TWICE              // error: an option is given twice
   *out = cohort::shuffle(threads, 1, 0, lent, lent);
 #elif SHUFFLE_OPTION           // error: the only option of a shuffle is scratch

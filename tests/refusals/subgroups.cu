@@ -40,6 +40,8 @@ __global__ void kernel(barrier (&three)[3], unsigned label) {
   cohort::tile<96>(block).sync();
 #elif NO_SAFE_BARRIER        // error: pass barrier_synchronizer (any threads)
   generic_group{gpu_thread, block, group_by<6>{}}.sync();
+#elif EVERY_SECOND_BLOCK     // error: only consecutive whole blocks of a cluster or grid get a barrier automatically
+  generic_group{cohort::block, cohort::this_grid{}, cohort::stride_by<2>{}}.sync();
 #elif LANES_ACROSS_WARPS     // error: lane_synchronizer cannot reach across warps
   cohort::tile<64>(block, cohort::lane_synchronizer{}).sync();
 #elif ID_ZERO                // error: barrier ids run from 1 to 15

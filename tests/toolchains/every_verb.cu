@@ -86,6 +86,7 @@ __global__ void in_a_cluster(float* numbers, unsigned* counts) {
   cohort::histogram_accumulator accumulator{cluster, bins};
   accumulator.add(x);
   accumulator.flush();
+  cohort::generic_group{cohort::block, cluster, cohort::take<1>{}}.sync();
 }
 
 __global__ void in_a_grid(const unsigned char* bytes, unsigned* numbers, unsigned count, span<cuda::std::byte> memory) {
@@ -94,6 +95,9 @@ __global__ void in_a_grid(const unsigned char* bytes, unsigned* numbers, unsigne
   grid.sync();
   unsigned& x = numbers[grid.thread_rank()];
   x = cohort::exclusive_scan(grid, x, cohort::workspace{memory});
+  const cohort::generic_group part{cohort::block, grid, cohort::group_by{count}};
+  x = cohort::reduce(part, x, cohort::workspace{memory});
+  part.sync();
 }
 
 struct is_odd {
