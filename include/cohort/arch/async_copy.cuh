@@ -1,12 +1,13 @@
-// Copies from global to shared memory that take no registers and run while the thread goes on.
+// Asynchronous copies from global to shared memory (cp.async), which take no registers and run while the thread goes
+// on.
 #pragma once
 
 #include <cohort/arch/config.cuh>
 
 namespace cohort::detail::arch {
 
-// Both addresses are aligned to `Bytes`, which is 4, 8 or 16. Before sm_80 it copies at once. It takes no cache hint,
-// since ptxas before 13.4 can leave the hint's descriptor unset.
+// Starts a copy of `Bytes`, which is 4, 8 or 16. Both addresses must be aligned to that. Before sm_80 the copy is
+// synchronous. It gives no cache hint, since ptxas before 13.4 can leave the hint's descriptor unset.
 template <size_t Bytes>
 COHORT_DEVICE void start_copy(void* shared, const void* global) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

@@ -7,7 +7,8 @@ namespace cohort::detail::arch {
 
 COHORT_DEVICE void sync_lanes(unsigned mask) { __syncwarp(mask); }
 
-// Every thread of the block must come to these three from the same place, which the simulator checks.
+// The three aligned barriers below must be reached by every thread of the block from the same place in the code. This
+// lets the simulator check that.
 COHORT_DEVICE void note_call_site() {
 #ifdef COHORT_SIMULATOR
   sim::detail::note_aligned_barrier();
@@ -29,8 +30,8 @@ COHORT_DEVICE unsigned sync_block_count(bool flag) {
   return __syncthreads_count(flag ? 1 : 0);
 }
 
-// Comes before each barrier that a warp may reach in pieces. Under -G, one piece could otherwise pass two such barriers
-// while another passed one.
+// Reconverges the warp under -G, before each barrier that it may reach diverged. Otherwise some of its lanes could pass
+// two such barriers while the others passed one.
 COHORT_DEVICE void rejoin_warp() {
 #ifdef __CUDACC_DEBUG__
   __syncwarp();
@@ -56,12 +57,14 @@ inline void sync_grid() { sim::detail::grid_sync(); }
 
 #else
 
+// The block's barrier, for threads that may reach it from different places in the code.
 COHORT_DEVICE void sync_block() {
   rejoin_warp();
   asm volatile("barrier.sync 0;" ::: "memory");
 }
 
-// `threads` is a multiple of 32. An id in a register makes the kernel reserve all 16 barriers.
+// Waits at named barrier `id` for `threads` threads, a multiple of 32. An id in a register makes the kernel reserve all
+// 16 barriers.
 COHORT_DEVICE void sync_named(unsigned id, unsigned threads) {
   rejoin_warp();
   asm volatile("barrier.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
@@ -85,8 +88,9 @@ COHORT_DEVICE uint64_t grid_record() {
 
 COHORT_DEVICE bool is_cooperative() { return grid_record() != 0; }
 
-// A stream keeps the record of its last cooperative launch for the plain launches after it. Those would wait for ever
-// if they had more blocks than can be resident, so that is tested too, as far as the hardware tells.
+// False if the grid has more blocks than can be resident at once, as far as the hardware tells. `is_cooperative` is not
+// enough: a stream keeps the record of its last cooperative launch for the plain launches after it, and one with too
+// many blocks would wait for ever.
 COHORT_DEVICE bool grid_may_be_resident() {
   constexpr unsigned most_blocks_an_sm = 32;
   unsigned sms = 0;          // NOLINT(misc-const-correctness): the asm writes it
@@ -97,23 +101,27 @@ COHORT_DEVICE bool grid_may_be_resident() {
   return blocks <= sms * most_blocks_an_sm && static_cast<unsigned>(blocks) <= sms * (warps_an_sm / warps);
 }
 
-// In a loop that waits for memory to change.
+// Called in each round of a loop that polls memory. It does nothing on a GPU; in the simulator it lets other threads
+// run.
 COHORT_DEVICE void pause() {}
 
 // Gives other threads time to run.
-COHORT_DEVICE void stand_aside() { __nanosleep(1000); }
+COHORT_DEVICE void stand_aside() {
+  constexpr int nanoseconds = 1000;
+  __nanosleep(nanoseconds);
+}
 
 COHORT_DEVICE void sync_grid() {
   constexpr unsigned top_bit = 0x80000000U;
   sync_block();
   if ((threadIdx.x | threadIdx.y | threadIdx.z) == 0) {
     const bool first = (blockIdx.x | blockIdx.y | blockIdx.z) == 0;
-    const unsigned share = first ? top_bit - (gridDim.x * gridDim.y * gridDim.z - 1) : 1;
+    const unsigned increment = first ? top_bit - (gridDim.x * gridDim.y * gridDim.z - 1) : 1;
     unsigned before = 0;  // NOLINT(misc-const-correctness): the asm writes it
     unsigned now = 0;     // NOLINT(misc-const-correctness)
     asm volatile("atom.add.release.gpu.u32 %0, [%1 + 4], %2;"
                  : "=r"(before)
-                 : "l"(grid_record()), "r"(share)
+                 : "l"(grid_record()), "r"(increment)
                  : "memory");
     do {  // NOLINT(bugprone-infinite-loop): the asm writes `now`
       asm volatile("ld.acquire.gpu.u32 %0, [%1 + 4];" : "=r"(now) : "l"(grid_record()) : "memory");

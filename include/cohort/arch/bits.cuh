@@ -22,7 +22,9 @@ COHORT_DEVICE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
 COHORT_DEVICE unsigned multiply_high(unsigned a, unsigned b) { return __umulhi(a, b); }
 COHORT_DEVICE uint64_t multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
 
-// The compiler may let the padding of a value, which is undefined, spill out of `low` if it is widened and shifted.
+// Returns high << 32
+// low. If `low` holds a value's padding, which is undefined, the compiler may let that spill into the upper half of the
+// plain expression.
 COHORT_DEVICE uint64_t join_words(unsigned high, unsigned low) {
 #ifdef __CUDA_ARCH__
   uint64_t both = 0;  // NOLINT(misc-const-correctness): the asm writes it
@@ -33,7 +35,7 @@ COHORT_DEVICE uint64_t join_words(unsigned high, unsigned low) {
 #endif
 }
 
-// The word that starts `shift` bits, up to 31, into `low`, and goes on into `high`.
+// The 32 bits from bit `shift` on of the 64-bit number high:low. `shift` is at most 31.
 COHORT_DEVICE unsigned funnel_shift(unsigned low, unsigned high, unsigned shift) {
   return __funnelshift_r(low, high, shift);
 }
@@ -48,7 +50,7 @@ COHORT_DEVICE unsigned count_if_less(unsigned count, uint64_t a, uint64_t b) {
 #endif
 }
 
-// Adds `amount` unless a < b, under a predicate; left to itself the compiler selects first.
+// Adds `amount` unless a < b, with one predicated addition. From plain C++ the compiler makes a select and an addition.
 template <class Word>
 COHORT_DEVICE unsigned add_unless_less(unsigned value, unsigned amount, Word a, Word b) {
 #ifdef __CUDA_ARCH__

@@ -15,8 +15,8 @@ namespace cohort::detail::arch {
 
 inline constexpr unsigned largest_cluster = 16;
 
-// Outside a cluster launch the assembler substitutes a block barrier that synccheck takes for an aligned one, so a
-// cluster of one block does that itself.
+// The two halves of the cluster's barrier. A cluster of one block uses the block's barrier instead. Outside a cluster
+// launch the assembler would make that substitution itself, but with a barrier that synccheck takes for an aligned one.
 COHORT_DEVICE void arrive_cluster() {
   if (blocks_in_cluster() == 1) return;
 #ifdef COHORT_SIMULATOR
@@ -33,8 +33,8 @@ COHORT_DEVICE void wait_cluster() {
   COHORT_CLUSTER_ASM("barrier.cluster.wait;");
 }
 
-// A barrier that orders only what each block has done to its own shared memory, and so need not wait for accesses in
-// flight. It cannot close a read of another block's.
+// A lighter cluster barrier, which orders only what each block has done to its own shared memory, and so need not wait
+// for other accesses in flight. It does not ensure that reads of another block's shared memory have finished.
 COHORT_DEVICE void sync_cluster_shared() {
   if (blocks_in_cluster() == 1) return sync_block();
 #ifdef COHORT_SIMULATOR
@@ -46,8 +46,9 @@ COHORT_DEVICE void sync_cluster_shared() {
                      "barrier.cluster.wait;");
 }
 
-// Arrivals for `send_word`: the first orders what a block has done to its own shared memory, and the second nothing.
-// ThreadSanitizer cannot order one kind of memory alone, so the simulator orders none here, and hides the sending.
+// Two arrivals for use with `send_word`. `arrive_cluster_relaxed` orders no memory, and `arrive_cluster_shared` orders
+// what the block has done to its own shared memory. ThreadSanitizer cannot order one kind of memory alone, so in the
+// simulator neither orders any, and `send_word` is hidden from it.
 COHORT_DEVICE void arrive_cluster_relaxed() {
   if (blocks_in_cluster() == 1) return;
 #ifdef COHORT_SIMULATOR
@@ -86,7 +87,8 @@ COHORT_DEVICE uint64_t poll_word(const uint64_t* shared) {
 #endif
 }
 
-// The same for a barrier: what the block did before `signal_block` is visible after a `read_signal` that sees it.
+// Like `send_word` and `poll_word`, but with release and acquire, for barriers: what the block did before
+// `signal_block` is visible after a `read_signal` that sees the value.
 COHORT_DEVICE void signal_block([[maybe_unused]] unsigned* shared,
                                 [[maybe_unused]] unsigned block_rank,  // NOLINT(readability-non-const-parameter)
                                 [[maybe_unused]] unsigned value) {

@@ -9,8 +9,8 @@
 #include <cuda/std/cstddef>
 #include <cuda/std/cstdint>
 
-// Under -G, forced inlining would treble the time to compile. With -rdc it is still needed, as a function that is
-// compiled apart may use more registers than a kernel's launch bounds allow.
+// Marks a device function. Inlining is forced except under -G, where it would treble the time to compile. With -rdc it
+// is forced even then, as a function that is compiled apart may use more registers than a kernel's launch bounds allow.
 #if defined(__CUDACC_DEBUG__) && !defined(__CUDACC_RDC__)
 #define COHORT_DEVICE __device__ inline
 #else
@@ -61,7 +61,8 @@
 #define COHORT_UNROLL_BY(times) COHORT_PRAGMA(unroll times)
 #endif
 
-// The bounds of one of our kernels: its threads, and the blocks to fit an SM if the target has room for so many.
+// The launch bounds of one of our kernels: `threads` in a block, and `blocks` on an SM, or as many as the target has
+// room for.
 #define COHORT_LAUNCH_BOUNDS(threads, blocks) \
   __launch_bounds__(threads, ::cohort::detail::arch::blocks_that_fit(threads, blocks))
 
@@ -103,7 +104,8 @@ inline constexpr unsigned threads_an_sm = version == 750 ? 1024
                                               ? 2048
                                               : 1536;
 
-// Under -G the functions that a kernel calls are not held to its bounds, so it asks for no more than one block.
+// How many of the `wanted` blocks of `threads` threads fit on an SM. Under -G it is 1, as the functions that a kernel
+// calls are then not held to its bounds.
 COHORT_CONSTEXPR unsigned blocks_that_fit([[maybe_unused]] unsigned threads, [[maybe_unused]] unsigned wanted) {
 #ifdef __CUDACC_DEBUG__
   return 1;
@@ -122,8 +124,9 @@ COHORT_CONSTEXPR bool builds_clusters() {
 #endif
 }
 
-// Whether a kernel may call the host library's constexpr functions. If not, nvcc silently drops the code around such a
-// call in a COHORT_EITHER_SIDE function, so the caller stops the build with this function, which has no definition.
+// Call this before calling a constexpr function of the host library. In a kernel that needs --expt-relaxed-constexpr,
+// and without the flag nvcc silently drops the code around such a call in a COHORT_EITHER_SIDE function. This stops the
+// build instead, by calling an undefined function whose name is the error message.
 #if defined(__NVCC__) && defined(__CUDA_ARCH__) && !defined(__CUDACC_RELAXED_CONSTEXPR__)
 extern "C" __device__ void cohort_in_a_kernel_use_cuda_std_span_or_compile_with_expt_relaxed_constexpr();
 COHORT_HOST_DEVICE void need_host_constexpr() {
@@ -140,7 +143,7 @@ COHORT_DEVICE void assume([[maybe_unused]] bool fact) {
 #endif
 }
 
-// The same for code that the host runs too.
+// Lets the optimiser rely on `factor` dividing `number`. Host code may call it too.
 COHORT_HOST_DEVICE void assume_multiple([[maybe_unused]] uint64_t number, [[maybe_unused]] uint64_t factor) {
 #ifdef __CUDA_ARCH__
   __builtin_assume(number % factor == 0);
@@ -171,7 +174,8 @@ COHORT_DEVICE T* opaque(T* address) {
   return address;
 }
 
-// The same, and keeps what is computed from it inside a loop, where it holds no registers between rounds.
+// Like `opaque`, but the compiler also cannot hoist it out of a loop. What is computed from the result stays in the
+// loop, and so holds no registers between iterations.
 COHORT_DEVICE unsigned pinned(unsigned value) {
 #ifdef __CUDA_ARCH__
   asm volatile("" : "+r"(value));

@@ -44,8 +44,8 @@ COHORT_DEVICE T* in_block(T* shared, unsigned /*block_rank*/) {
 }
 #endif
 
-// A kernel that is launched to overlap the one before it calls this first. It waits until that one has ended, and lets
-// the blocks of the next one start and wait in turn.
+// The start of a kernel in a programmatic dependent launch. It waits until the kernel before has ended, and then lets
+// the blocks of the next kernel start, and wait in turn.
 COHORT_DEVICE void follow_earlier_kernel() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");

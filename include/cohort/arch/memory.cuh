@@ -1,4 +1,4 @@
-// Shared memory and atomic additions.
+// Memory instructions: tests of the address space, prefetches, shared memory, atomics, and ordered loads and stores.
 #pragma once
 
 #include <cohort/arch/config.cuh>
@@ -10,8 +10,8 @@ COHORT_DEVICE bool is_shared(const void* address) { return __isShared(address) !
 
 COHORT_DEVICE bool is_global(const void* address) { return __isGlobal(address) != 0; }
 
-// An address in global memory that is added up once, and not again for each use. It goes by way of bytes, since
-// nvcc 13.0 fails on a pointer to a struct of one byte.
+// Returns an address in global memory, made opaque so that the compiler computes it once and not again for each use. It
+// is cast to bytes and back, since nvcc 13.0 fails on a pointer to a struct of one byte.
 template <class T>
 COHORT_DEVICE const T* fixed_global(const T* address) {
   const unsigned char* bytes = opaque(reinterpret_cast<const unsigned char*>(address));
@@ -28,7 +28,7 @@ COHORT_DEVICE bool is_remote_shared([[maybe_unused]] const void* address) {
 #endif
 }
 
-// Whether it is a thread's own variable.
+// Whether it is in local memory, as a thread's own variables are.
 COHORT_DEVICE bool is_local(const volatile void* address) { return __isLocal(const_cast<const void*>(address)) != 0; }
 
 inline constexpr unsigned cache_line = 128;
@@ -54,7 +54,8 @@ COHORT_DEVICE void prefetch_span([[maybe_unused]] unsigned lane, [[maybe_unused]
 #endif
 }
 
-// One static array for each distinct `Tag` and size, whatever calls ask for it.
+// A static array in shared memory. There is one for each distinct `Tag` and size, which all calls that ask for it
+// share.
 template <class Tag, size_t Bytes>
 COHORT_DEVICE unsigned char* static_shared() {
   __shared__ __align__(16) unsigned char memory[Bytes];
@@ -88,8 +89,8 @@ COHORT_DEVICE T atomic_add(T* counter, T amount) {
   }
 }
 
-// Adds 1 and returns the old value, for when few lanes of a warp do so at once. The assembler would surround an
-// addition with a dozen instructions that merge the lanes.
+// Adds 1 and returns the old value, for a counter that few lanes of a warp increment at once. It uses atomicInc because
+// the assembler would surround an atomicAdd with a dozen instructions that merge the lanes.
 COHORT_DEVICE unsigned take_ticket(unsigned* counter) { return atomicInc(counter, ~0U - 1); }
 
 // These return the old value.
@@ -107,7 +108,8 @@ COHORT_DEVICE uint64_t compare_and_swap(uint64_t* word, uint64_t expected, uint6
   return atomicCAS(reinterpret_cast<unsigned long long*>(word), expected, desired);
 }
 
-// As a lock would, this orders the block's accesses before and after it. Returns the old value.
+// An atomic addition with acquire and release in the block, so it orders accesses as a lock would. Returns the old
+// value.
 COHORT_DEVICE unsigned add_in_order(unsigned* word, unsigned amount) {  // NOLINT(readability-non-const-parameter)
 #ifdef COHORT_SIMULATOR
   return __atomic_fetch_add(word, amount, __ATOMIC_ACQ_REL);
@@ -118,7 +120,7 @@ COHORT_DEVICE unsigned add_in_order(unsigned* word, unsigned amount) {  // NOLIN
 #endif
 }
 
-// A word that other threads change atomically meanwhile.
+// Reads a word of shared memory that other threads may be changing atomically.
 COHORT_DEVICE unsigned peek_shared(const unsigned* word) {
 #ifdef COHORT_SIMULATOR
   return __atomic_load_n(word, __ATOMIC_RELAXED);
@@ -127,7 +129,7 @@ COHORT_DEVICE unsigned peek_shared(const unsigned* word) {
 #endif
 }
 
-// A word in global memory that other blocks read and write meanwhile. Neither access orders any other.
+// A load and a store of a word in global memory that other blocks may be accessing. Neither orders any other access.
 COHORT_DEVICE uint64_t load_relaxed(const uint64_t* word) {
 #ifdef COHORT_SIMULATOR
   return __atomic_load_n(word, __ATOMIC_RELAXED);
@@ -146,7 +148,8 @@ COHORT_DEVICE void store_relaxed(uint64_t* word, uint64_t value) {  // NOLINT(re
 #endif
 }
 
-// For a barrier between blocks: what was done before the first is visible after a load by the second that sees it.
+// For a barrier between blocks: what was done before `add_releasing` is visible after a `load_acquiring` that sees the
+// sum.
 COHORT_DEVICE void add_releasing(uint64_t* word, uint64_t amount) {  // NOLINT(readability-non-const-parameter)
 #ifdef COHORT_SIMULATOR
   __atomic_fetch_add(word, amount, __ATOMIC_RELEASE);
@@ -165,7 +168,8 @@ COHORT_DEVICE uint64_t load_acquiring(const uint64_t* word) {
 #endif
 }
 
-// Before a relaxed store and after the load that sees it, this orders what the two blocks did around them.
+// A fence at device scope. If one block fences before a relaxed store, and another after the load that sees it, then
+// what the first did before its fence is visible to the second.
 COHORT_DEVICE void fence_device() {
 #ifdef COHORT_SIMULATOR
   static unsigned all_fences = 0;  // ThreadSanitizer knows no fences

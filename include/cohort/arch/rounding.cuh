@@ -9,7 +9,7 @@ enum class extreme : unsigned char { least, greatest };
 
 namespace arch {
 
-// The value itself, or for any NaN the one with no sign and every other bit set.
+// Returns the value, but turns any NaN into the canonical one, 0x7fffffff.
 COHORT_DEVICE float canonical(float value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm("max.NaN.f32 %0, %0, %0;" : "+f"(value));
@@ -19,9 +19,10 @@ COHORT_DEVICE float canonical(float value) {
 #endif
 }
 
-// Within two units in the last place, and never less for a greater dividend.
+// A fast a / b, within 2 ulp. The result never decreases as `a` grows, for a positive `b`.
 COHORT_DEVICE float divide_roughly(float a, float b) { return __fdividef(a, b); }
 
+// A fast, approximate square root.
 COHORT_DEVICE float root_roughly(float value) {
 #ifdef __CUDA_ARCH__
   asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
@@ -46,7 +47,7 @@ COHORT_DEVICE float one_if_less(float a, float b, bool or_equal) {
 COHORT_DEVICE float magnitude(float value) { return fabsf(value); }
 COHORT_DEVICE double magnitude(double value) { return fabs(value); }
 
-// The same value, even where the build flushes denormals.
+// Converts to double exactly, even where the build flushes denormals.
 COHORT_DEVICE double widen(float value) {
 #ifdef __CUDA_ARCH__
   double wide = 0;  // NOLINT(misc-const-correctness): the asm writes it
@@ -70,7 +71,7 @@ COHORT_DEVICE bool is_less(float a, float b) {
 
 COHORT_DEVICE bool is_less(double a, double b) { return a < b; }
 
-// Rounds towards zero, and saturates where a cast would be undefined.
+// Converts to unsigned, rounding towards zero. It saturates where a cast would be undefined.
 template <class Float>
 COHORT_DEVICE unsigned truncate(Float value) {
 #ifdef COHORT_SIMULATOR
@@ -84,7 +85,7 @@ COHORT_DEVICE unsigned truncate(Float value) {
 #endif
 }
 
-// Rounds up and saturates. A NaN is 0.
+// Converts to a 64-bit unsigned integer, rounding up. It saturates, and a NaN gives 0.
 template <class Float>
 COHORT_DEVICE uint64_t round_up_wide(Float value) {
 #ifdef COHORT_SIMULATOR

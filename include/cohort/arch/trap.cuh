@@ -16,7 +16,8 @@ inline void trap_if_in_kernel(const char* message) {
   if (sim::detail::running != nullptr) trap(message);
 }
 #else
-// The message is the format itself, since an argument would give every calling kernel a stack frame.
+// Prints from the first active lane, and traps. The message is the format itself, since an argument to printf would
+// give every calling kernel a stack frame.
 __device__ inline __noinline__ void print_and_trap([[maybe_unused]] const char* message) {
 #ifdef __CUDA_ARCH__
   const unsigned together = __activemask();
@@ -35,7 +36,8 @@ __device__ inline __noinline__ void print_and_trap([[maybe_unused]] const char* 
 #endif
 }
 
-// After a call that might return, the assembler would no longer take a warp to be converged.
+// The second trap shows the assembler that this never returns. After a call that might, it would no longer take a warp
+// to be converged.
 COHORT_DEVICE void trap(const char* message) {
   print_and_trap(message);
 #ifdef __CUDA_ARCH__

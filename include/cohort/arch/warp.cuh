@@ -7,7 +7,7 @@ namespace cohort::detail::arch {
 
 enum class lane_move : unsigned char { index, up, down, butterfly };
 
-// `width` splits the warp into equal segments that move on their own.
+// One of the four shuffle instructions. `width` splits the warp into equal sets of lanes that shuffle separately.
 template <lane_move Move>
 COHORT_DEVICE unsigned shuffle(unsigned mask, unsigned word, unsigned operand, int width) {
   if constexpr (Move == lane_move::index) {
@@ -24,10 +24,11 @@ COHORT_DEVICE unsigned shuffle(unsigned mask, unsigned word, unsigned operand, i
 COHORT_DEVICE unsigned active_lanes() { return __activemask(); }
 COHORT_DEVICE unsigned ballot(unsigned mask, bool flag) { return __ballot_sync(mask, flag ? 1 : 0); }
 
-// A condition that is the same in all of a warp. Told so, the compiler branches on it without reconverging afterwards.
+// Returns `condition`, which must be the same in the whole warp. The vote tells the compiler so, and it then branches
+// on the result without reconverging afterwards.
 COHORT_DEVICE bool warp_agrees(bool condition) { return __any_sync(all_lanes, condition ? 1 : 0) != 0; }
 
-// Those of `lanes`, in a full warp, whose `flag` is zero if this one's is, and else is not.
+// The mask of those `lanes` whose `flag` agrees with this lane's: both zero, or both nonzero. All 32 lanes must call.
 COHORT_DEVICE unsigned lanes_agreeing(unsigned lanes, unsigned flag) {
 #ifdef __CUDA_ARCH__
   // Left to itself, the compiler takes twice the instructions.
@@ -59,7 +60,7 @@ enum class redux_op : unsigned char { none, add, min, max, bit_and, bit_or, bit_
 template <redux_op Op, class Word>
 COHORT_DEVICE Word redux([[maybe_unused]] unsigned mask, Word word) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  // Not the intrinsics: clang 19's exchange the mask and the value.
+  // This is PTX because clang 19's intrinsics swap the mask and the value.
 #define COHORT_REDUX(name) asm volatile("redux.sync." name " %0, %1, %2;" : "=r"(word) : "r"(word), "r"(mask))
   constexpr bool is_signed = static_cast<Word>(-1) < Word{1};
   if constexpr (Op == redux_op::add) COHORT_REDUX("add.u32");

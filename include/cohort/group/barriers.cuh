@@ -1,5 +1,11 @@
-// The barriers that a team can wait at. Each has sync(), sync_aligned(), arrive() and wait(token), the mask of the
-// named barriers that it takes, and whether other groups wait at it too.
+// The barriers that a team can wait at. Each has these members:
+//
+//   sync()                  waits for all members, which may call from different places in the code
+//   sync_aligned()          the same, for members that are all at one instruction
+//   arrive(), wait(token)   a sync in two halves
+//   barrier_ids             the mask of the hardware's named barriers that it takes
+//   shares_barrier          whether the team's siblings wait at it too
+//   warps_in_step           whether all lanes of a member's warp, members or not, make the same collective calls
 #pragma once
 
 #include <cohort/arch/cluster.cuh>
@@ -11,7 +17,8 @@ namespace cohort::detail {
 
 struct no_token {};
 
-// For hardware that cannot split a sync: arriving is free, and waiting is the whole barrier.
+// The base class of the barriers, with their defaults. They suit hardware that cannot split a sync: `arrive` does
+// nothing, and `wait` is the whole sync.
 template <class Barrier>
 struct unsplit_barrier {  // NOLINT(bugprone-crtp-constructor-accessibility): barriers are aggregates
   static constexpr unsigned barrier_ids = 0;
@@ -23,6 +30,7 @@ struct unsplit_barrier {  // NOLINT(bugprone-crtp-constructor-accessibility): ba
   COHORT_DEVICE void wait(no_token /*token*/) const { static_cast<const Barrier*>(this)->sync(); }
 };
 
+// The barrier of some lanes of one warp.
 struct lane_barrier : unsplit_barrier<lane_barrier> {
   unsigned waiting_lanes;
 
@@ -40,6 +48,7 @@ COHORT_DEVICE void check_none_exited([[maybe_unused]] bool all_are_here) {
                "value");
 }
 
+// The barrier of a whole thread, warp, block, cluster or grid.
 template <class Level>
 struct level_barrier : unsplit_barrier<level_barrier<Level>> {
   COHORT_DEVICE void sync() const {
@@ -52,7 +61,8 @@ struct level_barrier : unsplit_barrier<level_barrier<Level>> {
     }
   }
 
-  // For collectives, which every thread must call.
+  // The sync that collectives use. Every thread must call those, so a checked build tests that none has exited the
+  // block.
   COHORT_DEVICE void sync_aligned() const {
     if constexpr (is_same_v<Level, block_level> && checked) {
       const arch::xyz shape = arch::block_shape();
@@ -91,7 +101,7 @@ struct named_barrier : unsplit_barrier<named_barrier<First, Last>> {
     }
   }
 
-  // Branches down to a constant id, so that the kernel reserves no barrier above Last.
+  // Finds the id by a binary search over constants. An id in a register would make the kernel reserve all 16 barriers.
   template <unsigned Low, unsigned High>
   COHORT_DEVICE void sync_among() const {
     if constexpr (Low == High) {

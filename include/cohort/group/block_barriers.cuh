@@ -1,5 +1,5 @@
-// Barriers for consecutive blocks of a cluster or grid, which the hardware does not have. Neither belongs to one group,
-// so any number of parts may nest or overlap.
+// Software barriers for consecutive blocks of a cluster or grid, for which the hardware has none. Their state does not
+// belong to any one group, so any number of parts may nest or overlap.
 #pragma once
 
 #include <cohort/arch/memory.cuh>
@@ -14,12 +14,14 @@ inline constexpr bool allows_automatic_scratch = false;
 inline constexpr bool allows_automatic_scratch = true;
 #endif
 
-// Each block counts, in its shared memory, how often it has met each other block.
+// The barrier of a part of a cluster. Each block has two counters in its shared memory for every other block: the
+// signals that it has sent there, and those that it has received from there. To sync, a block signals each of the
+// others and then waits for a signal from each.
 template <class Shape>
 struct cluster_part_barrier : unsplit_barrier<cluster_part_barrier<Shape>> {
   block_span waiting;
 
-  // The blocks of `parent` call this together, and then sync.
+  // Zeroes the counters. The blocks of `parent` call this together, and then sync.
   COHORT_DEVICE static void clear(block_span parent) {
     for_each_other(parent, [](unsigned other) { counters().sent[other] = counters().received[other] = 0; });
   }
@@ -54,7 +56,8 @@ struct cluster_part_barrier : unsplit_barrier<cluster_part_barrier<Shape>> {
   }
 };
 
-// No GPU holds 2^13 blocks at once, so two ranks in a cooperative launch fit this many bits.
+// The bits of a packed `block_span`. No GPU holds 2^13 blocks at once, so in a cooperative launch the first rank and
+// the count each fit in half of them.
 inline constexpr unsigned block_span_bits = 26;
 
 COHORT_DEVICE unsigned pack(block_span blocks) { return blocks.first << block_span_bits / 2 | blocks.count; }
@@ -64,9 +67,8 @@ COHORT_DEVICE block_span unpack(uint64_t word) {
   return {static_cast<unsigned>(word) >> block_span_bits / 2 & mask, static_cast<unsigned>(word) & mask};
 }
 
-// A waiting block leaves a note in a table of global memory, which names its launch and its part. The part's first
-// block finds all the notes, and then removes them. The table is all zeros whenever no block waits, so it needs no
-// setting up, and launches that run at once can share it: each line has room for the notes of 16 blocks.
+// The table in global memory behind `grid_part_barrier`. It is all zeros whenever no block waits, so it needs no
+// setting up. Launches that run at once can share it, as each of its cache lines has room for the notes of 16 blocks.
 inline constexpr unsigned barrier_lines = 2048;
 inline constexpr unsigned notes_a_line = arch::cache_line / sizeof(uint64_t);
 
@@ -75,6 +77,9 @@ COHORT_DEVICE uint64_t* barrier_line(unsigned number) {
   return table + number % barrier_lines * notes_a_line;
 }
 
+// The barrier of a part of a grid. Each block but the first writes a note in the table: one word that names its launch
+// and its part. The part's first block waits until it has seen all the notes, and then erases them, which releases the
+// other blocks.
 template <class Shape>
 struct grid_part_barrier : unsplit_barrier<grid_part_barrier<Shape>> {
   block_span waiting;
@@ -115,7 +120,8 @@ struct grid_part_barrier : unsplit_barrier<grid_part_barrier<Shape>> {
     arch::fence_device();
   }
 
-  // Waits for each. A note is nearly always the first of its line.
+  // Waits for the note of each block but the first, and calls `visit` with its address. A note is nearly always the
+  // first word of its line, so that word is tried first.
   template <class Visit>
   COHORT_DEVICE void for_each_note(Visit visit) const {
     COHORT_NO_UNROLL

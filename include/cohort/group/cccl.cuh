@@ -1,4 +1,4 @@
-// From CCCL 3.2 on, NVIDIA's levels, hierarchies and launch configurations are accepted wherever ours are.
+// Adapters that let NVIDIA's levels, hierarchies and launch configurations stand wherever ours do, from CCCL 3.2 on.
 #pragma once
 
 #include <cohort/group/hierarchy.cuh>

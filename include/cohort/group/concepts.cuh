@@ -13,7 +13,7 @@ struct grid_level;
 
 namespace detail {
 
-// Our level for a type that names one. group/cccl.cuh adds NVIDIA's.
+// Maps a type that names a level to our level and its height. group/cccl.cuh adds NVIDIA's levels.
 template <class T>
 struct level_of {};
 
@@ -42,7 +42,7 @@ inline constexpr int height_v = level_of<remove_cvref_t<T>>::height;
 
 struct group_tag {};
 
-// The way in to the team that every group wraps: see group/team.cuh.
+// Gives the library access to the team inside a group, which is private. group/team.cuh describes teams.
 struct access {
   template <class Group>
   using team_type = typename Group::team_type;

@@ -1,12 +1,13 @@
-// Groups that are a part of another group.
+// Groups that are a part of another group: generic_group, virtual_group, tile and coalesced_group.
 #pragma once
 
 #include <cohort/group/part_group.cuh>
 
 namespace cohort::inline COHORT_ABI {
 
-// The part of `parent` that `mapping` puts the caller in, counted in `Unit`s. Every member of the parent may make it;
-// those that the mapping leaves out are not `is_part_of` it. With no synchronizer, the cheapest safe one is chosen.
+// The part of `parent` that `mapping` puts the caller in, counted in `Unit`s. Every member of the parent may construct
+// it; for those that the mapping leaves out, `is_part_of` is false. With no synchronizer, the cheapest safe one is
+// chosen.
 template <hierarchy_level Unit, group Parent, group_mapping Mapping,
           group_synchronizer Synchronizer = detail::cheapest_synchronizer>
 class generic_group : public detail::part_group<Unit, typename Parent::level_type,
@@ -42,7 +43,7 @@ virtual_group(Unit, const Parent&, Mapping) -> virtual_group<detail::level_t<Uni
 
 namespace detail {
 
-// A tile of a cluster or grid lies in one block, and is made from that.
+// The team that `tile<N>` splits. That is the parent's, or the caller's block if the parent spans blocks.
 template <class Parent>
 using tile_source = conditional_t<team_t<Parent>::cluster_blocks || team_t<Parent>::grid_blocks,
                                   block_team<team_t<Parent>>, team_t<Parent>>;
@@ -90,7 +91,7 @@ class tile_group : public tile_traits<N, Parent, Synchronizer>::base {
 
 }  // namespace detail
 
-// N consecutive threads of `parent`, whose size N must divide.
+// A group of N consecutive threads of `parent`. N must divide the parent's size.
 template <detail::size_t N, group Parent, group_synchronizer Synchronizer = detail::cheapest_synchronizer>
 [[nodiscard]] COHORT_DEVICE detail::tile_group<N, Parent, Synchronizer> tile(const Parent& parent,
                                                                              const Synchronizer& synchronizer = {}) {
@@ -112,7 +113,7 @@ struct coalesced_traits {
   }
 };
 
-// `of(handle)` gives the lanes of another library's group. cooperative_groups.cuh has one.
+// Specialised for another library's group type, with `of(handle)` to give its lanes. cooperative_groups.cuh does so.
 template <class Handle>
 struct foreign_lanes {};
 

@@ -1,4 +1,4 @@
-// The members that every group has.
+// The base class of every group, with the member functions that they all have.
 #pragma once
 
 #include <cohort/group/team.cuh>
@@ -15,7 +15,7 @@ class group_base : public group_tag {
 
   [[nodiscard]] COHORT_CONSTEXPR static hierarchy_type hierarchy() { return {}; }
 
-  // In threads, whatever the unit.
+  // The group's size and the caller's rank in it, in threads whatever the unit.
   COHORT_NODISCARD COHORT_DEVICE auto size() const { return team_.size(); }
   COHORT_NODISCARD COHORT_DEVICE auto thread_rank() const { return team_of_member().thread_rank(); }
 
@@ -73,7 +73,7 @@ class group_base : public group_tag {
     return team_;
   }
 
-  // The deduced return type makes this the first error.
+  // The return type is deduced so that the compiler reports this assertion before any other error.
   template <class Parent>
   COHORT_CONSTEXPR static auto check_parent() {
     static_assert(Team::template accepts_parent<Level, Parent>,

@@ -1,4 +1,4 @@
-// A copyable handle on a group, which may count it in a lower unit.
+// A copyable handle on a group, which may count the same threads in a lower unit: a block as warps, for example.
 #pragma once
 
 #include <cohort/group/group_base.cuh>

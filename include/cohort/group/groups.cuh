@@ -1,4 +1,4 @@
-// Every kind of group.
+// Includes every kind of group.
 #pragma once
 
 #include <cohort/arch/memory.cuh>

@@ -1,4 +1,4 @@
-// What is known about the launch at compile time.
+// Hierarchies, which state what is known at compile time about the shape of the launch.
 #pragma once
 
 #include <cohort/arch/launch.cuh>
@@ -10,6 +10,7 @@ namespace detail {
 
 enum class described : unsigned char { block, cluster, grid, block_bound };
 
+// The base of block_dims, cluster_dims, grid_dims and max_block_size.
 template <described What, size_t X, size_t Y, size_t Z>
 struct description {
   static_assert(X > 0 && Y > 0 && Z > 0, "cohort: every dimension must be at least 1");
@@ -23,6 +24,7 @@ struct description {
 template <class T>
 concept dimensions = is_same_v<decltype(T::what), const described>;
 
+// The one of `Dims` that describes `What`. If there is none, every extent is dynamic.
 template <described What, class... Dims>
 struct find_description : description<What, dynamic_extent, dynamic_extent, dynamic_extent> {};
 
@@ -49,6 +51,7 @@ struct grid_dims : detail::description<detail::described::grid, X, Y, Z> {};
 template <detail::size_t Threads>
 struct max_block_size : detail::description<detail::described::block_bound, Threads, 1, 1> {};
 
+// A set of the descriptions above, in any order. Whatever it leaves out is read at run time.
 template <detail::dimensions... Dims>
 struct hierarchy {
   static_assert(((detail::times_described<Dims::what, Dims...> == 1) && ...),
@@ -67,7 +70,8 @@ hierarchy(Dims...) -> hierarchy<Dims...>;
 
 namespace detail {
 
-// Our hierarchy for anything that may describe a `Level`. group/cccl.cuh and cooperative_groups.cuh add theirs.
+// Maps any type that may describe a `Level` to our hierarchy. group/cccl.cuh and cooperative_groups.cuh add NVIDIA's
+// types.
 template <class Level, class Source>
 struct hierarchy_of {};
 
@@ -87,7 +91,8 @@ using hierarchy_t = typename hierarchy_of<Level, remove_cvref_t<Source>>::type;
 template <class Source, class Level>
 concept describes = requires { typename hierarchy_t<Level, Source>; };
 
-// The launch as a hierarchy sees it: constants where it has them, the hardware's registers elsewhere.
+// The sizes and ranks of the launch. They are constants where the hierarchy states them, and otherwise come from the
+// hardware's registers.
 template <class Hierarchy>
 struct launch_shape;
 
@@ -105,6 +110,7 @@ struct launch_shape<hierarchy<Dims...>> {
   static constexpr auto max_block = static_cast<unsigned>(min_of(min_of(block::volume, bound), largest_block));
   static constexpr unsigned max_warps = ceil_div(max_block, warp_size);
 
+  // The declared extents, with the actual ones in place of those that are dynamic.
   template <class Declared>
   COHORT_DEVICE static arch::xyz merge(arch::xyz actual) {
     return {is_static(Declared::x) ? static_cast<unsigned>(Declared::x) : actual.x,
@@ -136,8 +142,9 @@ struct launch_shape<hierarchy<Dims...>> {
     return rank;
   }
 
-  // Code for an older GPU also runs on one with clusters, and would take each block for a cluster. A build with no
-  // target for clusters is refused in `this_cluster`; this is for a build with several targets.
+  // Traps if a cluster of several blocks is declared but this code was compiled for a GPU without clusters. Such code
+  // also runs on later GPUs, and would take each block for a cluster. `this_cluster` refuses at compile time a build in
+  // which no target has clusters; this test is for a build with several targets.
   COHORT_DEVICE static void require_clusters() {
     COHORT_REQUIRE(
         arch::has_clusters || !is_static(cluster::volume) || cluster::volume == 1,

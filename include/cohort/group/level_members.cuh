@@ -1,6 +1,7 @@
-// Which threads make up a group, for one whole unit of a level; part_members.cuh has the other kind. Both offer:
+// The members of a team that is one whole thread, warp, block, cluster or grid. part_members.cuh has the members of a
+// part of a group. Both kinds offer:
 //
-//   static_count<U>, count<U>(), rank<U>()   in units U, for U up to the group's own unit
+//   static_count<U>, count<U>(), rank<U>()   the size and this thread's rank in units U, up to the group's own unit
 //   member()                                 whether this thread belongs
 //   thread_at(r)                             the rank in the block of the member with rank r; inside a block only
 //   lanes()                                  the members as a lane mask; inside a warp only
@@ -19,6 +20,7 @@ struct block_span {
   unsigned count;
 };
 
+// How many `Unit`s one `Level` holds, or `dynamic_extent` if the hierarchy does not tell.
 template <class Unit, class Level, class Shape>
 COHORT_CONSTEXPR size_t static_units() {
   constexpr size_t threads = Shape::block::volume;
@@ -53,13 +55,13 @@ struct level_members {
   static constexpr bool cluster_blocks = whole_cluster;
   static constexpr bool grid_blocks = whole_grid;
   static constexpr bool within_block = !whole_cluster && !whole_grid;
-  // A bound on the members in one block.
+  // An upper bound on the number of members in one block.
   static constexpr unsigned max_size = is_same_v<Level, thread_level> ? 1
                                        : is_same_v<Level, warp_level> ? min_of(warp_size, shape::max_block)
                                                                       : shape::max_block;
   static constexpr bool within_warp = within_block && max_size <= warp_size;
   static constexpr bool whole_warps = within_block && !is_same_v<Level, thread_level>;
-  // Whole warps, and none of them short.
+  // The members are whole warps, each of which has all 32 lanes.
   static constexpr bool full_warps = whole_warps && extent_divides(warp_size, shape::block::volume);
   // Members are consecutive threads of the block.
   static constexpr bool contiguous = true;

@@ -1,4 +1,4 @@
-// The five levels, and the questions that each answers about a group or about a higher level.
+// The five levels, from thread to grid, and their queries, such as `warp.count(g)` and `gpu_thread.rank(block)`.
 #pragma once
 
 #include <cohort/group/level_members.cuh>
@@ -6,7 +6,7 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// A group whose unit is `Unit` or above, or a level that is.
+// `Where` can be counted in `Unit`s: it is a level at or above `Unit`, or a group whose unit is.
 template <class Where, class Unit>
 concept counted_in = unit_same_as_or_below<Unit, Where> || (group<Where> && unit_same_as_or_below<Unit, unit_t<Where>>);
 
@@ -32,7 +32,8 @@ COHORT_DEVICE members_t<Where, Source> members_of([[maybe_unused]] const Where& 
   }
 }
 
-// `where` is a group, or a level with an optional hierarchy. Counts and ranks are 64-bit in a grid, else `unsigned`.
+// The queries that every level has. `where` is a group, or a level with an optional hierarchy. Counts and ranks are
+// 64-bit in a grid, and otherwise `unsigned`.
 template <class Unit>
 struct level_queries {  // NOLINT(bugprone-crtp-constructor-accessibility): levels are aggregates
   // How many of this unit there are in `where`.

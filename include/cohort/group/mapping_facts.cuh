@@ -5,22 +5,25 @@
 
 namespace cohort::detail {
 
-// What the types tell about a mapping of `Units` units, which is nothing for a user's.
+// The defaults, which claim nothing, and are all that is known of a user's mapping. `size` is the units in each group,
+// `count` is the number of groups, and `first` is the rank in the parent of a group's first unit.
 struct no_facts {
   static constexpr size_t size = dynamic_extent;
   static constexpr size_t count = dynamic_extent;
   static constexpr size_t first = dynamic_extent;
-  static constexpr size_t alignment = 1;  // divides `first`; 0 if that is 0
-  static constexpr bool contiguous = false;
+  static constexpr size_t alignment = 1;     // divides `first`; 0 if that is 0
+  static constexpr bool contiguous = false;  // each group is consecutive units of the parent
   static constexpr bool equal_sizes = false;
-  static constexpr bool leaves_rest = false;
-  static constexpr bool whole = false;  // the one group is the parent
-  static constexpr bool votes = false;
+  static constexpr bool leaves_rest = false;  // some units may be in no group
+  static constexpr bool whole = false;        // the one group is the parent
+  static constexpr bool votes = false;        // the groups depend on the lanes' data
 };
 
+// The facts of a mapping that is applied to a parent of `Units` units.
 template <class Mapping, size_t Units>
 struct mapping_facts : no_facts {};
 
+// The facts of a mapping that makes one group, of `Count` consecutive units from rank `First` on.
 template <size_t First, size_t Count, size_t Units>
 struct run_facts : no_facts {
   static_assert(!is_static(Count) || !is_static(Units) || First + Count <= Units,

@@ -1,4 +1,5 @@
-// Mappings say how a parent's units are dealt into groups, by arithmetic alone. partitions.cuh has those that vote.
+// Mappings say how a parent's units are divided into groups. Those here use arithmetic alone; partitions.cuh has those
+// that vote.
 //
 // A mapping is a function object: given a unit's rank and the number of units in the parent, it returns that unit's
 // `part`. Every unit of one part must describe it alike, and members keep the parent's order.
@@ -10,8 +11,8 @@
 
 namespace cohort::inline COHORT_ABI {
 
-// One group of a mapping, as seen by one unit. For members that are not evenly spaced, derive from it and hide
-// `parent_rank`.
+// What a mapping returns: the group that one unit is in, and its place there. For members that are not evenly spaced,
+// derive from it and define your own `parent_rank`.
 template <class Index>
 struct basic_part {
   Index index = 0;     // which of the groups this is
@@ -46,11 +47,11 @@ concept part_function = requires(const M& mapping) {
   mapping(0U, 1U).member;
 };
 
-// A mapping that group/part_members.cuh applies by other means than calling it.
+// True of a mapping that is not a function object: a partition or a composition. group/part_members.cuh applies those.
 template <class M>
 inline constexpr bool special_mapping = false;
 
-// The units from `first` on.
+// The part that consists of `size` consecutive units from rank `first` on.
 template <class Index>
 COHORT_DEVICE basic_part<Index> run_of_units(Index rank, Index first, Index size) {
   return {.rank = rank - first, .size = size, .first = first, .member = rank - first < size};
@@ -226,7 +227,8 @@ stride_by(Size) -> stride_by<>;
 
 namespace detail {
 
-// `outer`, then `inner` within each of its groups. Chains lean right, so `Outer` is never itself composed.
+// The mapping that applies `outer`, and then `inner` within each of its groups. A longer chain nests in `Inner`, so
+// `Outer` is never itself composed.
 template <class Outer, class Inner>
 struct composed {
   Outer outer;
@@ -246,7 +248,9 @@ COHORT_CONSTEXPR auto compose(const composed<Outer, Inner>& chain, const Last& l
   return composed<Outer, decltype(compose(chain.inner, last))>{chain.outer, detail::compose(chain.inner, last)};
 }
 
-// `a | b` deals by `a`, then deals each of its groups by `b`. The groups are numbered in that order.
+// `a
+// b` divides the parent by `a`, and then each of those groups by `b`. The resulting groups are numbered by their index
+// under `a` first, and then under `b`.
 template <group_mapping First, group_mapping Second>
 COHORT_CONSTEXPR auto operator|(const First& first, const Second& second) {
   return detail::compose(first, second);

@@ -1,4 +1,5 @@
-// What generic_group, virtual_group and tile have in common: a mapping and a synchronizer make a team.
+// Builds the team of a part from its parent, a mapping and a synchronizer. generic_group, virtual_group and tile use
+// it.
 #pragma once
 
 #include <cohort/group/group_base.cuh>
@@ -6,18 +7,21 @@
 
 namespace cohort::detail {
 
-// What a part passes down to the groups that nest in it, so that they can keep clear of its barrier ids.
+// What a part passes down to the groups that nest in it, so that they can avoid its barrier ids. `only_child` says that
+// neither it nor any enclosing part has siblings, and `named_by_user` that the user chose the ids of one of them.
 template <class Parent, class Facts, class Maker, class Barrier>
 struct lineage {
   static constexpr bool only_child = Parent::only_child && Facts::count == 1;
   static constexpr bool named_by_user = Parent::named_by_user || Maker::names_ids;
-  // With a static count the mask is exact; otherwise it is only a bound, and the run-time mask is checked.
+  // The ids that are known at compile time to be taken. Without a static count, a barrier's mask is only an upper
+  // bound, so it is left out here and `ids_taken` is checked at run time.
   static constexpr unsigned static_ids_taken =
       Parent::static_ids_taken | (is_static(Facts::count) && Parent::only_child ? Barrier::barrier_ids : 0);
 
   unsigned ids_taken;
 };
 
+// The siblings of a part are the groups that its mapping makes of the same parent.
 template <class Lineage, class ParentMembers, size_t StaticCount>
 struct part_siblings : Lineage {
   typename ParentMembers::index_type index;
@@ -41,7 +45,8 @@ struct part_siblings : Lineage {
   }
 };
 
-// Tiles are aligned, so they can be counted in any group that holds them.
+// The siblings of a `tile<N>`. It starts at a multiple of N, so it has a rank in any group that holds it, and not only
+// in its parent.
 template <class Lineage, size_t N>
 struct tile_siblings : Lineage {
   template <class Level, class Parent>
@@ -63,7 +68,8 @@ struct tile_siblings : Lineage {
   }
 };
 
-// `Tile` is the size of a tile, or 0 for any other part.
+// Works out the types of a part's members, barrier and siblings, and builds its team. `Tile` is N for a `tile<N>`, and
+// 0 for any other part.
 template <class Unit, class Level, class Parent, class Mapping, class Synchronizer, size_t Tile = 0>
 struct part_builder {
   using maker = barrier_maker<Synchronizer>;
@@ -83,7 +89,8 @@ struct part_builder {
     const barrier wait_at = maker::template make<facts, Level>(synchronizer, where, parent);
     heritage passed_down{parent.ids_taken};
     if constexpr (barrier::barrier_ids != 0) {
-      // The lowest ids of the static mask, one for each sibling; cousins may take the rest.
+      // Mark as taken the lowest ids of the barrier's mask, one for each sibling, and this part's own id. The rest of
+      // the mask may be for the parts of the parent's siblings.
       const unsigned first = arch::lowest_bit(barrier::barrier_ids);
       passed_down.ids_taken |=
           (low_bits(where.part.count) << first & barrier::barrier_ids) | 1U << ((first + wait_at.offset) % 32);

@@ -1,4 +1,5 @@
-// Which threads make up a part of a group, and how a mapping finds them. level_members.cuh lists what it offers.
+// The members of a part of a group, and `divide`, which finds them by applying a mapping. level_members.cuh lists the
+// interface.
 #pragma once
 
 #include <cohort/group/levels.cuh>
@@ -9,8 +10,9 @@ namespace cohort::detail {
 // What a user promises by naming a synchronizer, where the types cannot tell. Checked builds verify it.
 enum class promise : unsigned char { nothing, one_warp, whole_warps };
 
-// Most of it works out at compile time what the threads have in common, from the `Facts` of the mapping and the same
-// answers about the `Parent`. Each answer may be a "no" where the truth is "yes": that only costs a slower path.
+// The members of `Part` of `Parent`, counted in `Unit`s. The constants work out at compile time where the threads lie,
+// from the `Facts` of the mapping and the parent's own constants. A flag may be false where the property does hold,
+// which only costs a slower path.
 template <class Unit, class Parent, class Part, class Facts, promise Promise>
 struct part_members {
   using hierarchy_type = typename Parent::hierarchy_type;
@@ -23,11 +25,12 @@ struct part_members {
   static constexpr bool of_threads = is_same_v<Unit, thread_level>;
   static constexpr bool of_warps = is_same_v<Unit, warp_level>;
   static constexpr bool of_lanes = is_same_v<Part, lane_part>;
-  // Parts of a cluster or grid need full warps to count in them.
+  // Whether every unit has `unit_threads` threads, which a short last warp does not. A cluster or grid may be counted
+  // in warps only if none is short.
   static constexpr bool full_units = !of_warps || Parent::full_warps || !Parent::within_block;
   static constexpr size_t unit_threads = of_warps ? warp_size : unit_members::template static_count<thread_level>;
 
-  // 2. How large it is. `span` is its threads if no warp is short.
+  // 2. How large it is. `span` is its number of threads if no warp is short.
   static constexpr size_t span = extent_product(Facts::size, unit_threads);
 
   template <class Lower>
@@ -47,8 +50,9 @@ struct part_members {
   static constexpr auto max_size = static_cast<unsigned>(
       min_of(min_of(span, Parent::max_size), Promise == promise::one_warp ? warp_size : largest_block));
 
-  // 3. Where it starts. With `in_runs`, consecutive ranks stay consecutive threads at least as far as the end of a
-  // warp, and so the first thread is a multiple of whatever divides both the parent's start and the part's.
+  // 3. Where it starts. `in_runs` says that consecutive ranks are consecutive threads, at least to the end of a warp.
+  // The first thread's rank in the block is then a multiple of whatever divides both the parent's start and the part's
+  // offset in the parent.
   static constexpr bool in_runs = Facts::contiguous && (Parent::contiguous || Parent::whole_warps);
   static constexpr size_t alignment =
       in_runs && within_block && (of_threads || of_warps)
@@ -56,7 +60,8 @@ struct part_members {
       : of_warps ? warp_size
                  : 1;
 
-  // 4. Whether it lies in one warp: it starts at a multiple of a power of two that holds it, or at a known lane.
+  // 4. Whether it lies in one warp. It does if it has at most 32 threads and starts either at a multiple of its size,
+  // rounded up to a power of two, or at a known lane that leaves room for it.
   static constexpr bool fits_a_warp =
       max_size == 1 || (max_size <= warp_size && (of_warps || in_runs) &&
                         (alignment % next_power_of_two(max_size) == 0 ||
@@ -145,7 +150,7 @@ COHORT_DEVICE Index count_groups(const Mapping& mapping, Index units) {
   return mapping(Index{0}, units).count;
 }
 
-// The same, counting only those that come from the first `limit` outer groups.
+// The same for a composed mapping, counting only the groups within the first `limit` outer ones.
 template <class Outer, class Inner, class Index>
 COHORT_DEVICE Index count_groups(const composed<Outer, Inner>& mapping, Index units, Index limit = ~Index{0}) {
   Index groups = 0;
@@ -158,8 +163,8 @@ COHORT_DEVICE Index count_groups(const composed<Outer, Inner>& mapping, Index un
   return groups;
 }
 
-// The type of a part. Types are spelled out here and in the synchronizers, never deduced from a device function's
-// body, which nvcc hides from the host: the host names groups to size their scratch.
+// The type that `divide` returns. Types are spelled out here and in the synchronizers, because the host names groups to
+// size their scratch, and nvcc's host pass cannot deduce a type from the body of a device function.
 template <class Unit, promise Promise, class Parent, class Mapping>
 struct divided {
   using facts = mapping_facts<Mapping, Parent::template static_count<Unit>>;
@@ -211,6 +216,7 @@ COHORT_DEVICE divided_t<Unit, Promise, Parent, Mapping> divide(const Parent& par
   }
 }
 
+// The same for a composed mapping.
 template <class Unit, promise Promise, class Parent, class Outer, class Inner>
 COHORT_DEVICE divided_t<Unit, Promise, Parent, composed<Outer, Inner>> divide(const Parent& parent,
                                                                               const composed<Outer, Inner>& mapping) {
@@ -220,7 +226,7 @@ COHORT_DEVICE divided_t<Unit, Promise, Parent, composed<Outer, Inner>> divide(co
   auto inner = detail::divide<Unit, Promise>(outer, mapping.inner);
   if (!parent.member()) return inner;
 
-  // Number the groups across all the outer ones.
+  // So far each inner group is numbered within its outer group. Renumber them across all the outer groups.
   index_type before = 0;
   index_type total = 0;
   if constexpr (is_static(facts::inner::count)) {
@@ -230,6 +236,7 @@ COHORT_DEVICE divided_t<Unit, Promise, Parent, composed<Outer, Inner>> divide(co
     static_assert(Parent::within_warp,
                   "cohort: these groups cannot be numbered across warps, as their number depends on the data; make the "
                   "partition from a parent such as this_warp or tile<32>");
+    // The first lane of each outer group tells the others that group's index and how many inner groups it has.
     const unsigned lanes = parent.lanes();
     for (unsigned roots = arch::ballot(lanes, outer.member() && outer.part.rank == 0); roots != 0; roots &= roots - 1) {
       const unsigned told = arch::shuffle<arch::lane_move::index>(lanes, outer.part.index << 16 | inner.part.count,

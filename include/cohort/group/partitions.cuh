@@ -1,4 +1,5 @@
-// Mappings that split the lanes of a warp by their data. Every member of the parent makes the group together.
+// Mappings that split the lanes of a warp by their data. They vote, so all members of the parent must construct the
+// group together.
 #pragma once
 
 #include <cohort/arch/warp.cuh>
@@ -27,8 +28,8 @@ concept lane_label = integer<T> || cuda::std::is_enum_v<T> || cuda::std::is_poin
 
 }  // namespace detail
 
-// Two groups: 0 for lanes whose flag is false, 1 for the others. A callable is given the lane's rank in the parent, or
-// nothing.
+// Two groups: 0 for lanes whose flag is false, 1 for the others. The flag may be a callable, which takes either the
+// lane's rank in the parent or no argument.
 template <detail::lane_flag Flag>
 struct binary_partition {
   Flag flag;

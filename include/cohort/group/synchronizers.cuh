@@ -1,4 +1,4 @@
-// Synchronizers choose the barrier of a part of a group. barrier.cuh adds one that fits any set of threads.
+// Synchronizers choose the barrier of a part of a group. <cohort/barrier.cuh> adds one that fits any set of threads.
 #pragma once
 
 #include <cohort/group/block_barriers.cuh>
@@ -13,8 +13,9 @@ struct lane_synchronizer {};
 // The barrier of the whole level. Every thread of the level must be in some group, and all groups sync together.
 struct level_synchronizer {};
 
-// For whole warps: the hardware's named barriers, FirstId for the first sibling and one more for each of the others.
-// If the parent has siblings too, ids go by position in the block, so that cousins never share one.
+// For whole warps. It uses the hardware's named barriers: FirstId for the first sibling, and the following ids for the
+// others. If the parent has siblings too, ids go by position in the block, so that parts of different parents never
+// share one.
 template <unsigned FirstId>
 struct interwarp_synchronizer {
   static_assert(FirstId >= 1 && FirstId <= detail::last_barrier_id,
@@ -26,11 +27,13 @@ namespace detail {
 struct cheapest_synchronizer {};
 struct parents_synchronizer {};
 
-// For each synchronizer: what naming it promises, and `make(synchronizer, members, parent team)`, which returns the
-// barrier. `Facts` are the mapping's, and `Level` is the parent's.
+// Specialised for each synchronizer. `promises` is what the user promises by choosing it, and `names_ids` says whether
+// the user chose barrier ids. `make(synchronizer, members, parent team)` returns the barrier; its `Facts` are the
+// mapping's, and its `Level` is the parent's.
 template <class Synchronizer>
 struct barrier_maker {};
 
+// The defaults for a `barrier_maker`.
 struct plain_maker {
   static constexpr promise promises = promise::nothing;
   static constexpr bool names_ids = false;
@@ -42,8 +45,8 @@ struct plain_maker {
   };
 };
 
-// A thread that is left out gets no barrier, as a user's mapping need not describe a part for it. Runs of threads are
-// plain arithmetic, and cheaper without the test.
+// Whether this thread's part may be used to make a barrier. A user's mapping need not return a meaningful part for a
+// thread that it leaves out. Contiguous parts are plain arithmetic in any thread, and are cheaper without the test.
 template <class Members>
 COHORT_DEVICE bool is_described(const Members& members) {
   return Members::contiguous || members.member();
@@ -117,7 +120,8 @@ struct barrier_maker<interwarp_synchronizer<FirstId>> : plain_maker {
   static constexpr promise promises = promise::whole_warps;
   static constexpr bool names_ids = true;
 
-  // Disjoint groups start in different warps, and equal runs of warps at least a run apart.
+  // Where ids go by position, there is one for every `run` threads of the block. That keeps them distinct: disjoint
+  // groups start in different warps, and contiguous groups of equal size start at least that size apart.
   template <class Members>
   static constexpr size_t run = is_static(Members::span) && Members::contiguous ? Members::span : warp_size;
 
@@ -174,15 +178,16 @@ struct barrier_maker<interwarp_synchronizer<FirstId>> : plain_maker {
 
 template <>
 struct barrier_maker<cheapest_synchronizer> : plain_maker {
-  // Only the type of the result matters.
+  // Picks the cheapest safe barrier. Only the type of the result matters.
   template <class Facts, class Level, class Members, class Parent>
   COHORT_CONSTEXPR static auto choose() {
     constexpr size_t span = Members::span;
     constexpr bool is_tile =
         Members::whole_warps && Members::contiguous && is_power_of_two(span) && Members::alignment % span == 0;
-    // Tiles are numbered as a binary heap under the block, so no two share an id however they nest or overlap.
-    constexpr size_t in_heap_row = is_tile ? next_power_of_two(Members::shape::max_block) / span : 0;
-    constexpr size_t last = is_tile ? in_heap_row - 1 + ceil_div(size_t{Members::shape::max_block}, span) - 1 : 0;
+    // Aligned power-of-two runs of warps are numbered as a binary heap whose root is the block: halves take ids 1 and
+    // 2, quarters 3 to 6, and so on. So no two share an id, however they nest or overlap.
+    constexpr size_t tiles_at_depth = is_tile ? next_power_of_two(Members::shape::max_block) / span : 0;
+    constexpr size_t last = is_tile ? tiles_at_depth - 1 + ceil_div(size_t{Members::shape::max_block}, span) - 1 : 0;
 
     if constexpr (Members::within_warp) {
       return lane_barrier{};
@@ -198,13 +203,13 @@ struct barrier_maker<cheapest_synchronizer> : plain_maker {
           "cohort: COHORT_EXPLICIT_SCRATCH forbids the shared memory of a barrier for a part of a cluster; pass "
           "barrier_synchronizer");
       return cluster_part_barrier<typename Members::shape>{};
-    } else if constexpr (is_tile && in_heap_row <= 1) {
+    } else if constexpr (is_tile && tiles_at_depth <= 1) {
       return level_barrier<block_level>{};
     } else if constexpr (is_tile && last <= last_barrier_id) {
       static_assert(!Parent::named_by_user,
                     "cohort: a kernel that names barrier ids passes them to every multi-warp group; pass "
                     "interwarp_synchronizer<FirstId> here too");
-      return named_barrier<in_heap_row - 1, last>{};
+      return named_barrier<tiles_at_depth - 1, last>{};
     } else {
       static_assert(!is_tile,
                     "cohort: too many tiles of this size could fit in the block for barrier ids 1 to 15; describe the "

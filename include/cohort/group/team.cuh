@@ -1,5 +1,6 @@
-// A team is what a group is inside: its members (which threads), a barrier (how they wait) and its siblings. It owns
-// nothing and is trivially copyable. Collectives work on teams, always in threads.
+// A team is the implementation of a group: its members (which threads), a barrier (how they wait) and its siblings (the
+// other groups of the same parent). It owns nothing and is trivially copyable. Collectives work on teams, and always
+// count them in threads, whatever the group's unit.
 #pragma once
 
 #include <cohort/group/barriers.cuh>
@@ -18,7 +19,7 @@ enum class reach : unsigned char {
   none      // a part of a cluster or grid that is not consecutive whole blocks
 };
 
-// The siblings of a `this_*` group are its level's.
+// The siblings of a `this_*` group are the other units of its level: for a warp, the other warps.
 struct level_siblings {
   static constexpr bool only_child = true;
   static constexpr bool named_by_user = false;
@@ -56,7 +57,8 @@ struct team : Members, Barrier, Siblings {
                                 : Members::within_warp    ? reach::lanes
                                 : Members::whole_warps    ? reach::warps
                                                           : reach::threads;
-  // A power-of-two run of lanes at a multiple of its size: what the shuffle instructions split a warp into.
+  // Whether the members are a power-of-two number of consecutive lanes that starts at a multiple of that number. The
+  // `width` argument of a shuffle instruction splits a warp in the same way.
   static constexpr bool lane_tile = kind == reach::lanes && Members::contiguous && is_static(static_size) &&
                                     is_power_of_two(static_size) && Members::alignment % static_size == 0;
 
@@ -65,7 +67,8 @@ struct team : Members, Barrier, Siblings {
   COHORT_DEVICE bool is_root() const { return thread_rank() == 0; }
   COHORT_DEVICE static unsigned lane() { return Members::shape::thread_rank() % warp_size; }
 
-  // For a team of whole warps. It is the same in the whole block, which makes a branch on it cheap.
+  // Whether every warp has 32 lanes, for a team of whole warps. The answer is the same in the whole block, which makes
+  // a branch on it cheap.
   COHORT_DEVICE static bool no_warp_is_short() {
     return Members::full_warps || Members::shape::block_size() % warp_size == 0;
   }
@@ -149,7 +152,7 @@ template <class Team>
 using warp_team =
     conditional_t<Team::full_warps, full_warp_team<Team>, level_team<warp_level, typename Team::hierarchy_type>>;
 
-// The team of a group that is about to run a collective.
+// The team of a group that is about to run a collective. It checks that the group and the caller may do so.
 template <group Group>
 COHORT_DEVICE team_t<Group> team_of(const Group& g) {
   static_assert(
@@ -160,7 +163,8 @@ COHORT_DEVICE team_t<Group> team_of(const Group& g) {
   return access::team(g);
 }
 
-// For verbs whose number of syncs depends on the data or on the group's size.
+// The same for verbs whose number of syncs depends on the data or on the group's size. Siblings that share a barrier
+// could then sync different numbers of times, so they are refused.
 template <group Group>
 COHORT_DEVICE team_t<Group> team_with_own_barrier(const Group& g) {
   static_assert(!team_t<Group>::shares_barrier,

@@ -26,7 +26,7 @@ class this_group : public group_base<Level, Level, level_team<Level, Hierarchy>>
 
 }  // namespace detail
 
-// Each is built from nothing, from a hierarchy, or from one description such as block_dims<256>().
+// Each is constructed with no argument, from a hierarchy, or from one description such as block_dims<256>().
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 #define COHORT_DEFINE_THIS_GROUP(name, Level)                \
   template <class Hierarchy = hierarchy<>>                   \

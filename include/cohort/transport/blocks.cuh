@@ -1,4 +1,5 @@
-// One exchange between the blocks of a cluster or grid, after a step inside each block.
+// The step of a cluster or grid collective in which the blocks exchange one value each, and every thread gets an answer
+// that is computed from those values.
 #pragma once
 
 #include <cohort/transport/cluster_mailboxes.cuh>
@@ -6,10 +7,12 @@
 
 namespace cohort::detail {
 
+// Where the first warp leaves the answer for the rest of its block.
 template <class Answer>
 using answer_layout = per_block<sizeof(Answer), absent>;
 
-// `memory_in` gives the scratch for the step inside a block, whose layout is `InBlock`, and then for the answer.
+// The scratch of such a collective: the mailboxes, and then an area that `memory_in` gives. That area serves first the
+// step inside each block, whose layout is `InBlock`, and then the answer.
 template <class Team, class T, class Answer, class InBlock>
 using across_blocks_layout = after<typename mailboxes<T, Team>::layout, either<InBlock, answer_layout<Answer>>>;
 

@@ -1,15 +1,18 @@
-// A cluster's mailboxes, in its blocks' shared memory.
+// The mailboxes of a cluster, or of a part of one, which lie in the blocks' shared memory. mailboxes.cuh lists the
+// interface.
 #pragma once
 
 #include <cohort/transport/mailboxes.cuh>
 
 namespace cohort::detail {
 
-// Larger values are fetched, as sending them would take too much shared memory.
+// The most bytes that a block writes to the other blocks. Readers fetch larger values, as a copy from every block would
+// take too much shared memory.
 inline constexpr size_t largest_sent = 16;
 
-// Each block sends its value to every block's shared memory. A block that has heard from all may reuse that memory or
-// exit, which spares the full sync that must follow a remote read.
+// For small values in a whole cluster. Each block writes its value to an inbox in every block's shared memory, with a
+// stamp on each word, and polls its own inbox. A block that has heard from all may reuse that memory or exit, which
+// spares the full cluster sync that must follow a remote read.
 template <class T, class Team>
   requires(sizeof(T) <= largest_sent && Team::whole_cluster)
 class mailboxes<T, Team, reach::cluster> {
@@ -27,6 +30,7 @@ class mailboxes<T, Team, reach::cluster> {
     // Racecheck can overlook a cluster's sync that the arrival below follows at once.
     if constexpr (checked) arch::sync_block();
 #endif
+    // Clear the inbox. `send` waits for every block's arrival, so no value is written before its inbox is clear.
     if (is_first_warp()) {
       for_each_word([&](unsigned block, unsigned w) { write_cell(inbox_ + block * words + w, uint64_t{0}); });
     }
@@ -63,7 +67,7 @@ class mailboxes<T, Team, reach::cluster> {
  private:
   COHORT_DEVICE static bool is_first_warp() { return Team::shape::thread_rank() < warp_size; }
 
-  // Shares out the blocks among the first warp's lanes.
+  // Calls `visit(block, w)` for each word of each block's value. The blocks are divided among the first warp's lanes.
   template <class Visit>
   COHORT_DEVICE static void for_each_word(Visit visit) {
     const warp_team<block_team<Team>> warp{};
@@ -77,8 +81,9 @@ class mailboxes<T, Team, reach::cluster> {
   uint64_t* inbox_;
 };
 
-// For large values, and parts of a cluster. Each block's value stays in its own shared memory. The team syncs in full
-// at the end, so that no block reuses its slot or exits while another still reads it.
+// For large values, and for parts of a cluster. Each block's value stays in its own shared memory, where the others
+// read it. The team does a full sync at the end, so that no block reuses its slot or exits while another still reads
+// it.
 template <class T, class Team>
 class mailboxes<T, Team, reach::cluster> {
  public:

@@ -1,4 +1,5 @@
-// The elements behind a pointer or an iterator, as they are or through the option `transform`.
+// Reading the elements behind a pointer or an iterator: applying the option `transform`, loading several elements in
+// one access, and prefetching.
 #pragma once
 
 #include <cohort/base/functions.cuh>
@@ -6,7 +7,8 @@
 
 namespace cohort::detail {
 
-// An output from position `at` on. A pointer is added up once, and not again for each element.
+// An iterator to position `at` of an output. A pointer is made opaque, so that the compiler adds the offset once and
+// not again for each element.
 template <class Memory>
 COHORT_DEVICE auto write_position(const Memory& out, [[maybe_unused]] uint64_t at) {
   if constexpr (cuda::std::is_pointer_v<decltype(detail::start_of(out))>) {
@@ -32,7 +34,8 @@ struct transform_result<Function, T> {
   using type = call_result_t<Function, T, uint64_t>;
 };
 
-// The iterator that `transform` makes. Whatever reads vectors reads those of `source`, and then calls `apply`.
+// The iterator that the option `transform` makes. Code that loads vectors loads them from `source`, and then calls
+// `apply` on each element. `position` is that of `source[0]` in the user's range.
 template <class Iterator, class Function>
 struct transformed {
   static constexpr bool reads_source = true;
@@ -65,7 +68,7 @@ inline constexpr bool is_transformed = false;
 template <class Iterator, class Function>
 inline constexpr bool is_transformed<transformed<Iterator, Function>> = true;
 
-// What an iterator loads from.
+// The iterator that the loads go to: the source of a `transformed`, or else the iterator itself.
 template <class Iterator>
 struct source_of {
   using type = unwrapped_t<Iterator>;
@@ -88,7 +91,8 @@ COHORT_DEVICE source_t<Iterator> source_in(const Iterator& first) {
   }
 }
 
-// What `first` makes of elements of its source, from `at` on.
+// Applies the transform of `first`, if it has one, to `elements`, which were loaded from positions `at` on of its
+// source.
 template <class Iterator, class T, size_t N>
 COHORT_DEVICE auto seen_through([[maybe_unused]] const Iterator& first, const cuda::std::array<T, N>& elements,
                                 [[maybe_unused]] uint64_t at) {
@@ -99,7 +103,8 @@ COHORT_DEVICE auto seen_through([[maybe_unused]] const Iterator& first, const cu
   }
 }
 
-// The same for the items that hold data, of a tile that starts at `at`.
+// The same for a thread's items of a tile that starts at `at` and is arranged as `where` says. The transform is applied
+// only to the items that hold data.
 template <class Iterator, class T, size_t N, class Arrangement>
 COHORT_DEVICE auto seen_where([[maybe_unused]] const Iterator& first, const cuda::std::array<T, N>& elements,
                               [[maybe_unused]] const Arrangement& where, [[maybe_unused]] uint64_t at = 0) {
@@ -123,7 +128,7 @@ struct seen<range<Iterator>, transform<Function>> {
   using type = range<transformed<typename range<Iterator>::iterator, Function>>;
 };
 
-// The data as a verb with these options sees it. A volatile value stays so.
+// The type of the data once the `transform` among these options, if any, is applied. A volatile value stays volatile.
 template <class Data, class... Options>
 using seen_t = typename seen<cuda::std::remove_const_t<cuda::std::remove_reference_t<Data>>,
                              picked_t<kinds::transform, Options..., absent>>::type;
@@ -137,7 +142,7 @@ COHORT_DEVICE decltype(auto) as_seen(const Data& data, [[maybe_unused]] const Op
   }
 }
 
-// The first element of a range as such a verb sees it. The host may ask too.
+// An iterator to the first element of `as_seen(data, options...)`. The host may call this too.
 COHORT_EITHER_SIDE
 template <class Iterator, class... Options>
 COHORT_HOST_DEVICE auto start_as_seen(const range<Iterator>& data, [[maybe_unused]] const Options&... options) {
@@ -152,8 +157,9 @@ COHORT_HOST_DEVICE auto start_as_seen(const range<Iterator>& data, [[maybe_unuse
 // The most bytes that a thread reads of a zip at once.
 inline constexpr size_t zip_chunk_bytes = 4 * arch::vector_bytes;
 
-// How many elements one access can move; of a zip, one access to its narrowest array. Peeling reaches a vector boundary
-// only if elements are aligned to their size.
+// How many elements one vector access can move. For a zip it is the number for its narrowest array, limited by
+// `zip_chunk_bytes`. It is 1 unless elements are aligned to their size, since otherwise skipping some of them may never
+// reach a vector boundary.
 template <class Iterator>
 inline constexpr size_t vector_length = 1;
 
@@ -178,7 +184,7 @@ inline constexpr size_t access_bytes = without_memory<Iterator> ? 1 : sizeof(ite
 template <class Indices, class... Fields>
 inline constexpr size_t access_bytes<zipped<Indices, Fields...>> = detail::greatest_of(access_bytes<Fields>...);
 
-// How many elements lie before the first run of `Run` that is aligned for one access.
+// How many elements to skip from `first` so that runs of `Run` elements are aligned for one access each.
 template <size_t Run, class Iterator>
 COHORT_DEVICE unsigned elements_before_run([[maybe_unused]] const Iterator& first) {
   if constexpr (cuda::std::is_pointer_v<Iterator> && Run > 1 && Run <= detail::elements_per_vector<Iterator>()) {
@@ -188,19 +194,20 @@ COHORT_DEVICE unsigned elements_before_run([[maybe_unused]] const Iterator& firs
   }
 }
 
-// Those of a zip's arrays that have the same offset from an allocation's start agree on it.
+// For a zip, the greatest number for any of its arrays. That aligns all of them if they start at the same element of
+// their allocations.
 template <size_t Run, size_t... I, class... Fields>
 COHORT_DEVICE unsigned elements_before_run(const zipped<index_sequence<I...>, Fields...>& first) {
   return detail::greatest_of(detail::elements_before_run<Run>(detail::field_of<I>(first))...);
 }
 
-// Arrays of each field's values, as one array of tuples.
+// Turns an array of values for each field into one array of tuples.
 template <size_t N, class... T>
 COHORT_DEVICE cuda::std::array<cuda::std::tuple<T...>, N> zip_items(const cuda::std::array<T, N>&... fields) {
   return detail::generate<N>([&](unsigned k) { return cuda::std::tuple<T...>(fields[k]...); });
 }
 
-// `Count` elements from `at` on, in one piece if they are aligned for that.
+// Reads `Count` elements from `at` on, with vector loads if they are aligned for that.
 template <size_t Count, class Iterator>
 COHORT_DEVICE auto read_elements(const Iterator& first, uint64_t at) {
   using T = iterated_t<Iterator>;
@@ -230,7 +237,8 @@ struct prefetch_line {
   }
 };
 
-// Starts to bring line number `rank` of the `count` elements from `at` on into the cache.
+// Starts to bring one cache line into L2: line number `rank` of the `count` elements from `at` on, if they reach that
+// far.
 template <class Iterator>
 COHORT_DEVICE void prefetch_elements(unsigned rank, const Iterator& first, uint64_t at, unsigned count) {
   detail::for_each_array(first, prefetch_line{rank, at, count});

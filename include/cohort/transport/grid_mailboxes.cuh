@@ -1,13 +1,14 @@
-// The mailboxes of a grid, or of a part of one, in its workspace.
+// The mailboxes of a grid, or of a part of one, which lie in the workspace in global memory. mailboxes.cuh lists the
+// interface.
 #pragma once
 
 #include <cohort/transport/grid_slots.cuh>
 
 namespace cohort::detail {
 
-// Each word of a value is stored together with the number of the exchange, so a reader needs no barrier and no fence:
-// it reads until the numbers match. Exchanges alternate between two sets of slots, and every block hears from every
-// other in each, so none can be overwritten before it is read.
+// Each word of a value is stored with a stamp, the number of the exchange. A reader polls until the stamps match, and
+// so needs no barrier and no fence. Exchanges alternate between two sets of slots, and in each exchange every block
+// hears from every other, so no value can be overwritten before it is read.
 template <class T, class Team>
 class mailboxes<T, Team, reach::grid> {
   static constexpr unsigned words = ceil_div(sizeof(T), sizeof(unsigned));
@@ -38,8 +39,8 @@ class mailboxes<T, Team, reach::grid> {
     });
   }
 
-  // Lets the whole block send and read, a word a thread. It syncs, and takes a word of shared memory until the next
-  // sync.
+  // Replaces `send` where all the block's threads take part, with `send_word` and `read_words`. It syncs the block, and
+  // uses the word at `shared` until the block's next sync.
   COHORT_DEVICE void open_to_block(unsigned* shared) {
     if (is_first_warp()) {
       arch::sync_lanes(all_lanes);
@@ -54,7 +55,8 @@ class mailboxes<T, Team, reach::grid> {
     arch::store_relaxed(slots_.word_of(slots_.own_block(), w), arch::join_words(slots_.number(), word));
   }
 
-  // Word `at(i) % words` of block `at(i) / words`, for each i below `count`. Words from `sent` on read as 0.
+  // Waits for word `at(i) % words` of block `at(i) / words`, for each i below `count`, and returns them. Each block
+  // sends only its first `sent` words, and the others read as 0.
   template <unsigned Batch, class At>
   COHORT_DEVICE cuda::std::array<unsigned, Batch> read_words(unsigned count, unsigned sent, At at) const {
     return detail::await_values<unsigned, Batch>(count, slots_.number(), [&](unsigned i, unsigned /*w*/) {
@@ -69,8 +71,8 @@ class mailboxes<T, Team, reach::grid> {
     arch::sync_block_aligned();
   }
 
-  // In the place of `finish`, for a first warp that has read all the values and may go on to another exchange. The
-  // block calls `finish_series` after the last, and then syncs.
+  // Replaces `finish` in a series of exchanges. The first warp calls it when it has read all the values, and may then
+  // send again. After the last exchange the block calls `finish_series`, and then syncs.
   COHORT_DEVICE void next() {
     slots_.next();
     is_first_ = false;

@@ -1,9 +1,11 @@
-// Where the blocks of a grid, or of a part of one, put the values that they exchange, and how each exchange gets a
-// number that all of them know.
+// The slots in the workspace where the blocks of a grid, or of a part of one, put the values that they exchange, and
+// how the blocks agree on the number of each exchange.
 //
-// The first half of a workspace is cache lines in threes, one three for each block and each 16 words of a value. The
-// whole grid's values alternate between the second and the third. The first line of block b's first three is its own
-// line, at a place that depends on nothing else. The second half is divided equally among the blocks, for parts.
+// The first half of a workspace is divided into triples of cache lines. Each block has one triple for every 16 words of
+// a value. In exchanges of the whole grid, values go alternately to the second and the third line of a triple. The
+// first line of triple b is block b's "own line", which keeps its state between calls; its address does not depend on
+// the type of the value. The second half of the workspace is for parts of the grid, and is divided equally among the
+// blocks.
 #pragma once
 
 #include <cohort/transport/mailboxes.cuh>
@@ -18,7 +20,8 @@ COHORT_DEVICE workspace workspace_in([[maybe_unused]] const Memory& memory) {
   if constexpr (has_workspace) return memory.workspace;
 }
 
-// `bytes` is the need of the whole grid. A part needs as much again.
+// Checks the launch and the workspace. `bytes` is what the whole grid needs; a part needs a second half of that size
+// too.
 template <class Team>
 COHORT_DEVICE void check_workspace(const workspace& memory, size_t bytes) {
   require_cooperative(arch::is_cooperative());
@@ -41,8 +44,8 @@ inline constexpr auto line_words = static_cast<unsigned>(workspace_slot_words(1)
 
 COHORT_DEVICE uint64_t* own_line_of(uint64_t* workspace, unsigned block) { return workspace + block * 3 * line_words; }
 
-// The first word of a block's own line has the number of its last exchange with the whole grid. It is kept with a hash
-// of it, which memory that was never zeroed is unlikely to have.
+// The first word of a block's own line holds the number of its last exchange with the whole grid. It is "sealed":
+// stored with a hash of the number, so that a checked build can detect a workspace that was never zeroed.
 COHORT_DEVICE uint64_t sealed(unsigned number) { return uint64_t{number} << 32 | number * golden_ratio; }
 
 COHORT_DEVICE unsigned unsealed(const uint64_t* word) {
@@ -52,10 +55,12 @@ COHORT_DEVICE unsigned unsealed(const uint64_t* word) {
   return number;
 }
 
-// For values of so many words. A block's first warp has the `number`, after `open`, and calls all but `word_of`.
+// The slots of a whole grid, for values of `Words` words. Only a block's first warp knows the `number` of the exchange,
+// from `open` on. Other warps must be given it with `set_number` before they call `word_of`.
 //
-// Block 0 is in every launch, so its number is the true one, unless another block has just finished an exchange that
-// block 0 is still finishing.
+// A block's own count is stale if it was not in an earlier, smaller launch. Block 0 is in every launch, so the number
+// comes from its count. The exception is a block whose count is ahead by at most `largest_lead`: it has finished an
+// exchange that block 0 is still finishing, and uses its own count.
 template <unsigned Words, class Team>
 class grid_slots {
   static constexpr unsigned largest_lead = 16;
@@ -88,12 +93,13 @@ class grid_slots {
     return slots_ + (block * stride + w / line_words * 3 * line_words + w % line_words);
   }
 
-  // The block's number tells a late block which exchange is next, so it changes only when all have been heard from.
+  // Records the exchange as finished. A block that starts late reads block 0's count to learn which exchange is next,
+  // so call this only after all blocks have been heard from.
   COHORT_DEVICE void close() const {
     if (block_team<Team>{}.is_root()) arch::store_relaxed(own_line_, sealed(number_));
   }
 
-  // In the place of `close`, if another exchange may follow. The last is followed by `close_series`.
+  // Replaces `close` if another exchange may follow. After the last one, call `close_series`.
   COHORT_DEVICE void next() {
     close();
     slots_ = number_++ % 2 == 0 ? slots_ + line_words : slots_ - line_words;
@@ -107,18 +113,20 @@ class grid_slots {
   unsigned number_ = 0;
 };
 
-// The blocks of a part may have been in different parts before, so each has a count of its own. To open a call, each
-// shows a header with the part and its next number, and raises that to any greater one that it sees for the part, until
-// all agree. Stale headers and values have lesser numbers, and so are never taken for new ones.
+// The slots of a part of a grid. Its blocks may have been in different parts before, so their counts may differ, and
+// they must first agree on a number. Each block posts a header, which holds the part and the block's next number. It
+// polls the others' headers, and raises its own to any greater number that it sees for the same part, until all are
+// equal. Stale headers and values have smaller numbers, and so are never taken for those of this call.
 template <unsigned Words, class Team>
   requires(!Team::whole_grid)
 class grid_slots<Words, Team> {
-  // The words of a block's own line. Wider values lie in the part's share of the second half.
+  // Positions of words in a block's own line. Values that are too wide for it go in the part's bytes of the second
+  // half.
   static constexpr unsigned header_at = 1;
   static constexpr unsigned last_header_at = 2;
   static constexpr unsigned values_at = 4;
   static constexpr bool is_wide = values_at + 2 * Words > line_words;
-  static constexpr uint64_t step = uint64_t{1} << block_span_bits;  // a header is a number above a packed part
+  static constexpr uint64_t step = uint64_t{1} << block_span_bits;  // a header is number * step + pack(part)
   using warp = warp_team<block_team<Team>>;
 
  public:
@@ -127,9 +135,9 @@ class grid_slots<Words, Team> {
     detail::check_workspace<Team>(memory,
                                   Team::shape::grid_size() * 3 * round_up(Words, line_words) * sizeof(uint64_t));
     if constexpr (is_wide) {
-      const scratch_span share = detail::workspace_of_part(team, memory);
-      slots_ = reinterpret_cast<uint64_t*>(share.data);
-      stride_ = share.bytes / sizeof(uint64_t) / blocks_.count;
+      const scratch_span of_part = detail::workspace_of_part(team, memory);
+      slots_ = reinterpret_cast<uint64_t*>(of_part.data);
+      stride_ = of_part.bytes / sizeof(uint64_t) / blocks_.count;
     } else {
       slots_ = own_line_of(lines_, blocks_.first) + values_at;
     }
@@ -144,7 +152,8 @@ class grid_slots<Words, Team> {
   COHORT_DEVICE unsigned number() const { return number_; }
   COHORT_DEVICE void set_number(unsigned number) { number_ = number; }
 
-  // An exchange must follow, which shows every block that all the others have seen its header.
+  // Agrees on the number. An exchange must follow, as that is how a block learns that all the others have seen its
+  // header.
   COHORT_DEVICE void open() {
     if (is_open_) return;
     if (last_header_ % step != header_ % step) await_readers(last_header_);
@@ -186,7 +195,8 @@ class grid_slots<Words, Team> {
     return arch::load_relaxed(own_line_of(lines_, block) + header_at);
   }
 
-  // Until no block of that call's part is still in the call. It may have been in a larger launch.
+  // Waits until no block of an earlier call's part still shows that call's `header`, and so none still reads its
+  // values. That call may have been in a launch with more blocks.
   COHORT_DEVICE void await_readers(uint64_t header) const {
     const block_span part = unpack(header);
     const auto end = static_cast<unsigned>(min_of(part.first + part.count, Team::shape::grid_size()));
@@ -198,7 +208,8 @@ class grid_slots<Words, Team> {
     }
   }
 
-  // The second half has no lasting layout, so it is cleared before each use and after.
+  // Zeroes this block's slots in the second half. Calls lay that half out differently, so it is cleared before and
+  // after each use.
   COHORT_DEVICE void clear_own_words() const {
     for (unsigned w = warp::lane(); w < 2 * Words; w += warp{}.size())
       arch::store_relaxed(slots_ + own_block() * stride_ + w, 0);
@@ -206,8 +217,9 @@ class grid_slots<Words, Team> {
     arch::sync_lanes(all_lanes);
   }
 
+  // Posts this block's header, and polls until every block of the part shows the same one.
   COHORT_DEVICE void agree() {
-    constexpr unsigned batch = 4;
+    constexpr unsigned headers_in_flight = 4;
     const unsigned lanes = warp{}.size();
     if (warp{}.is_root()) arch::store_relaxed(own_line() + header_at, header_);
     COHORT_NO_UNROLL
@@ -216,7 +228,7 @@ class grid_slots<Words, Team> {
       uint64_t greater = header_;
       bool all_agree = true;
       COHORT_UNROLL
-      for (unsigned i = 0; i < batch; ++i) {
+      for (unsigned i = 0; i < headers_in_flight; ++i) {
         const unsigned block = first + i * lanes + warp::lane();
         const uint64_t theirs = block < blocks_.count ? header_of(blocks_.first + block) : header_;
         all_agree &= theirs == header_;
@@ -227,7 +239,7 @@ class grid_slots<Words, Team> {
         if (warp{}.is_root()) arch::store_relaxed(own_line() + header_at, header_);
         first = 0;
       } else if (arch::ballot(all_lanes, !all_agree) == 0) {
-        first += batch * lanes;
+        first += headers_in_flight * lanes;
       }
     }
   }

@@ -9,7 +9,7 @@ namespace cohort::detail {
 
 using arch::lane_move;
 
-// Through the ranks, from the first or from the last.
+// The order in which to go through the ranks: from the first, or from the last.
 enum class direction : unsigned char { forward, backward };
 
 // The shuffle instruction, once for each word of the value.
@@ -48,7 +48,8 @@ COHORT_DEVICE unsigned rank_of_lane([[maybe_unused]] const Team& team, unsigned 
   }
 }
 
-// Within each `Width` lanes of a full warp and each `Width` values, value j of lane i becomes value i of lane j.
+// Transposes `Width` x `Width` matrices by butterfly shuffles. Within each `Width` lanes of a full warp and each
+// `Width` values, value j of lane i becomes value i of lane j.
 template <unsigned Width, class T, size_t N>
 COHORT_DEVICE void transpose_lanes(unsigned lane, cuda::std::array<T, N>& values) {
   COHORT_UNROLL
@@ -66,9 +67,9 @@ COHORT_DEVICE void transpose_lanes(unsigned lane, cuda::std::array<T, N>& values
   }
 }
 
-// Reads from the members 1, 2, 4, ... ranks before this one, or after it going backward. Where there is no such member
-// the value is meaningless. Scattered lanes find each other by pointer jumping, which beats searching the mask each
-// time.
+// The shuffles of a Kogge-Stone scan: it reads from the members 1, 2, 4, ... ranks before this one, or after it going
+// backward. Where there is no such member the value is meaningless. Lanes that are not consecutive find their partners
+// by pointer jumping, which is cheaper than searching the mask at each step.
 template <direction Order, class Team>
 class lane_ladder {
   static constexpr bool later = Order == direction::backward;

@@ -1,4 +1,5 @@
-// How the blocks of a cluster or grid show each other one value apiece. Each has a mailbox with these members:
+// Mailboxes let the blocks of a cluster or grid exchange one value each. cluster_mailboxes.cuh and grid_mailboxes.cuh
+// implement them, with these members:
 //
 //   send(value)                   posts the value of the block's first thread
 //   read<Batch>(count, block_of)  the values of blocks `block_of(0)` to `block_of(count - 1)`; for the whole first warp
@@ -10,14 +11,16 @@
 
 namespace cohort::detail {
 
-// Whose values a block has read. It must wait for the others before their mailboxes are used again.
+// Whether a block has read the values of all blocks or only of some. In the second case, `finish` must wait for the
+// rest before the mailboxes are used again.
 enum class mail_read { some, all };
 
 template <class T, class Team, reach Kind = Team::kind>
 class mailboxes;
 
-// Reads `count` values, of up to `Batch`, whose words carry `stamp` in their upper halves once they have arrived.
-// `load(i, w)` reads word w of value i. All the reads are in flight together, and the whole warp calls.
+// Polls until `count` values have arrived, where `count` is at most `Batch`. `load(i, w)` reads 64 bits, whose lower
+// half is word w of value i once the upper half equals `stamp`. All the loads are in flight together. The whole warp
+// must call.
 template <class T, unsigned Batch, class Load>
 COHORT_DEVICE cuda::std::array<T, Batch> await_values(unsigned count, unsigned stamp, Load load) {
   constexpr unsigned words = ceil_div(sizeof(T), sizeof(unsigned));

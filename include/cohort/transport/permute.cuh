@@ -1,4 +1,4 @@
-// Moving items between the positions of a team inside a block.
+// Rearranging the items of a team inside a block, through shared memory or by shuffles.
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
@@ -6,24 +6,25 @@
 
 namespace cohort::detail {
 
-// Where position `index` lies in a tile of N values a thread, such that neither blocked nor striped accesses meet in a
-// bank. It stays among its own thread's N.
+// The index in shared memory of position `index` of a tile of N values a thread. The XOR swizzle avoids bank conflicts
+// in both blocked and striped accesses. It moves a value only within the N slots of the thread that owns it.
 template <class T, size_t N>
 COHORT_DEVICE unsigned swizzled(unsigned index) {
-  constexpr size_t bank_row = 128;
-  constexpr auto in_row = static_cast<unsigned>(bank_row / max_of(gcd(sizeof(T), bank_row), sizeof(unsigned)));
-  return index ^ (index / in_row % static_cast<unsigned>(gcd(N, in_row)));
+  constexpr size_t bytes_across_banks = 128;
+  constexpr auto values_across_banks =
+      static_cast<unsigned>(bytes_across_banks / max_of(gcd(sizeof(T), bytes_across_banks), sizeof(unsigned)));
+  return index ^ (index / values_across_banks % static_cast<unsigned>(gcd(N, values_across_banks)));
 }
 
-// Items cross in fragments of at most a word, so the scratch does not grow with their size.
+// Items pass through scratch in fragments of at most a word, so the scratch does not grow with their size.
 template <class T>
 using fragment_t = conditional_t<sizeof(T) <= 2, unsigned_of<sizeof(T)>, unsigned>;
 
 template <class T, size_t N>
 using permute_layout = per_thread<fragment_t<T>, N>;
 
-// Each item for which `sends(k)` holds goes to position `to(k)`; then each for which `receives(k)` holds is replaced by
-// what is at `from(k)`.
+// Permutes items through scratch. Item k is written to position `to(k)` of the tile if `sends(k)`. Then item k is
+// replaced by the value at position `from(k)` if `receives(k)`.
 template <class Team, class Memory, class Items, class Sends, class To, class Receives, class From>
 COHORT_DEVICE void permute(const Team& team, const Memory& memory, Items& data, Sends sends, To to, Receives receives,
                            From from) {
@@ -56,12 +57,16 @@ COHORT_DEVICE void permute(const Team& team, const Memory& memory, Items& data, 
   }
 }
 
-// N * N shuffles beat scratch for so few items, and a thread alone needs neither.
-template <class Team, size_t N>
-inline constexpr bool pulls_by_shuffles = Team::kind == reach::self || (Team::within_warp && N <= 2);
+inline constexpr int most_items_pulled_by_shuffles = 2;
 
-// Items that lie as `source` says are arranged as `target` says, position `from(k)` of the one becoming item k of the
-// other. `memory` is tile scratch; a team in one warp may go without, and pays N * N shuffles.
+// Whether `pull` does without scratch. For few items, N * N shuffles are faster, and a single thread needs neither.
+template <class Team, size_t N>
+inline constexpr bool pulls_by_shuffles =
+    Team::kind == reach::self || (Team::within_warp && N <= most_items_pulled_by_shuffles);
+
+// A gather within a tile: item k becomes the value that was at position `from(k)`. `source` is the arrangement of the
+// items before, and `target` after. `memory` is tile scratch. A team in one warp may pass `absent` instead, and pays N
+// * N shuffles.
 template <class Team, class Memory, class Items, class Source, class Target, class From>
 COHORT_DEVICE void pull([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory, Items& data,
                         const Source& source, const Target& target, From from) {

@@ -1,22 +1,24 @@
-// Showing every block of a cluster or grid a table of words that each has in shared memory.
+// An all-gather of tables: each block of a cluster or grid has a table of words in shared memory, and reads the tables
+// of all the blocks.
 #pragma once
 
 #include <cohort/transport/blocks.cuh>
 
 namespace cohort::detail {
 
-// What a grid's blocks send at once.
+// The words of its table that a block of a grid sends in one exchange.
 template <unsigned Words>
 using table_page = cuda::std::array<unsigned, Words>;
 
 using tables_layout = answer_layout<unsigned>;
 
-// Calls `visit(block, w, word)` in some thread of this block for each word but the zeros in the first `count` of each
-// block's table. The team syncs before and the block after, and then the tables are free.
+// Calls `visit(block, w, word)`, in some thread of this block, for each nonzero word among the first `count` of every
+// block's table. It syncs before it reads the tables and afterwards, so they may be reused on return. In a cluster
+// those are syncs of the team, and in a grid syncs of the block.
 template <unsigned PageWords, class Team, class Memory, class Visit>
 COHORT_DEVICE void share_tables(const Team& team, const unsigned* table, unsigned count,
                                 [[maybe_unused]] const Memory& memory, Visit visit) {
-  constexpr unsigned batch = 8;
+  constexpr unsigned words_in_flight = 8;
   const block_team<Team> block{};
   const auto blocks = static_cast<unsigned>(detail::blocks_in(team));
   if constexpr (Team::cluster_blocks) {
@@ -40,14 +42,14 @@ COHORT_DEVICE void share_tables(const Team& team, const unsigned* table, unsigne
       for (unsigned w = block.thread_rank(); w < sent; w += block.size()) boxes.send_word(w, table[page + w]);
       require_cooperative(arch::grid_may_be_resident());
       COHORT_NO_UNROLL
-      for (unsigned first = 0; first < blocks * PageWords; first += batch * block.size()) {
+      for (unsigned first = 0; first < blocks * PageWords; first += words_in_flight * block.size()) {
         const auto at = [&](unsigned i) { return first + i * block.size() + block.thread_rank(); };
         unsigned wanted = 0;
         COHORT_UNROLL
-        for (unsigned i = 0; i < batch; ++i) wanted += at(i) < blocks * PageWords ? 1 : 0;
-        const auto words = boxes.template read_words<batch>(wanted, sent, at);
+        for (unsigned i = 0; i < words_in_flight; ++i) wanted += at(i) < blocks * PageWords ? 1 : 0;
+        const auto words = boxes.template read_words<words_in_flight>(wanted, sent, at);
         COHORT_UNROLL
-        for (unsigned i = 0; i < batch; ++i) {
+        for (unsigned i = 0; i < words_in_flight; ++i) {
           if (words[i] != 0) visit(at(i) / PageWords, page + at(i) % PageWords, words[i]);
         }
       }

@@ -1,18 +1,20 @@
-// Reading the value of another member of any team.
+// Shuffles and broadcasts for teams of any size: reading the value of another member, in the same warp or not.
 #pragma once
 
 #include <cohort/transport/blocks.cuh>
 
 namespace cohort::detail {
 
-// Values cross a block one or two words at a time, which bounds the scratch whatever their size.
+inline constexpr int most_words_per_fragment = 2;
+
+// Values pass through shared memory one or two words at a time, which bounds the scratch whatever their size.
 template <class T>
-using shuffled_fragment = cuda::std::array<unsigned, sizeof(T) <= sizeof(unsigned) ? 1 : 2>;
+using shuffled_fragment = cuda::std::array<unsigned, sizeof(T) <= sizeof(unsigned) ? 1 : most_words_per_fragment>;
 
 template <class Team, class T>
 using read_thread_layout = conditional_t<Team::within_warp, no_scratch, per_thread<shuffled_fragment<T>>>;
 
-// The value of the member with thread rank `source`.
+// The value of the member with thread rank `source`, which may differ between members. It is not for grids.
 template <class Team, class T, class Memory>
 COHORT_DEVICE T read_thread(const Team& team, const T& value, unsigned source, [[maybe_unused]] Memory memory) {
   if constexpr (Team::within_warp) {
@@ -50,7 +52,7 @@ struct broadcast_scratch<Team, T> {
   using type = across_blocks_layout<Team, T, T, broadcast_layout<block_team<Team>, T>>;
 };
 
-// The value of one member, where all name the same `source`.
+// A broadcast: the value of the member with thread rank `source`, which must be the same in all members.
 template <class Team, class T, class Memory>
 COHORT_DEVICE T read_one_thread(const Team& team, const T& value, typename Team::index_type source,
                                 const Memory& memory) {

@@ -1,4 +1,5 @@
-// Moving a thread's items to and from memory, a run at a time where the alignment allows.
+// Loading and storing a thread's items. A run is the items that an arrangement puts at consecutive positions, and it
+// moves in vector accesses where the alignment allows.
 #pragma once
 
 #include <cohort/base/convert.cuh>
@@ -22,8 +23,8 @@ template <size_t N, size_t... I, class... Fields, class Arrangement>
 COHORT_DEVICE cuda::std::array<cuda::std::tuple<iterated_t<Fields>...>, N> read_items(
     const zipped<index_sequence<I...>, Fields...>& first, const Arrangement& where);
 
-// The elements at this thread's positions. Those past the count are blank. Here and below, a short run's length is
-// opaque so that its tests stay in the slow path.
+// Loads the elements at this thread's positions. Items past the count are blank (all zero bytes). Here and below, the
+// length of an incomplete run is made opaque, so that the compiler keeps the tests of it in the slow path.
 template <size_t N, class Iterator, class Arrangement>
 COHORT_DEVICE auto read_items(const Iterator& first, const Arrangement& where) {
   constexpr unsigned run = Arrangement::run;
@@ -31,7 +32,7 @@ COHORT_DEVICE auto read_items(const Iterator& first, const Arrangement& where) {
   if constexpr (is_transformed<Iterator>) {
     return detail::seen_where(first, detail::read_items<N>(first.source, where), where);
   } else if constexpr (runs_vectorise<Iterator, run>) {
-    // Runs stay packed until the paths have met, or narrow elements would each take a register.
+    // Runs stay packed until the branches below have joined. Otherwise narrow elements would each take a register.
     using packed = cell<run * sizeof(T)>;
     const bool aligned = detail::is_aligned(first, alignof(packed));
     const auto read_run = [&](unsigned begin) { return detail::read_cell<packed>(first + where.position(begin)); };
@@ -105,7 +106,7 @@ COHORT_DEVICE void write_element(const zipped<index_sequence<I...>, Fields...>& 
   (detail::write_element(detail::field_of<I>(first), at, detail::field_of_items<I, tuple>(value)[0]), ...);
 }
 
-// Element i is that of `base` at `last - i`.
+// A reverse iterator: its element i is `base[last - i]`.
 template <class Iterator>
 struct reversed {
   using value_type = iterated_t<Iterator>;
@@ -122,7 +123,7 @@ COHORT_DEVICE void write_element(const reversed<Iterator>& first, uint64_t at, c
   detail::write_element(first.base, first.last - at, value);
 }
 
-// The one result of a call. It may be blank, so a type's own operator= does not see it.
+// Writes the single result of a call. The result may be blank, so a class's own operator= is bypassed.
 template <class Iterator, class T>
 COHORT_DEVICE void write_result(const Iterator& first, const T& value) {
   if constexpr (is_writable_pointer<Iterator> && cuda::std::is_class_v<cuda::std::remove_pointer_t<Iterator>>) {
@@ -165,7 +166,7 @@ COHORT_DEVICE void write_items(const zipped<index_sequence<I...>, Fields...>& fi
   (detail::write_items(detail::field_of<I>(first), detail::field_of_items<I, tuple>(data), where, wanted), ...);
 }
 
-// The same for the items that hold data, which takes one test a run.
+// Writes the items that hold data. That takes one test for each run, where `write_items` takes one for each item.
 template <class Iterator, class Items, class Arrangement>
 COHORT_DEVICE void write_held_items(const Iterator& first, const Items& data, const Arrangement& where) {
   if constexpr (is_writable_pointer<Iterator> && runs_vectorise<Iterator, Arrangement::run>) {
@@ -175,7 +176,7 @@ COHORT_DEVICE void write_held_items(const Iterator& first, const Items& data, co
     COHORT_UNROLL
     for (unsigned begin = 0; begin < item_count<Items>; begin += run) {
       if (aligned && where.holds(begin + run - 1)) [[likely]] {
-        // With the address of an element, the compiler may forget the alignment.
+        // Index in whole runs: given the address of an element, the compiler may forget the alignment.
         detail::write_cell(reinterpret_cast<cell<run * sizeof(T)>*>(first) + (begin / run * where.size + where.rank),
                            detail::convert_each<T>(detail::copy_items<run>(data, begin)));
       } else if (where.holds(begin) && !(aligned && where.count % run == 0)) {
@@ -199,8 +200,9 @@ COHORT_DEVICE void write_held_items(const zipped<index_sequence<I...>, Fields...
   (detail::write_held_items(detail::field_of<I>(first), detail::field_of_items<I, tuple>(data), where), ...);
 }
 
-// The same for a whole team. A long run leaves its neighbours' 16-byte stores far apart, so where a whole
-// warp has data its lanes first trade vectors until each few hold consecutive ones.
+// The same, called by the whole team. When blocked items span several vectors, the 16-byte stores of neighbouring lanes
+// lie far apart. So if all its items hold data, a warp first transposes the vectors among each two or four lanes, which
+// then store consecutive ones.
 template <class Team, class Iterator, class Items, class Arrangement>
 COHORT_DEVICE void write_all_items([[maybe_unused]] const Team& team, const Iterator& first, const Items& data,
                                    const Arrangement& where) {
@@ -209,7 +211,8 @@ COHORT_DEVICE void write_all_items([[maybe_unused]] const Team& team, const Iter
     using vector = cell<arch::vector_bytes>;
     constexpr unsigned n = item_count<Items>;
     constexpr auto vectors = static_cast<unsigned>(n * sizeof(T) / sizeof(vector));
-    constexpr auto traders = static_cast<unsigned>(gcd(vectors, 4));
+    constexpr int most_traders = 4;  // lanes in one transposition
+    constexpr auto traders = static_cast<unsigned>(gcd(vectors, most_traders));
     if constexpr (runs_vectorise<Iterator, n> && n * sizeof(T) % sizeof(vector) == 0 && traders > 1) {
       const unsigned lane = team.lane();
       if (warp_team<Team>{}.size() == warp_size && detail::is_aligned(first, sizeof(vector)) &&
@@ -217,10 +220,10 @@ COHORT_DEVICE void write_all_items([[maybe_unused]] const Team& team, const Iter
         auto held =
             detail::from_bytes<cuda::std::array<vector, vectors>>(detail::convert_each<T>(detail::copy_items<n>(data)));
         detail::transpose_lanes<traders>(lane, held);
-        auto* shared_run = reinterpret_cast<vector*>(first + (where.rank - lane % traders) * n);
+        auto* runs_of_traders = reinterpret_cast<vector*>(first + (where.rank - lane % traders) * n);
         COHORT_UNROLL
         for (unsigned v = 0; v < vectors; ++v)
-          shared_run[v % traders * vectors + v / traders * traders + lane % traders] = held[v];
+          runs_of_traders[v % traders * vectors + v / traders * traders + lane % traders] = held[v];
         return;
       }
     }

@@ -7,14 +7,19 @@
 
 namespace cohort::detail {
 
-// What `walk` reads at once. `MaxWidth`, a power of two, bounds its length.
+inline constexpr unsigned default_loads_in_flight = 4;
+
+// A chunk: the consecutive elements that one thread of `walk` loads at once. `MaxWidth`, a power of two, bounds their
+// number.
 template <class Iterator, size_t MaxWidth = arch::vector_bytes>
 using chunk_t = cuda::std::array<iterated_t<Iterator>, min_of(detail::elements_per_vector<Iterator>(), MaxWidth)>;
 
-// Thread `rank` of `size` calls `visit(chunk, position)` for its share of the range, and `visit_loose(element,
-// position)` for those outside whole chunks. Each element is visited once, by the same thread whenever the alignment is
-// the same.
-template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Iterator, class Visit, class VisitLoose>
+// A strided loop over a range by `size` threads, of which this is number `rank`. It calls `visit(chunk, position)` for
+// chunks `rank`, `rank + size` and so on, with up to `InFlight` loads in flight. It calls `visit_loose(element,
+// position)` for the elements before the first aligned chunk and after the last. Each element is visited once, and by
+// the same thread whenever the range's alignment is the same.
+template <unsigned InFlight = default_loads_in_flight, size_t MaxWidth = arch::vector_bytes, class Iterator,
+          class Visit, class VisitLoose>
 COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& data, Visit visit,
                         [[maybe_unused]] VisitLoose visit_loose) {
   using chunk = chunk_t<Iterator, MaxWidth>;
@@ -44,7 +49,8 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
     for (unsigned b = 0; b < batch; ++b) visit(loaded[b], head + (index + b * size) * width);
   }
   if constexpr (batch > 1) {
-    // Less than a batch is left. Its loads are in flight together too, but the code of `visit` is not repeated.
+    // Less than a batch is left. Its loads are in flight together too, but the loop that visits them is not unrolled,
+    // so the code of `visit` appears only once more.
     auto loaded = detail::blank<cuda::std::array<chunk, batch - 1>>();
     COHORT_UNROLL
     for (unsigned b = 0; b < batch - 1; ++b) {
@@ -68,9 +74,9 @@ COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<Iterator>& dat
   }
 }
 
-// The function is applied as each chunk is visited, so that it delays no load.
-template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Iterator, class Function, class Visit,
-          class VisitLoose>
+// The same for a range with a `transform`. The function is applied as each chunk is visited, so that it delays no load.
+template <unsigned InFlight = default_loads_in_flight, size_t MaxWidth = arch::vector_bytes, class Iterator,
+          class Function, class Visit, class VisitLoose>
 COHORT_DEVICE void walk(uint64_t rank, uint64_t size, const range<transformed<Iterator, Function>>& data, Visit visit,
                         VisitLoose visit_loose) {
   detail::walk<InFlight, MaxWidth>(
@@ -97,18 +103,19 @@ COHORT_DEVICE void walk_in_order(const Iterator& first, uint64_t begin, uint64_t
                                                       visit_chunk, visit_one);
 }
 
-// Stands for a team where only some threads walk a range.
+// Takes the place of the team in `for_each_element` when only some of its threads read the range.
 struct reader_set {
   unsigned rank;
-  unsigned sharers;
+  unsigned readers;
 
   COHORT_DEVICE unsigned thread_rank() const { return rank; }
-  COHORT_DEVICE unsigned size() const { return sharers; }
+  COHORT_DEVICE unsigned size() const { return readers; }
 };
 
-// Calls `visit(element, position)` for each element that this thread has of a range, or holds as items.
-template <unsigned InFlight = 4, size_t MaxWidth = arch::vector_bytes, class Team, class Data, class Arrangement,
-          class Visit>
+// Calls `visit(element, position)` for this thread's elements: those that `walk` gives it if the data is a range, and
+// otherwise its items that hold data.
+template <unsigned InFlight = default_loads_in_flight, size_t MaxWidth = arch::vector_bytes, class Team, class Data,
+          class Arrangement, class Visit>
 COHORT_DEVICE void for_each_element([[maybe_unused]] const Team& team, const Data& data,
                                     [[maybe_unused]] const Arrangement& where, Visit visit) {
   if constexpr (memory_range<Data>) {
@@ -126,7 +133,8 @@ COHORT_DEVICE void for_each_element([[maybe_unused]] const Team& team, const Dat
   }
 }
 
-// Walking a range takes no sync, but siblings that share a barrier are promised only values and items.
+// The team for a verb that takes either items or a range. Walking a range takes no sync, but groups that share a
+// barrier are documented to take only values and items, so a range is refused for them.
 template <class Data, class Group>
 COHORT_DEVICE auto team_for_data(const Group& g) {
   if constexpr (memory_range<Data>) {
@@ -136,7 +144,7 @@ COHORT_DEVICE auto team_for_data(const Group& g) {
   }
 }
 
-// The arrangement of items, or for a range just its count.
+// Checks a verb's data, and returns the arrangement of its items or, for a range, a struct with only the `count`.
 template <class Data, class Team, class... Options>
 COHORT_DEVICE auto arrange_data([[maybe_unused]] const Team& team, [[maybe_unused]] const Data& data,
                                 [[maybe_unused]] const Options&... options) {

@@ -1,12 +1,13 @@
-// Cutting a range into warp tiles, each of which the members in one warp hold as items and can work on with shuffles
-// alone.
+// Cutting a range into warp tiles. A warp tile is the part of a team's tile that one warp holds as items, so its lanes
+// can work on it with shuffles alone.
 #pragma once
 
 #include <cohort/transport/transfer.cuh>
 
 namespace cohort::detail {
 
-// The members that share a warp tile. Those of a team that straddles warps each have their own.
+// The team that holds one warp tile: the team itself if it lies in one warp, and otherwise the caller's warp. If the
+// team is not made of whole warps, each thread holds a warp tile of its own.
 template <class Team>
 using lanes_t =
     conditional_t<Team::within_warp, Team,
@@ -28,6 +29,7 @@ struct interval {
   unsigned count;
 };
 
+// Describes a warp tile: the lanes that hold it, the arrangement of their items, and its first position in the range.
 template <class Lanes, class Arrangement>
 struct warp_tile {
   Lanes lanes;
@@ -35,7 +37,7 @@ struct warp_tile {
   uint64_t begin;
 };
 
-// The item at a position of a warp tile, in all its lanes.
+// Broadcasts the item at `position` of a warp tile to all its lanes.
 template <class WarpTile, class T, size_t N>
 COHORT_DEVICE T item_of_warp_tile(const WarpTile& warp_tile, const cuda::std::array<T, N>& held, unsigned position) {
   T own = held[0];
@@ -45,16 +47,18 @@ COHORT_DEVICE T item_of_warp_tile(const WarpTile& warp_tile, const cuda::std::ar
   return detail::read_lane(warp_tile.lanes, own, warp_tile.where.rank_at(position));
 }
 
-// A condition that is the same in all the lanes. Told so, the compiler keeps them converged.
+// Returns `condition`, which must be the same in all the lanes. For a whole warp it tells the compiler so, which keeps
+// the warp converged in a branch on it.
 template <class Lanes>
 COHORT_DEVICE bool lanes_agree(const Lanes& /*lanes*/, bool condition) {
   return Lanes::whole_warps ? arch::warp_agrees(condition) : condition;
 }
 
-// COHORT_REQUIRE of such a condition.
+// COHORT_REQUIRE for a condition that is the same in all the lanes.
 #define COHORT_REQUIRE_IN(lanes, condition, message) COHORT_REQUIRE(!detail::lanes_agree(lanes, !(condition)), message)
 
-// Warp tiles of `N` items a thread, in runs of `Run`. Work on a whole one needs no test of any position.
+// Makes the warp tiles of a team, with `N` items a thread in runs of `Run`. `whole` makes a full one, whose positions
+// need no bounds tests, and `partial` makes one of any length.
 template <class Team, unsigned N, size_t Run>
 class warp_tiler {
   static constexpr bool is_warp = lanes_t<Team>::whole_warps && Team::max_size >= warp_size;
@@ -62,31 +66,34 @@ class warp_tiler {
  public:
   COHORT_DEVICE explicit warp_tiler(const Team& team) : lanes_(detail::lanes_of(team)) {}
 
-  // How many positions of a tile lie before the warp tile of the thread at `rank`, and how many that can hold.
+  // `offset` is where in the team's tile this warp tile starts, given the caller's `rank` in the team. `capacity` is
+  // how many positions a warp tile can hold.
   COHORT_DEVICE auto offset(typename Team::index_type rank) const { return (rank - lanes_.thread_rank()) * N; }
   COHORT_DEVICE unsigned capacity() const { return lanes_.size() * N; }
 
-  COHORT_DEVICE bool is_whole(interval part) const {
-    return detail::lanes_agree(lanes_, part.count == (is_warp ? warp_size * N : capacity()));
+  COHORT_DEVICE bool is_whole(interval positions) const {
+    return detail::lanes_agree(lanes_, positions.count == (is_warp ? warp_size * N : capacity()));
   }
 
-  COHORT_DEVICE bool has_data(interval part) const { return detail::lanes_agree(lanes_, part.count > 0); }
+  COHORT_DEVICE bool has_data(interval positions) const { return detail::lanes_agree(lanes_, positions.count > 0); }
 
-  COHORT_DEVICE auto whole(interval part) const {
+  COHORT_DEVICE auto whole(interval positions) const {
     constexpr bool full = true;
     using where = arrangement<unsigned, N, Run, full>;
     if constexpr (is_warp) {
-      return warp_tile<full_warp_team<Team>, where>{{}, {lanes_.thread_rank(), warp_size, warp_size * N}, part.begin};
+      return warp_tile<full_warp_team<Team>, where>{
+          {}, {lanes_.thread_rank(), warp_size, warp_size * N}, positions.begin};
     } else {
-      return warp_tile<lanes_t<Team>, where>{lanes_, {lanes_.thread_rank(), lanes_.size(), capacity()}, part.begin};
+      return warp_tile<lanes_t<Team>, where>{
+          lanes_, {lanes_.thread_rank(), lanes_.size(), capacity()}, positions.begin};
     }
   }
 
-  COHORT_DEVICE auto partial(interval part) const {
+  COHORT_DEVICE auto partial(interval positions) const {
     constexpr bool full = false;
     const unsigned size = is_static(lanes_t<Team>::static_size) ? lanes_.size() : arch::pinned(lanes_.size());
     return warp_tile<lanes_t<Team>, arrangement<unsigned, N, Run, full>>{
-        lanes_, {arch::pinned(lanes_.thread_rank()), size, part.count}, part.begin};
+        lanes_, {arch::pinned(lanes_.thread_rank()), size, positions.count}, positions.begin};
   }
 
  private:
