@@ -13,8 +13,9 @@ inline constexpr bool is_std_array = false;
 template <class T, size_t N>
 inline constexpr bool is_std_array<cuda::std::array<T, N>> = true;
 
-// The pairs of 16-bit floats spell out their copy constructors, so the standard trait rejects them and all that holds
-// them. What matters is that nothing is owned, and an owner has a destructor or cannot be copied.
+// Whether a `T` may be copied as bytes. This is weaker than trivially copyable, which rejects __half2, __nv_bfloat162
+// and any type that holds one, because they define copy constructors. It is enough that the type owns nothing, and an
+// owner either has a destructor or cannot be copied.
 template <class T>
 inline constexpr bool travels_as_bytes =
     cuda::std::is_trivially_destructible_v<T> && cuda::std::is_copy_constructible_v<T>;
@@ -28,7 +29,7 @@ COHORT_CONSTEXPR void require_plain_bytes() {
 
 COHORT_DEVICE void copy_bytes(void* to, const void* from, size_t bytes) { memcpy(to, from, bytes); }
 
-// A tuple of references, as `tie` and zip iterators make, or anything that holds one.
+// Whether `T` is or holds a tuple of references, such as `tie` and zip iterators make.
 template <class T>
 inline constexpr bool holds_references = cuda::std::is_reference_v<T>;
 
@@ -39,7 +40,7 @@ template <template <class...> class Holder, class... Held>
 inline constexpr bool holds_references<Holder<Held...>> =
     (holds_references<Held> || ...) && !cuda::std::is_trivially_copy_assignable_v<Holder<Held...>>;
 
-// Its parameter is not the type, so that the error comes once.
+// Refuses a type that holds references. The parameter is a bool rather than the type, so that the error appears once.
 template <bool HoldsReferences>
 COHORT_CONSTEXPR void require_values() {
   static_assert(!HoldsReferences,
@@ -56,13 +57,13 @@ COHORT_DEVICE To from_bytes(const From& from) {
   if constexpr (sizeof(To) > sizeof(From)) ::memset(buffer, 0, sizeof(To));
   detail::copy_bytes(buffer, __builtin_addressof(from), min_of(sizeof(To), sizeof(From)));
   if constexpr (is_same_v<To, bool>) {
-    return buffer[0] != 0;  // what is read from outside a group is discarded, but must still be a bool
+    return buffer[0] != 0;  // bytes read from outside a group are discarded, but must still make a valid bool
   } else {
     return *arch::launder(reinterpret_cast<To*>(buffer));
   }
 }
 
-// A stand-in for a value that is never looked at.
+// A `T` of zero bytes, made without a constructor, as a stand-in for a value that is never looked at.
 template <class T>
 COHORT_DEVICE T blank() {
   return detail::from_bytes<T>(static_cast<unsigned char>(0));
@@ -72,13 +73,14 @@ COHORT_DEVICE T blank() {
 template <class T>
 using words_of = cuda::std::array<unsigned, ceil_div(sizeof(T), sizeof(unsigned))>;
 
-// `target = value`, for variables of our own. Either side may be blank, so a type's own operator= is never called.
+// `target = value`, for cohort's own variables. Either side may have come from `blank`, so a type's own operator= is
+// never called.
 template <class T>
 COHORT_DEVICE void overwrite(T& target, const cuda::std::type_identity_t<T>& value) {
   if constexpr (cuda::std::is_trivially_copy_assignable_v<T>) {
     target = value;
   } else {
-    const auto bytes = detail::from_bytes<words_of<T>>(value);  // which may be the target itself
+    const auto bytes = detail::from_bytes<words_of<T>>(value);  // a copy, since `value` may be `target` itself
     detail::copy_bytes(__builtin_addressof(target), &bytes, sizeof(T));
   }
 }
@@ -99,7 +101,8 @@ using unsigned_of =
     conditional_t<Bytes == 1, unsigned char,
                   conditional_t<Bytes == 2, unsigned short, conditional_t<Bytes == 4, unsigned, uint64_t>>>;
 
-// `first ? a : b`. The operator would choose between two addresses, and so put both values in local memory.
+// `first ? a : b`, by value. The operator itself would choose between two addresses, and so put both values in local
+// memory.
 template <class T>
 COHORT_DEVICE T choose(bool first, const T& a, const T& b) {
   if constexpr (cuda::std::is_scalar_v<T>) {
@@ -114,14 +117,14 @@ COHORT_DEVICE T choose(bool first, const T& a, const T& b) {
   }
 }
 
-// `Bytes` of memory that are read and written with the widest accesses that their number allows.
+// `Bytes` bytes of memory, aligned so that they are read and written with the widest accesses that divide `Bytes`.
 template <size_t Bytes>
 struct COHORT_MAY_ALIAS cell {
   alignas(gcd(Bytes, arch::vector_bytes))
       unsigned_of<gcd(Bytes, sizeof(unsigned))> fragments[Bytes / gcd(Bytes, sizeof(unsigned))];
 };
 
-// `address` is aligned like cell<sizeof(T)>.
+// Reads a `T` with those accesses. Here and in `write_cell`, `address` must be aligned like cell<sizeof(T)>.
 template <class T>
 COHORT_DEVICE T read_cell(const void* address) {
   const cell<sizeof(T)> bytes = *static_cast<const cell<sizeof(T)>*>(address);

@@ -11,11 +11,12 @@
 #endif
 #endif
 
-// In every build: for mistakes that would otherwise hang or pass unnoticed, at places where the test costs nothing.
+// Traps if the condition is false, in every build. It is for mistakes that would otherwise hang or pass unnoticed, at
+// places where the test costs nothing.
 #define COHORT_REQUIRE(condition, message) \
   ((condition) ? void() : ::cohort::detail::arch::trap("cohort: " message "\n"))
 
-// In checked builds only. The condition is not evaluated in the others.
+// The same in checked builds only. Other builds do not evaluate the condition.
 #define COHORT_CHECK(condition, message) COHORT_REQUIRE(!::cohort::detail::checked || (condition), message)
 
 namespace cohort::detail {

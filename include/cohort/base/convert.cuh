@@ -6,19 +6,21 @@
 
 namespace cohort::detail {
 
-// A float or double whose type makes a call dependent and leads lookup to the namespace of `Target`.
+// Wraps a float or double, so that a call with it is looked up only at instantiation, in the namespace of `Target`.
+// That lets `convert` call __float2half_rn and the like without including their headers.
 template <class Target, class Float>
 struct float_for {
   Float value;
   COHORT_DEVICE operator Float() const { return value; }  // NOLINT(*-explicit-*)
 };
 
-// A class with `number_traits` converts as its number does, unless a type that is no number has a conversion for it.
+// Whether `T`, which is `To` or `From`, is a class with `number_traits` that converts by way of its native number. It
+// does, unless the other type is not a number and a direct conversion exists.
 template <class T, class To, class From>
 concept converts_as_native =
     !is_same_v<T, native_t<T>> && ((number<To> && number<From>) || !cuda::std::is_constructible_v<To, const From&>);
 
-// One instruction rounds two floats to 8 bits.
+// Whether an array converts two elements at a time: one instruction rounds two floats to an 8-bit format.
 template <class To, class From>
 concept converts_in_pairs = one_of<native_t<To>, __nv_fp8_e4m3, __nv_fp8_e5m2> && floating<From> &&
                             sizeof(From) <= sizeof(float) && !float8<From>;
@@ -35,7 +37,7 @@ COHORT_DEVICE cuda::std::array<To, N> convert_each(const cuda::std::array<From, 
           float2{detail::convert<float>(from[2 * k]), detail::convert<float>(from[min_of<size_t>(2 * k + 1, N - 1)])}};
     }));
   } else if constexpr (is_same_v<native_t<From>, __nv_bfloat16> && is_same_v<To, float> && N % 2 == 0) {
-    // The upper half of a word needs only a mask.
+    // A bfloat16 is the upper half of a float, so of the two in a word, one needs only a shift and the other a mask.
     const auto words = detail::from_bytes<cuda::std::array<unsigned, N / 2>>(from);
     return detail::generate<N>([&](unsigned k) {
       return detail::from_bytes<float>(k % 2 == 0 ? words[k / 2] << 16 : words[k / 2] & 0xffff0000U);
@@ -50,8 +52,9 @@ COHORT_DEVICE To convert_fields(const From& from, index_sequence<I...> /*fields*
   return To(detail::convert<field_t<I, To>>(cuda::std::get<I>(from))...);
 }
 
-// static_cast, by the named functions for 16-bit floats: PyTorch's build flags remove their conversion operators.
-// Arrays and tuples convert element by element, and so do a pair of 16-bit floats and its `float_pair`.
+// Converts as static_cast does. 16-bit floats go through CUDA's named functions, since PyTorch's build flags remove
+// their conversion operators. Arrays and tuples convert element by element, and so do a pair of 16-bit floats and its
+// `float_pair`.
 template <class To, class From>
 COHORT_DEVICE To convert(const From& from) {
   if constexpr (is_same_v<To, From>) {
@@ -79,7 +82,7 @@ COHORT_DEVICE To convert(const From& from) {
   } else if constexpr (is_same_v<From, __half>) {
     return detail::convert<To>(__half2float(from));
   } else if constexpr (is_same_v<From, __nv_bfloat16>) {
-    // A shift, unlike the assembly in __bfloat162float, is free to move.
+    // The compiler is free to move a shift, unlike the inline assembly in __bfloat162float.
     const unsigned bits = detail::from_bytes<unsigned_of<2>>(From{from});
     return detail::convert<To>(detail::from_bytes<float>(bits << 16));
   } else if constexpr (float8<From> && (floating<To> || !cuda::std::is_constructible_v<To, const From&>)) {
@@ -104,7 +107,7 @@ concept complex_number = requires(const T& z) {
 };
 
 template <class To, class From>
-inline constexpr bool narrows_a_part = false;
+inline constexpr bool narrows_a_member = false;
 
 template <class To, class From>
 COHORT_CONSTEXPR bool holds_all();
@@ -114,8 +117,8 @@ COHORT_CONSTEXPR bool holds_all_fields(index_sequence<I...> /*fields*/) {
   return (detail::holds_all<field_t<I, To>, field_t<I, From>>() && ...);
 }
 
-// Whether every `From` is exactly a `To`. A class that can be made from a `From` is taken at its word, unless it shows
-// which numbers it holds.
+// Whether a `To` can hold every `From` exactly. A class that can be constructed from a `From` is assumed to, unless its
+// type shows which numbers it holds, as that of a tuple, a pair or a complex number does.
 template <class To, class From>
 COHORT_CONSTEXPR bool holds_all() {
   using cuda::std::declval;
@@ -129,7 +132,7 @@ COHORT_CONSTEXPR bool holds_all() {
            (detail::has_sign_bit<To>() || !detail::has_sign_bit<From>());
   } else if constexpr (has_fields<From> && field_count<To> == field_count<From>) {
     return detail::holds_all_fields<To, From>(field_indices<From>{});
-  } else if constexpr (!cuda::std::is_constructible_v<To, const From&> || narrows_a_part<To, From>) {
+  } else if constexpr (!cuda::std::is_constructible_v<To, const From&> || narrows_a_member<To, From>) {
     return false;
   } else if constexpr (complex_number<To> && complex_number<From>) {
     return detail::holds_all<decltype(declval<const To&>().real()), decltype(declval<const From&>().real())>();
@@ -145,10 +148,10 @@ COHORT_CONSTEXPR bool holds_all() {
 template <class To, class From>
 concept narrows_number = number<To> && number<From> && !detail::holds_all<To, From>();
 
-// Two pairs, say.
+// For two instances of one template, such as two pairs: whether any template argument is a number that narrows.
 template <template <class...> class Holder, class... To, class... From>
   requires(sizeof...(To) == sizeof...(From))
-inline constexpr bool narrows_a_part<Holder<To...>, Holder<From...>> = (narrows_number<To, From> || ...);
+inline constexpr bool narrows_a_member<Holder<To...>, Holder<From...>> = (narrows_number<To, From> || ...);
 
 // Whether a flag of any type is set.
 template <class Flag>

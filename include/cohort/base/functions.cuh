@@ -1,11 +1,12 @@
-// Calling a user's function.
+// How cohort calls a user's function object, and finds the type that it returns.
 #pragma once
 
 #include <cohort/base/math.cuh>
 
 namespace cohort::detail {
 
-// It may take its arguments by value, or by a reference that is const or not.
+// Whether a function can be called with these arguments, which it may take by value, by const reference or by plain
+// reference.
 template <class Function, class... Args>
 concept takes = requires(Function& function, const Args&... args) { function(args...); } ||
                 requires(Function& function, Args&... args) { function(args...); };
@@ -15,7 +16,7 @@ COHORT_DEVICE auto call_on_copies(Function& function, Args... args) -> remove_cv
   return function(args...);
 }
 
-// A function that could change its arguments gets copies of them.
+// Calls a user's function. One that could change its arguments gets copies of them.
 template <class Function, class... Args>
 COHORT_DEVICE decltype(auto) call(Function& function, const Args&... args) {
   if constexpr (requires { function(args...); }) {
@@ -25,12 +26,12 @@ COHORT_DEVICE decltype(auto) call(Function& function, const Args&... args) {
   }
 }
 
-// For deduction guides. Given a const `__device__` lambda, nvcc leaves the const in the host's deduction alone, and the
-// host would then launch a kernel that does not exist.
+// The type in which a deduction guide stores a user's function. Given a const `__device__` lambda, nvcc keeps the const
+// only in the host's deduction, and the host would then launch a kernel that does not exist.
 template <class Function>
 using function_t = cuda::std::remove_cv_t<Function>;
 
-// The type that it returns, which the host may name too.
+// The type that `call` returns, spelled so that host code may name it too.
 template <class Function, class... Args>
 struct call_result {
   using type = decltype(cuda::std::declval<Function&>()(cuda::std::declval<Args&>()...));

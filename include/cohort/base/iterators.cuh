@@ -1,4 +1,4 @@
-// Iterators that are pointers in disguise. This is the only place that knows the disguises.
+// Recognises iterators that only wrap a pointer, and spans. No other file knows the wrappers of other libraries.
 #pragma once
 
 #include <cohort/base/math.cuh>
@@ -13,7 +13,7 @@ concept wraps_pointer = requires(const Iterator& it) {
   requires is_same_v<decltype(it.get()), typename Iterator::raw_pointer>;
 };
 
-// Those of libcu++ and of the standard library.
+// The contiguous iterators of libcu++ and of the standard library.
 template <class Iterator>
 concept contiguous = requires(const Iterator& it) {
   requires is_same_v<typename Iterator::iterator_concept, cuda::std::contiguous_iterator_tag>;
@@ -26,14 +26,15 @@ inline constexpr bool is_same_template = false;
 template <template <class> class Template, class A, class B>
 inline constexpr bool is_same_template<Template<A>, Template<B>> = true;
 
-// Those of Thrust's vectors, which are what this function of Thrust's makes. Argument-dependent lookup finds it, so
-// Thrust's headers are not needed here.
+// The iterators of Thrust's vectors, which are instances of the template that Thrust's `make_normal_iterator` returns.
+// Argument-dependent lookup finds that function, so Thrust's headers are not needed here.
 template <class Iterator>
 concept contiguous_in_thrust = cuda::std::is_class_v<Iterator> && requires(const Iterator& it) {
   requires is_same_template<Iterator, decltype(make_normal_iterator(it))>;
 };
 
-// The pointer behind an iterator, if there is one; else the iterator, or the plainer one that it names.
+// The pointer that an iterator wraps, or the iterator itself if it wraps none. An iterator that names a simpler type as
+// `cohort_unwrapped`, as `zip` does, is converted to that type.
 COHORT_EITHER_SIDE
 template <class Iterator>
 COHORT_HOST_DEVICE auto unwrap(const Iterator& it) {

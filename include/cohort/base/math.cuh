@@ -1,5 +1,5 @@
-// Small integer helpers, and lane masks. They take only built-in integers, which lead lookup to no namespace, so they
-// alone may be called unqualified.
+// Small helpers for integers and lane masks. They take only built-in integers, for which argument-dependent lookup
+// finds nothing, so they alone may be called unqualified.
 #pragma once
 
 #include <cohort/arch/bits.cuh>
@@ -22,7 +22,8 @@ concept integer = cuda::std::is_integral_v<T>;
 // Multiplying by this scatters consecutive numbers evenly over 32 bits.
 inline constexpr unsigned golden_ratio = 0x9e3779b1U;
 
-// These take values, so that a constant may be passed in device code. The first argument sets the type.
+// `min_of` and `max_of` take their arguments by value, so that device code may pass a constant. The first argument sets
+// the type.
 template <integer T>
 COHORT_CONSTEXPR T min_of(T a, cuda::std::type_identity_t<T> b) {
   return b < a ? b : a;
@@ -49,7 +50,7 @@ COHORT_CONSTEXPR T round_up(T a, cuda::std::type_identity_t<T> b) {
   return ceil_div(a, b) * b;
 }
 
-// Rounds up to whole vectors, in which scratch is measured.
+// Rounds a size up to a multiple of 16 bytes, the widest access. Every size of scratch is such a multiple.
 COHORT_CONSTEXPR size_t padded(size_t bytes) { return round_up(bytes, arch::vector_bytes); }
 
 COHORT_CONSTEXPR bool is_power_of_two(size_t n) { return n != 0 && (n & (n - 1)) == 0; }
@@ -107,8 +108,9 @@ COHORT_DEVICE unsigned bit_width(T value) {
   return 8 * sizeof(T) - arch::leading_zeros(value);
 }
 
-// The index of set bit number `n`, counted from the lowest. A binary search on the number of bits at or above an index;
-// everything but four shifts and popcounts depends on the mask alone, and leaves a loop.
+// The index of set bit number `n` of the mask, where the lowest set bit is number 0. It is a binary search on the
+// number of set bits at or above an index. All but four shifts and popcounts depend on the mask alone, so the compiler
+// can hoist the rest out of a caller's loop.
 COHORT_DEVICE unsigned nth_set_bit(unsigned mask, unsigned n) {
   const unsigned wanted = arch::popcount(mask) - n;
   unsigned index = 0;

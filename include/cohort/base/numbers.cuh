@@ -3,7 +3,7 @@
 
 #include <cohort/base/bytes.cuh>
 
-// Declared, not included: their headers are slow to compile, and whoever uses the types has included them.
+// These types are only declared: their headers are slow to compile, and code that uses the types has included them.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 struct __half;
 struct __half2;
@@ -27,7 +27,8 @@ template <class T>
 concept native_number =
     cuda::std::is_arithmetic_v<T> || one_of<T, __half, __nv_bfloat16, __nv_fp8_e4m3, __nv_fp8_e5m2, __nv_fp8_e8m0>;
 
-// The conversion may be explicit, as that of PyTorch's BFloat16 is.
+// Whether `T` is a two-byte class that converts to and from `Native`. The conversions may be explicit, as that of
+// PyTorch's BFloat16 is.
 template <class T, class Native>
 concept converts_both_ways =
     cuda::std::is_class_v<T> && sizeof(T) == 2 && requires(const T& own, const Native& native) {
@@ -88,7 +89,7 @@ struct native_of<T> {
                 "cohort: a class cannot have the same bits as a number of another size; correct its number_traits");
 };
 
-// The number whose bits a `T` has. Any other type stands for itself.
+// The number of C++ or CUDA whose bits a `T` has, or `T` itself if it is not a number.
 template <class T>
 using native_t = typename native_of<T>::type;
 
@@ -115,7 +116,7 @@ concept float16_pair = one_of<T, __half2, __nv_bfloat162>;
 
 using float_pair = cuda::std::array<float, 2>;
 
-// The type to compute in.
+// The type in which to compute with a `T`: floats narrower than `float` are widened to it.
 template <class T>
 using widened_t = conditional_t<narrow_float<T>, float, conditional_t<float16_pair<T>, float_pair, native_t<T>>>;
 
@@ -134,12 +135,12 @@ struct float_format {
                                                                           : 52;
   static constexpr int exponent_bits = 8 * static_cast<int>(sizeof(T)) - (has_sign ? 1 : 0) - fraction_bits;
   static constexpr bits sign = bits{1} << (8 * sizeof(T) - 1);
-  // The greatest magnitude that is no NaN: infinity, if the format has it.
+  // The bits of the greatest magnitude that is not a NaN: infinity, if the format has it.
   static constexpr bits greatest =
       is_same_v<native, __nv_fp8_e4m3> ? sign - 2 : (sign - 1) >> fraction_bits << fraction_bits;
 };
 
-// A sign and a magnitude, so that there are two zeros and several NaNs.
+// A float that is stored as a sign and a magnitude, and so has two zeros and several NaNs.
 template <class T>
 concept signed_float = floating<T> && float_format<T>::has_sign;
 
@@ -159,7 +160,7 @@ COHORT_CONSTEXPR bool has_sign_bit() {
   }
 }
 
-// The bits that a value can have, its sign aside.
+// The bits of precision of a number, without its sign, like numeric_limits<T>::digits.
 template <number T>
 COHORT_CONSTEXPR int value_bits() {
   if constexpr (floating<T>) {

@@ -1,4 +1,5 @@
-// The order of keys as unsigned integers. Fast-math flags do not change it.
+// Ordered bits: a key as an unsigned integer that compares as the key does, like the twiddled keys of CUB's radix sort.
+// Fast-math flags do not change this order.
 #pragma once
 
 #include <cohort/arch/rounding.cuh>
@@ -10,11 +11,11 @@ namespace cohort::detail {
 template <class T>
 concept ordered_key = number<T> || cuda::std::is_enum_v<T>;
 
-// Those whose order fits in 64 bits.
+// Ordered keys of at most 64 bits, which are the ones that have ordered bits.
 template <class T>
 concept radix_key = ordered_key<T> && sizeof(T) <= sizeof(uint64_t);
 
-// Ordered bits are at least a word wide, though they use only the key's own number of bits.
+// The type of a key's ordered bits. It is at least 32 bits wide, and a narrower key uses only its low bits.
 template <class T>
 using ordered_t = conditional_t<sizeof(T) <= sizeof(unsigned), unsigned, uint64_t>;
 
@@ -24,14 +25,14 @@ inline constexpr ordered_t<T> highest_ordered = ~ordered_t<T>{0} >> (8 * (sizeof
 template <class T>
 inline constexpr ordered_t<T> top_bit = highest_ordered<T> / 2 + 1;
 
-// All of a key's bits if the top one is set, and else none.
+// A mask of the key's width: all ones if the top bit of `bits` is set, and otherwise zero.
 template <class T>
 COHORT_DEVICE ordered_t<T> spread_top_bit(ordered_t<T> bits) {
   return (0 - (bits >> (8 * sizeof(T) - 1))) & highest_ordered<T>;
 }
 
-// Every bit pattern in a place of its own: a float's run from the negative NaNs through -0 and +0 to the positive NaNs.
-// All other orders are made from this one.
+// A key's place in the total order, in which no two bit patterns are equal. Floats run from the negative NaNs through
+// -0 and +0 to the positive NaNs. `to_ordered` is made from this order.
 template <radix_key T>
 COHORT_DEVICE ordered_t<T> to_total_order(T key) {
   const ordered_t<T> bits = detail::from_bytes<unsigned_of<sizeof(T)>>(key);
@@ -51,7 +52,8 @@ COHORT_DEVICE T from_total_order(ordered_t<T> bits) {
   }
 }
 
-// A float's total order as a signed word, and back, in one instruction less each way.
+// Maps a float's bits to a signed integer in the total order, and is its own inverse. Each way it takes one instruction
+// less than the unsigned form.
 COHORT_DEVICE int signed_order(int bits) { return bits ^ (bits >> 31 & static_cast<int>(top_bit<float> - 1)); }
 
 // An unsigned integer that compares as the key does. Every NaN is the highest, and -0 is +0.
@@ -62,7 +64,7 @@ COHORT_DEVICE ordered_t<T> to_ordered(T key) {
     auto plain = detail::as_native(key);
     if constexpr (has_one_nan) plain = arch::canonical(plain);
     const ordered_t<T> bits = detail::from_bytes<unsigned_of<sizeof(T)>>(plain);
-    // Negative keys move up one.
+    // Negative keys move up by one, which makes -0 equal to +0.
     const ordered_t<T> ordered = (detail::to_total_order(plain) - detail::spread_top_bit<T>(bits)) & highest_ordered<T>;
     return !has_one_nan && (bits & (top_bit<T> - 1)) > float_format<T>::greatest ? ordered_t<T>{highest_ordered<T>}
                                                                                  : ordered;
@@ -71,7 +73,7 @@ COHORT_DEVICE ordered_t<T> to_ordered(T key) {
   }
 }
 
-// The inverse, except that a float comes back as +0 for either zero and as one fixed NaN for all.
+// The inverse of `to_ordered`, except that both zeros come back as +0, and every NaN as one fixed NaN.
 template <radix_key T>
 COHORT_DEVICE T from_ordered(ordered_t<T> ordered) {
   if constexpr (signed_float<T>) {

@@ -8,7 +8,7 @@ namespace cohort::detail {
 
 using cuda::std::index_sequence;
 
-// 0 for any other type.
+// The number of fields of a cuda::std::tuple, or 0 for any other type.
 template <class T>
 inline constexpr size_t field_count = 0;
 

@@ -1,4 +1,5 @@
-// Where a thread's items stand among its group's, and which threads and items hold data.
+// Arrangements of items (blocked, striped, or striped in runs): the position of each of a thread's items in the
+// sequence that its group holds, and which threads and items hold data.
 #pragma once
 
 #include <cohort/call/data.cuh>
@@ -6,7 +7,7 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// Which threads have data: all of them, or as an integer the first so many.
+// An `Active` argument says which threads hold data. It is either `everyone`, or an integer n for the first n ranks.
 struct everyone {};
 
 template <class Index, class Active>
@@ -37,8 +38,9 @@ COHORT_DEVICE auto active_within(Active active, [[maybe_unused]] Index first, [[
   }
 }
 
-// Where a thread's N items stand in its group's sequence, and which of them hold data. The items form `rows` runs, and
-// the runs of one row lie side by side in rank order. Blocked items are one row.
+// The positions of a thread's N items in its group's sequence, and which of them hold data. The items form runs of
+// `Run` consecutive positions. Run s of every thread, side by side in rank order, makes stripe s, and `rows` is the
+// number of stripes. Blocked items are a single stripe. `Full` says that every item holds data.
 template <class Index, size_t N, size_t Run, bool Full>
 struct arrangement {
   static_assert(N % Run == 0, "cohort: striped_by<V> needs a number of items that V divides");
@@ -48,11 +50,12 @@ struct arrangement {
 
   Index rank;
   Index size;
-  Index count;  // of positions that hold data
+  Index count;  // how many positions hold data
 
   COHORT_DEVICE Index position(unsigned k) const { return (k / run * size + rank) * run + k % run; }
 
-  // The middle test is implied by the last, but it folds to a constant when the caller's count is the tile's size.
+  // Whether item k holds data. `count == size * N` changes no answer, but it folds to a constant when the caller's
+  // count is the tile's size.
   COHORT_DEVICE bool holds(unsigned k) const { return Full || (count == size * N) | (position(k) < count); }
 
   // How many items hold data in the run that starts at item `begin`.
@@ -61,28 +64,28 @@ struct arrangement {
     return Full ? run : static_cast<unsigned>(min_of<Index>(max_of(count, at) - at, run));
   }
 
-  // The thread and the item at a position.
+  // The rank of the thread that holds a position, and which of its items that is.
   COHORT_DEVICE Index rank_at(Index at) const { return rows == 1 ? at / run : at / run % size; }
   COHORT_DEVICE Index item_at(Index at) const { return (rows == 1 ? 0 : at / run / size * run) + at % run; }
 
-  // The threads that have data in a row.
-  COHORT_DEVICE auto active([[maybe_unused]] unsigned row = 0) const {
+  // The threads that hold data in a stripe, as an `Active` value.
+  COHORT_DEVICE auto active([[maybe_unused]] unsigned stripe = 0) const {
     if constexpr (Full) {
       return everyone{};
     } else {
       const Index runs = ceil_div(count, run);
-      return runs <= row * size ? Index{0} : min_of(runs - row * size, size);
+      return runs <= stripe * size ? Index{0} : min_of(runs - stripe * size, size);
     }
   }
 
-  // The same data in another arrangement.
+  // The arrangement of the same positions in runs of `NewRun`. A run of 0 means blocked.
   template <size_t NewRun>
   COHORT_DEVICE auto as() const {
     return arrangement<Index, N, NewRun == 0 ? N : NewRun, Full>{rank, size, count};
   }
 };
 
-// The arrangement that to_striped or to_blocked asks for; without them, the same.
+// The arrangement that `to_striped` or `to_blocked` asks for. Without those options it is the same as `where`.
 template <class Arrangement, class... Options>
 COHORT_DEVICE auto target_arrangement(const Arrangement& where, const Options&... /*options*/) {
   return where.template as<picked_t<kinds::new_arrangement, Options..., new_arrangement<Arrangement::run>>::run>();
@@ -90,8 +93,8 @@ COHORT_DEVICE auto target_arrangement(const Arrangement& where, const Options&..
 
 }  // namespace detail
 
-// Where this thread's N items stand, by the options valid and striped: item k is at `position(k)`, and has data if
-// `holds(k)`. `count` positions do in all.
+// The arrangement of this thread's N items under the options `valid` and `striped`. Item k is at `position(k)`, and
+// holds data if `holds(k)`. `count` is the number of positions in the group that hold data.
 template <detail::size_t N, class Group, class... Options>
   requires requires(const Group& g) { g.thread_rank(); }
 COHORT_NODISCARD COHORT_DEVICE auto arrangement_of(const Group& g, [[maybe_unused]] const Options&... options) {

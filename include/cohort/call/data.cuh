@@ -1,4 +1,5 @@
-// The three shapes of data: one value a thread, items, or a range of memory.
+// The three forms of data that a verb takes: one value for each thread, an array of items for each thread, or a `range`
+// of memory. This file defines `range`, and the traits that tell the forms apart.
 #pragma once
 
 #include <cohort/base/bytes.cuh>
@@ -8,14 +9,14 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// Taken only to explain that a range cannot be made of it.
+// A container that is neither a span nor an array, such as a vector. `range` accepts one only to give a clear error.
 template <class T>
 concept foreign_container = !any_span<T> && !is_std_array<T> && requires(const T& container) {
   typename T::value_type;
   container.size();
 };
 
-// cuda::aligned_size_t, whose header is slow to compile.
+// Matches cuda::aligned_size_t without including its header, which is slow to compile.
 template <class T>
 concept aligned_size = requires(const T& size) {
   { T::align + size.value } -> cuda::std::same_as<size_t>;
@@ -24,8 +25,8 @@ concept aligned_size = requires(const T& size) {
 
 }  // namespace detail
 
-// `count` elements from a pointer or random-access iterator, which a group walks together. Both must be the same in
-// every member. An iterator that stands for a pointer is kept as that pointer.
+// `count` elements from a pointer or random-access iterator, which a group processes together. The iterator and the
+// count must be the same in every member. An iterator that only wraps a pointer is stored as that pointer.
 template <class Iterator>
 struct range {
   using iterator = detail::unwrapped_t<Iterator>;
@@ -90,7 +91,8 @@ struct range {
   detail::uint64_t count;
 };
 
-// As the count of a range on `whole_gpu`: the integer that `pointer` holds when the call runs, from 0 to `most`.
+// A count that lies in device memory, for a range on `whole_gpu`. The range's length is the integer that `pointer`
+// holds when the call runs, which must be from 0 to `most`.
 template <class Count>
 struct count_at {
   static_assert(detail::integer<Count>, "cohort: count_at takes a pointer to an integer in device memory");
@@ -112,7 +114,8 @@ template <class Iterator, class Count>
 struct counted {};
 }  // namespace detail
 
-// The host takes it for a range of `most` elements. Each kernel starts by making a plain range of it.
+// A range whose count is a `count_at`. The host treats it as a range of `most` elements. Each kernel starts by reading
+// the true count and making a plain range.
 template <class Iterator, class Count>
 struct range<detail::counted<Iterator, Count>> {
   using iterator = detail::unwrapped_t<Iterator>;
@@ -158,7 +161,7 @@ range(const T*, const T*) -> range<const T*>;
 
 namespace detail {
 
-// C arrays cannot be returned, so as values they become cuda::std::array.
+// The type in which a `T` is copied and returned. A C array cannot be returned, so it becomes a cuda::std::array.
 template <class T>
 struct copyable {
   using type = T;
@@ -169,7 +172,7 @@ struct copyable<T[N]> {
   using type = cuda::std::array<typename copyable<cuda::std::remove_cv_t<T>>::type, N>;
 };
 
-// What `thrust::device_ptr` gives for an element stands for that element.
+// A proxy reference, such as `thrust::device_ptr` gives for an element, is copied as that element.
 template <class T>
   requires requires(T& proxy) {
     requires is_same_v<decltype(proxy.operator&()), typename T::pointer>;
@@ -218,6 +221,7 @@ struct data_description {
   using element = copyable_t<T>;
 };
 
+// The form of a data argument, the type of its elements, and the number of items that a thread holds.
 template <class Data>
 struct data_traits : data_description<form::value, Data, 1> {};
 
@@ -233,7 +237,8 @@ struct data_traits<cuda::std::array<T, N>> : data_description<form::items, T, N>
 template <class T, size_t N>
 struct data_traits<cuda::std::span<T, N>> : data_description<is_static(N) ? form::items : form::dynamic_span, T, N> {};
 
-// A proxy iterator names its element; anything else is asked for one.
+// The element type of an iterator: its `value_type` if it has one, since indexing may give a proxy, and otherwise the
+// type of `iterator[0]`.
 template <class Iterator>
 struct iterated {
   using type = decltype(cuda::std::declval<Iterator>()[0]);
@@ -277,7 +282,7 @@ concept counted_on_device = requires(const Data& data) { data.true_count; };
 template <class Data>
 concept any_data = !option<Data> && !ragged_data<Data>;
 
-// The range of a form, or any other data itself.
+// The range of elements inside `segments` or `rows`. Any other data is returned as it is.
 template <class Data>
 COHORT_HOST_DEVICE const auto& flat(const Data& data) {
   if constexpr (ragged_data<Data>) {
@@ -300,11 +305,11 @@ struct flat_type<Data> {
 template <class Data>
 using flat_t = typename flat_type<remove_cvref_t<Data>>::type;
 
-// `mapped(data, map)` is the same form of ragged data, made of `map(r)` for each of its ranges r.
+// Specialised for `segments` and `rows`. Its `mapped(data, map)` copies `data` with `map(r)` in place of each range r.
 template <class Data>
 struct ranges_of;
 
-// Of a range, or of a form's range or offsets.
+// Whether the data has a `count_at`: as a range, or in the elements or offsets of `segments` or `rows`.
 template <class Data>
 concept has_count_at = counted_on_device<flat_t<Data>> || counted_on_device<decltype(Data::offsets)>;
 
@@ -314,7 +319,7 @@ inline constexpr bool is_as_value = false;
 template <class T>
 inline constexpr bool is_as_value<as_value<T>> = true;
 
-// The data as one value, as shuffles move it.
+// The type of a thread's data taken as a single value, which is how shuffles move it.
 template <class T>
 using whole_value_t = conditional_t<is_as_value<T>, element_t<T>, copyable_t<T>>;
 
@@ -327,7 +332,7 @@ COHORT_DEVICE whole_value_t<T> whole_value(const T& value) {
   }
 }
 
-// Item k; a value is its own only item.
+// A reference to item k. A single value counts as one item.
 template <class Data>
 COHORT_DEVICE auto& item(Data& data, [[maybe_unused]] size_t k) {
   if constexpr (items<Data>) {
@@ -339,7 +344,7 @@ COHORT_DEVICE auto& item(Data& data, [[maybe_unused]] size_t k) {
   }
 }
 
-// `Count` items from `first` on.
+// A copy of the `Count` items that start at item `first`.
 template <size_t Count, class Data>
 COHORT_DEVICE cuda::std::array<element_t<Data>, Count> copy_items(const Data& data, unsigned first = 0) {
   return detail::generate<Count>([&](unsigned k) { return detail::copy_of(detail::item(data, first + k)); });
@@ -373,8 +378,9 @@ COHORT_CONSTEXPR auto check_data() {
   detail::require_plain_bytes<element_t<Data>>();
 }
 
-// Where a pointer may be a thread's value, `Meant` is whether the rest of the call makes sense so. This one is for the
-// verbs that take a range, and must come before the errors that a count after the pointer would cause.
+// Refuses a bare pointer as the data of a verb that takes a range. A pointer can also be a thread's value, and `Meant`
+// says that the rest of the call makes sense that way. This check must come before the errors that a count after the
+// pointer would cause.
 template <class Data, bool Meant = false>
 COHORT_CONSTEXPR auto check_length() {
   static_assert(
@@ -382,14 +388,14 @@ COHORT_CONSTEXPR auto check_length() {
       "cohort: a pointer has no length; pass range{pointer, count}, or as_value{pointer} for the address itself");
 }
 
-// For the others.
+// The same check for the verbs that take no range.
 template <class Data, bool Meant>
 COHORT_CONSTEXPR auto check_held() {
   static_assert(!bare_pointer<Data> || Meant,
                 "cohort: this verb works on what the threads hold, not on memory; load it into items first");
 }
 
-// For the verbs that take no range.
+// `check_data` for the verbs that take no range.
 template <class Data, class... Options>
 COHORT_CONSTEXPR auto check_items() {
   static_assert(!memory_range<Data>,

@@ -1,4 +1,5 @@
-// Iterators that have no memory behind them.
+// Iterators that have no memory behind them: `positions`, `repeat` and `discard`. They correspond to CUB's counting,
+// constant and discard iterators.
 #pragma once
 
 #include <cohort/base/math.cuh>
@@ -18,7 +19,7 @@ struct position_iterator {
 struct discard_iterator {
   static constexpr bool has_no_memory = true;
 
-  // Anything converts to it.
+  // The target of a discarded write. Any value converts to it.
   struct sink {
     sink() = default;
 
@@ -38,10 +39,10 @@ concept discarded = is_same_v<remove_cvref_t<Iterator>, discard_iterator>;
 
 }  // namespace detail
 
-// In the place of any input: 0, 1, 2, ...
+// An input iterator whose elements are 0, 1, 2, ...
 COHORT_CONSTANT detail::position_iterator positions{};
 
-// In the place of any input: the same value again and again.
+// An input iterator whose every element is `value`.
 template <class T>
 struct repeat {
   static constexpr bool has_no_memory = true;
@@ -55,7 +56,7 @@ struct repeat {
 template <class T>
 repeat(T) -> repeat<T>;
 
-// In the place of any output that is not wanted.
+// An output iterator that drops what is written to it, for any output that is not wanted.
 COHORT_CONSTANT detail::discard_iterator discard{};
 
 }  // namespace cohort::inline COHORT_ABI

@@ -1,4 +1,5 @@
-// The memory that one call may use, from its options.
+// The temporary memory of one call in a kernel: the scratch and workspace that its options give, or else automatic
+// scratch, which is static shared memory that cohort declares.
 #pragma once
 
 #include <cohort/call/misuse.cuh>
@@ -12,8 +13,9 @@ struct scratch_span {
   size_t bytes;
 };
 
-// `Scratch` is `scratch_span`, or `absent` for automatic scratch; `Workspace` is `workspace` or `absent`. If `Slice` is
-// not 0 the scratch is not in one piece: each member has that many bytes, at its position in the block.
+// The scratch and workspace of a call. `Scratch` is `scratch_span`, or `absent` for automatic scratch; `Workspace` is
+// `workspace` or `absent`. If `Slice` is not 0 the scratch is not contiguous: each member has a slice of that many
+// bytes, indexed by its position in the block.
 template <class Scratch, class Workspace = absent, size_t Slice = 0>
 struct call_memory {
   static constexpr bool is_explicit = is_same_v<Scratch, scratch_span>;
@@ -22,7 +24,8 @@ struct call_memory {
   Scratch scratch;
   Workspace workspace;
 
-  // What lies beyond the first `bytes`. Automatic scratch has a pool for each array, and stays as it is.
+  // The same memory without the first `bytes` of its scratch. Automatic scratch has a pool for each array, and so is
+  // returned unchanged.
   COHORT_DEVICE call_memory beyond([[maybe_unused]] size_t bytes) const {
     if constexpr (is_explicit) {
       return {{scratch.data + bytes, scratch.bytes - bytes}, workspace};
@@ -45,7 +48,8 @@ COHORT_DEVICE auto memory_in(const Options&... options) {
   }
 }
 
-// The memory for a call in which the members communicate, having checked the call, and that `Layout` fits.
+// The memory of a call in which the members communicate. It also checks that all members make the call, that they agree
+// on `valid`, and that the caller's scratch is large enough for `Layout`.
 template <class Layout, class Team, class... Options>
 COHORT_DEVICE auto memory_for([[maybe_unused]] const Team& team, const Options&... options) {
   const auto memory = detail::memory_in(options...);
@@ -66,6 +70,7 @@ COHORT_DEVICE auto memory_for([[maybe_unused]] const Team& team, const Options&.
 
 inline constexpr size_t static_shared_limit = size_t{48} * 1024;
 
+// A pool of automatic scratch: one static array of shared memory for each `Tag` and size.
 template <class Tag, size_t BytesNeeded>
 COHORT_DEVICE unsigned char* automatic_pool() {
   static_assert(allows_automatic_scratch || BytesNeeded == 0,

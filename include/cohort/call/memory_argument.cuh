@@ -1,5 +1,6 @@
-// Memory as an argument. Every verb, option and check passes it through `as_memory`, which gives one of two things: an
-// iterator, whose length is not known, or a `range`. In both, whatever stands for a pointer has become that pointer.
+// Arguments that name memory. Every verb, option and check passes them through `as_memory`, which gives one of two
+// things: an iterator, whose length is not known, or a `range`. In both, an iterator that only wraps a pointer is
+// replaced by that pointer.
 #pragma once
 
 #include <cohort/base/numbers.cuh>
@@ -30,7 +31,7 @@ COHORT_HOST_DEVICE auto as_memory(Memory&& memory) {
 template <class Memory>
 using memory_t = decltype(detail::as_memory(cuda::std::declval<Memory&>()));
 
-// Where a verb fills memory from its start on, the length of a C array counts too.
+// `as_memory` for an output that a verb fills from its start. Here a C array keeps its length too.
 template <class Memory>
 COHORT_HOST_DEVICE auto as_output(Memory&& memory) {
   if constexpr (cuda::std::is_bounded_array_v<cuda::std::remove_reference_t<Memory>>) {
@@ -53,7 +54,8 @@ COHORT_HOST_DEVICE auto start_of(const Memory& memory) {
 template <class Memory>
 using start_t = decltype(detail::start_of(cuda::std::declval<memory_t<Memory>>()));
 
-// In a class, clang lets the host ask about a __device__ operator too.
+// Whether an iterator has an operator[]. The test is in a class because there clang lets host code ask about a
+// __device__ operator too.
 template <class Iterator>
 struct index_test {
   static constexpr bool passes = requires(Iterator first) { first[0]; };
@@ -81,14 +83,14 @@ COHORT_HOST_DEVICE Iterator advanced(const Iterator& first, uint64_t count) {
   return first + static_cast<cuda::std::ptrdiff_t>(count);
 }
 
-// The first `count` elements.
+// The range of the first `count` elements of a range or iterator.
 COHORT_EITHER_SIDE
 template <class Memory>
 COHORT_HOST_DEVICE auto first_of(const Memory& memory, uint64_t count) {
   return range{detail::start_of(memory), count};
 }
 
-// All of a range; of an iterator, the `at_least` elements that it must have.
+// The elements that are known to exist: all of a range, or the first `at_least` of an iterator, which it must have.
 template <class Memory>
 COHORT_HOST_DEVICE auto known_part(const Memory& memory, [[maybe_unused]] uint64_t at_least) {
   if constexpr (memory_range<Memory>) {
@@ -98,7 +100,7 @@ COHORT_HOST_DEVICE auto known_part(const Memory& memory, [[maybe_unused]] uint64
   }
 }
 
-// Whether `count` elements are not known to overrun it.
+// Whether the memory has room for `count` elements. An iterator has no known length, and always passes.
 template <class Memory>
 COHORT_HOST_DEVICE bool has_room([[maybe_unused]] const Memory& memory, [[maybe_unused]] uint64_t count) {
   if constexpr (memory_range<Memory>) {
@@ -108,7 +110,7 @@ COHORT_HOST_DEVICE bool has_room([[maybe_unused]] const Memory& memory, [[maybe_
   }
 }
 
-// Whether a `T` holds every whole number up to `most`. A type that is no number is taken at its word.
+// Whether a `T` holds every whole number up to `most`. A type that is not a number always passes.
 template <class T>
 COHORT_CONSTEXPR bool counts_to([[maybe_unused]] uint64_t most) {
   if constexpr (number<T>) {
@@ -118,7 +120,7 @@ COHORT_CONSTEXPR bool counts_to([[maybe_unused]] uint64_t most) {
   }
 }
 
-// Whether it holds every position below `count`.
+// Whether a `T` holds every position below `count`.
 template <class T>
 COHORT_CONSTEXPR bool can_number(uint64_t count) {
   return count == 0 || detail::counts_to<T>(count - 1);
@@ -136,7 +138,7 @@ struct output_option {
   Memory out;
 };
 
-// The memory of such an option, or `discard` if the call has none.
+// The output that a call's option of this kind names, or `discard` if the call has no such option.
 template <class Kind, class... Options>
 COHORT_HOST_DEVICE auto output_in([[maybe_unused]] const Options&... options) {
   if constexpr (given<Kind, Options...>) {
@@ -151,8 +153,8 @@ using output_in_t = decltype(detail::output_in<Kind>(cuda::std::declval<const Op
 
 }  // namespace detail
 
-// Device memory for the value that a call from the host would return, so that it does not wait; or for the keys of a
-// range that is sorted, which is then left alone.
+// Names the memory for a result. A call from the host writes there the value that it would otherwise return, and so
+// does not wait. A sort of a range writes the sorted keys there, and leaves the range unchanged.
 template <class Memory>
 struct into : detail::output_option<detail::kinds::into, Memory> {
   using detail::output_option<detail::kinds::into, Memory>::output_option;

@@ -1,4 +1,5 @@
-// What checked builds find out about a call by comparing the members. None of it orders memory unless it says so.
+// Checks for misuse that compare the members of a group: lanes that have exited, arguments that differ, and scratch
+// that two groups use at once. They run only in checked builds, and order no memory unless their comment says so.
 #pragma once
 
 #include <cohort/arch/memory.cuh>
@@ -7,7 +8,7 @@
 
 namespace cohort::detail {
 
-// Whether the members that share a warp can name each other.
+// Whether a member can tell which lanes of its warp are members too.
 template <class Team>
 inline constexpr bool knows_its_lanes = Team::kind != reach::self && Team::kind != reach::threads;
 
@@ -20,7 +21,7 @@ COHORT_DEVICE unsigned members_in_warp([[maybe_unused]] const Team& team) {
   }
 }
 
-// Finds lanes that have exited. The block's barrier finds whole warps.
+// Checks that no member in this warp has exited. Whole warps that have exited are found by the block's barrier.
 template <class Team>
 COHORT_DEVICE void check_all_call([[maybe_unused]] const Team& team) {
   if constexpr (checked && knows_its_lanes<Team>) {
@@ -29,7 +30,7 @@ COHORT_DEVICE void check_all_call([[maybe_unused]] const Team& team) {
   }
 }
 
-// Compares an argument among the members of each warp.
+// Checks that the members within each warp pass the same argument.
 template <class Team>
 COHORT_DEVICE void check_same([[maybe_unused]] const Team& team, [[maybe_unused]] uint64_t argument) {
   if constexpr (checked && knows_its_lanes<Team>) {
@@ -51,7 +52,9 @@ COHORT_DEVICE void check_same(const Team& team, const range<Iterator>& data) {
   detail::check_same(team, digest);
 }
 
-// For scratch that the call will use. A part of a block signs it, waits for siblings to do the same, and then syncs.
+// Checks the scratch that the caller gave: it must not be a thread's own variable, nor in use by another group. In a
+// group smaller than the block, the root writes a signature into the scratch, gives siblings time to do the same, and
+// checks that its signature is still there. That group then syncs.
 template <class Team>
 COHORT_DEVICE void check_scratch([[maybe_unused]] const Team& team, [[maybe_unused]] unsigned char* scratch,
                                  [[maybe_unused]] size_t bytes) {

@@ -7,10 +7,10 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// An option names its kind as `cohort_option`, and two options of one kind exclude each other. A kind is only a name,
-// which any header may declare in this namespace.
+// Each option names its kind in a member type `cohort_option`, and a call takes at most one option of each kind. A kind
+// is an incomplete type that serves as a tag, and any header may declare one in this namespace.
 namespace kinds {
-struct none;     // stands where an option was, and every verb takes it
+struct none;     // a placeholder for an option that was removed; every verb accepts it
 struct operand;  // not an option: an operator, or more data
 struct scratch;
 struct workspace;
@@ -66,7 +66,8 @@ inline constexpr size_t times_given = (0 + ... + (is_kind<kind_of<Args>, Kinds> 
 template <class Kinds, class... Args>
 inline constexpr bool given = (is_kind<kind_of<Args>, Kinds> || ...);
 
-// Each verb asserts this, with a message that lists what it takes.
+// Whether every argument is an option of the `Allowed` kinds. Each verb asserts this, with a message that lists the
+// options that it takes.
 template <class Allowed, class... Args>
 COHORT_CONSTEXPR bool only_options() {
   static_assert(
@@ -76,7 +77,7 @@ COHORT_CONSTEXPR bool only_options() {
   return (is_kind<kind_of<Args>, kinds::of<Allowed, kinds::none>> && ...);
 }
 
-// The first argument of a kind. Callers end the list with a default.
+// The first argument of a kind, or else the last argument. Callers end the list with a default.
 COHORT_EITHER_SIDE
 template <class Kind, class First, class... Rest>
 COHORT_HOST_DEVICE auto pick([[maybe_unused]] const First& first, [[maybe_unused]] const Rest&... rest) {
@@ -112,7 +113,7 @@ struct picked<Kind, First, Second, Rest...>
 template <class Kind, class... Args>
 using picked_t = typename picked<Kind, Args...>::type;
 
-// Taken only to explain that it has no length.
+// A raw pointer. Where memory needs a length, an overload accepts one only to give a clear error.
 template <class T>
 concept bare_pointer = cuda::std::is_pointer_v<remove_cvref_t<T>>;
 
@@ -120,7 +121,8 @@ concept bare_pointer = cuda::std::is_pointer_v<remove_cvref_t<T>>;
 template <class Data>
 concept ragged_data = remove_cvref_t<Data>::cohort_ragged;
 
-// Whether a call with these arguments works within segments. Another verb then takes it over, which ragged/ defines.
+// Whether a call with these arguments works within segments. Such a call goes to `in_segments<Verb>`, which ragged/
+// specialises.
 template <class... Args>
 concept has_segments = (ragged_data<Args> || ...) || given<kinds::heads, Args...>;
 
@@ -138,27 +140,28 @@ struct serving_verb<Verb, Args...> {
   using type = typename Verb::segmented;
 };
 
+// The verb that serves a call: `Verb` itself, or its segmented version if the arguments have segments.
 template <class Verb, class... Args>
 using verb_for = typename serving_verb<remove_cvref_t<Verb>, Args...>::type;
 
-// The default of an option that has none.
+// Stands for an option that was not given and has no default value.
 struct absent {};
 
 }  // namespace detail
 
-// Whether an option that carries no value, such as `reverse`, is among a call's.
+// Whether a call's options include `Flag`, an option that carries no value, such as `reverse`.
 template <auto Flag, class... Options>
   requires detail::option<decltype(Flag)>
 inline constexpr bool has_option =
     (detail::is_same_v<detail::remove_cvref_t<Options>, detail::remove_cvref_t<decltype(Flag)>> || ...);
 
-// The option of the same kind as `otherwise` that is among a call's, or else that: option_or(init{0}, options...).
+// The call's option of the same kind as `otherwise`, or `otherwise` if it has none: option_or(init{0}, options...).
 template <detail::option Default, class... Options>
 COHORT_NODISCARD COHORT_DEVICE auto option_or(const Default& otherwise, const Options&... options) {
   return detail::pick<detail::kind_of<Default>>(options..., otherwise);
 }
 
-// Only the first `count` positions hold data. It must be the same in every member.
+// Only the first `count` positions hold data. The count must be the same in every member.
 struct valid {
   using cohort_option = detail::kinds::valid;
 
@@ -169,7 +172,7 @@ struct valid {
   detail::uint64_t count;
 };
 
-// The results may come in any order. Which they are does not change.
+// The results may come in any order. The set of results does not change.
 COHORT_CONSTANT detail::flag_option<detail::kinds::unordered> unordered{};
 
 // The verb sees `function(x)`, or else `function(x, position)`, for each element x of its range. The function must be
@@ -200,7 +203,8 @@ using blocked = new_arrangement<0>;
 
 }  // namespace detail
 
-// Items are dealt to the threads in runs of `Run`: item k of thread r is at (k / Run * size + r) * Run + k % Run.
+// The threads hold runs of `Run` consecutive positions in turn: in a group of `size` threads, item k of thread r is at
+// position (k / Run * size + r) * Run + k % Run.
 template <detail::size_t Run>
   requires(Run > 0)
 COHORT_CONSTANT detail::striped_arrangement<Run> striped_by{};

@@ -1,4 +1,5 @@
-// The order of keys: their own, and the options that change it. Sorts, selections, searches and arg_max all ask here.
+// How keys compare: their own order, and the options that change it. Sorts, selections, searches and arg_max all get
+// their order from `order_in`.
 #pragma once
 
 #include <cohort/base/convert.cuh>
@@ -14,7 +15,7 @@ struct comparison;
 
 namespace cohort::inline COHORT_ABI {
 
-// Greatest first, if `flag` is set. It must be the same in every member.
+// Greatest first, if `flag` is set. The flag must be the same in every member.
 struct descending_if {
   using cohort_option = detail::kinds::direction;
   bool flag;
@@ -26,7 +27,7 @@ struct always_descending : flag_option<kinds::direction> {
   static constexpr bool flag = true;
 };
 
-// A bit for each field.
+// The type of `descending_in`. Bit i of `Fields` is set if field i descends.
 template <uint64_t Fields>
 struct descending_fields : flag_option<kinds::direction> {
   static constexpr bool flag = false;
@@ -43,7 +44,7 @@ inline constexpr uint64_t reversed_fields<descending_fields<Fields>> = Fields;
 // Greatest first. Equal keys still keep their order.
 COHORT_CONSTANT detail::always_descending descending{};
 
-// Of keys that are tuples, these fields are greatest first, counted from 0.
+// For keys that are tuples: the listed fields, counted from 0, are ordered greatest first.
 template <detail::size_t... Fields>
 COHORT_CONSTANT detail::descending_fields<(0 | ... | (detail::uint64_t{1} << Fields))> descending_in{};
 
@@ -65,7 +66,7 @@ inline constexpr bool has_own_order = ordered_key<Key>;
 template <class... Fields>
 inline constexpr bool has_own_order<cuda::std::tuple<Fields...>> = (has_own_order<Fields> && ...);
 
-// An enum stands for its integer.
+// A key as a number of C++ or CUDA. An enum becomes its underlying integer.
 template <class T>
 COHORT_DEVICE auto as_number(const T& key) {
   if constexpr (cuda::std::is_enum_v<T>) {
@@ -75,8 +76,8 @@ COHORT_DEVICE auto as_number(const T& key) {
   }
 }
 
-// The keys' own order as a comparison, also between two types. `Reversed` has a bit for each field of a tuple that
-// descends.
+// The keys' own order as a less-than comparison. The two keys may have different types. Tuples compare
+// lexicographically, and bit i of `Reversed` is set if field i descends.
 template <uint64_t Reversed = 0>
 struct own_less {
   template <class A, class B>
@@ -112,8 +113,8 @@ struct own_less {
   }
 };
 
-// Calls the user's comparison, which need not be consistent: no sort or selection loses a row or hangs if it is not.
-// Checked builds also call it the other way round.
+// Calls the user's comparison. If that is not consistent, a sort or selection still neither loses a row nor hangs.
+// Checked builds also call it with the keys swapped, and trap if both calls return true.
 template <class Less, class Key>
 COHORT_DEVICE bool is_before(Less& less, const Key& a, const Key& b) {
   static_assert(takes<Less, Key, Key>, "cohort: the comparison of by{less} must take two keys");
@@ -124,7 +125,8 @@ COHORT_DEVICE bool is_before(Less& less, const Key& a, const Key& b) {
   return before;
 }
 
-// The standard comparisons of numbers stand for our own order, or its reverse, which has a place for NaN.
+// On numbers, the standard `less` and `greater` are replaced by the keys' own order or its reverse, because that order
+// has a place for NaN.
 enum class standard_order : unsigned char { none, less, greater };
 
 template <class Comparison, class Key>
@@ -154,7 +156,7 @@ struct order_in {
 
   static constexpr uint64_t fields = reversed_fields<picked_t<kinds::direction, Options..., absent>>;
 
-  // Scratch is sized without it.
+  // Asserts that the options suit the keys. This is a separate function so that scratch can be sized without it.
   COHORT_CONSTEXPR static auto require() {
     static_assert(has_own_order<Key> || is_users, "cohort: these keys have no order of their own; pass by{less}");
     static_assert(fields >> field_count<Key> == 0 && (fields == 0 || !is_users),
@@ -162,7 +164,7 @@ struct order_in {
                   "for whole keys pass descending");
   }
 
-  // A `by`, or `absent` where ordered bits serve.
+  // The comparison to use: a `by`, or `absent` if the keys compare by their ordered bits (base/ordered_bits.cuh).
   using comparison = conditional_t<is_users, picked_t<kinds::comparison, Options..., absent>,
                                    conditional_t<radix_key<Key>, absent, by<own_less<fields>>>>;
 
@@ -175,13 +177,13 @@ struct order_in {
     }
   }
 
-  // By that comparison.
+  // Whether the order is the reverse of that of `comparison`.
   COHORT_HOST_DEVICE static bool descends(const Options&... options) {
     return detail::pick<kinds::direction>(options..., descending_if{false}).flag != is_reversed;
   }
 };
 
-// The same as a comparison that any two keys can be given to, whatever the options.
+// The order of `order_in`, direction included, as a function object that compares two keys whatever the options are.
 template <class Key, class... Options>
 class key_less {
   using order = order_in<Key, Options...>;

@@ -1,5 +1,5 @@
-// How the memory that a call writes lies to other memory. Only pointers show their addresses, so a check refuses only
-// an overlap that is known, and an algorithm guards against every one that is possible.
+// Tests of whether the memory that a call writes overlaps other memory. Only pointers reveal their addresses. So a
+// check refuses only an overlap that is known, and an algorithm guards against every one that is possible.
 #pragma once
 
 #include <cohort/call/zip.cuh>
@@ -8,8 +8,8 @@ namespace cohort::detail {
 
 enum class overlap : unsigned char {
   any,       // they share a byte
-  possible,  // or one of them hides its addresses
-  in_part,   // they share a byte, and are not the same elements
+  possible,  // they share a byte, or the addresses of one of them are unknown
+  in_part,   // they share a byte, and differ in their start or in the size of their elements
   ahead,     // they share a byte, and writing in order would overtake reading
 };
 
@@ -60,7 +60,7 @@ COHORT_HOST_DEVICE bool overlaps([[maybe_unused]] const range<Written>& written,
   }
 }
 
-// The same for the first `count` elements of each.
+// The same test for the first `count` elements of two ranges or iterators.
 template <overlap What, class Written, class Other>
 COHORT_HOST_DEVICE bool overlaps(const Written& written, const Other& other, uint64_t count) {
   return detail::overlaps<What>(detail::first_of(written, count), detail::first_of(other, count));

@@ -1,10 +1,11 @@
-// The rules of a call, each stated once. A verb's `check(checks, ...)` runs on either side: with `kernel_checks` a
-// broken rule traps, and with `host_checks` it throws. Both have these members:
+// The rules that a call's arguments must keep, written once for kernels and for the host. A verb's `check(checks, ...)`
+// runs on either side: with `kernel_checks` a broken rule traps, and with `host_checks` it throws. Both types have
+// these members:
 //
 //   is_thorough            whether to test the rules that only checked builds pay for
 //   own_options            the kinds of option that every verb takes on this side
-//   fail(message)
-//   reads(range, role)     the memory can be read by the group; `role` names it in the host's message
+//   fail(message)          traps or throws
+//   reads(range, role)     checks that the group can read the memory; `role` names it in the host's message
 //   writes(range, role)    the same for an output
 #pragma once
 
@@ -13,11 +14,11 @@
 
 #define COHORT_RULE(checks, condition, message) ((condition) ? void() : (checks).fail("cohort: " message "\n"))
 
-// On the host, and in checked builds of a kernel.
+// A rule that is always tested on the host, and in a kernel only in checked builds.
 #define COHORT_CHECKED_RULE(checks, condition, message) \
   COHORT_RULE(checks, !(checks).is_thorough || (condition), message)
 
-// Starts a template whose first parameter is either kind of checks.
+// The template header of a function whose first template parameter, `Checks`, is `kernel_checks` or `host_checks`.
 #define COHORT_RULES_FOR(...) COHORT_EITHER_SIDE template <class Checks __VA_OPT__(, ) __VA_ARGS__>
 
 namespace cohort::detail {
@@ -64,7 +65,7 @@ struct kernel_checks {
   }
 };
 
-// `has_room` and `can_take`, as objects.
+// `has_room` and `can_take` as function objects.
 struct room_known {
   template <class Memory>
   COHORT_HOST_DEVICE bool operator()(const Memory& out, uint64_t count) const {
@@ -79,7 +80,8 @@ struct room_usable {
   }
 };
 
-// An output that gets `at_least` elements. Returning `auto` makes this error come before any that follow.
+// Checks an output that gets `at_least` elements or more. Returning `auto` makes this error come before any that
+// follow.
 COHORT_RULES_FOR(class Memory)
 COHORT_HOST_DEVICE auto check_output([[maybe_unused]] const Checks& checks, [[maybe_unused]] const Memory& out,
                                      [[maybe_unused]] uint64_t at_least,
@@ -94,7 +96,7 @@ COHORT_HOST_DEVICE auto check_output([[maybe_unused]] const Checks& checks, [[ma
   }
 }
 
-// An output that gets one result for each element of `data`.
+// Checks an output that gets one result for each element of `data`.
 COHORT_RULES_FOR(class Iterator, class Memory)
 COHORT_HOST_DEVICE auto check_mapped(const Checks& checks, const range<Iterator>& data, const Memory& out) {
   COHORT_RULE(checks, detail::has_room(out, data.count),
@@ -104,7 +106,7 @@ COHORT_HOST_DEVICE auto check_mapped(const Checks& checks, const range<Iterator>
               "the output overlaps the range; it may be exactly the range, or else must lie apart from it");
 }
 
-// An output that gets some of the elements of `data`, or a result for some, side by side. If it gets none, it may be a
+// Checks a compacted output, which gets one entry for each of some elements of `data`. If it gets none, it may be a
 // null pointer.
 COHORT_RULES_FOR(class Iterator, class Memory)
 COHORT_HOST_DEVICE auto check_packed(const Checks& checks, const range<Iterator>& data, const Memory& out) {
@@ -129,7 +131,7 @@ COHORT_HOST_DEVICE bool holds_positions(const zipped<index_sequence<I...>, From.
   return (detail::holds_positions(detail::field_of<I>(from), detail::field_of<I>(to), count) && ...);
 }
 
-// Where `from` or a field of it is `positions`, its first `count` go to `to`.
+// If `from` or a field of it is `positions`, checks that the elements of `to` can hold the first `count` of them.
 COHORT_RULES_FOR(class From, class To)
 COHORT_HOST_DEVICE void check_positions(const Checks& checks, const From& from, const To& to, uint64_t count) {
   COHORT_RULE(checks, detail::holds_positions(detail::start_of(from), detail::start_of(to), count),

@@ -1,4 +1,5 @@
-// The memory that a caller may lend to a collective, and how to size it.
+// The temporary storage that a caller may lend to a collective, and how to size it: `scratch` in shared memory, and
+// `workspace` in global memory.
 #pragma once
 
 #include <cohort/arch/memory.cuh>
@@ -8,8 +9,8 @@
 namespace cohort::inline COHORT_ABI {
 
 // Shared memory for one group, aligned to 16 bytes: an object such as a `scratch_for`, or a span. The call uses no
-// other. It must be free when the call starts, and is free again when it returns. In a cluster it lies at the same
-// address in every block.
+// other shared memory. The memory must be free when the call starts, and is free again when it returns. In a cluster it
+// lies at the same address in every block.
 template <detail::size_t Bytes>
 struct scratch {
   using cohort_option = detail::kinds::scratch;
@@ -65,8 +66,8 @@ struct workspace {
 
 namespace detail {
 
-// A block's slot in a workspace has 64 bits for each 32 of the value, in whole cache lines: blocks that shared a line
-// would slow each other down.
+// The number of 64-bit words in a block's slot in a workspace, for a value of `bytes` bytes. Each word holds 32 bits of
+// the value and a stamp. A slot is whole cache lines, since blocks that shared a line would slow each other down.
 COHORT_CONSTEXPR size_t workspace_slot_words(size_t bytes) {
   return round_up(ceil_div(bytes, sizeof(unsigned)), arch::cache_line / sizeof(uint64_t));
 }
@@ -88,9 +89,10 @@ COHORT_CONSTEXPR size_t bytes_of(unsigned threads, [[maybe_unused]] size_t bins)
 
 }  // namespace detail
 
-// The scratch for one `Group` to call `Verb` on `Data`, given at run time its threads (a block's, for a cluster or
-// grid) and a histogram's bins. `Data` lists the types of the data arguments, then those of `init` and `weights` if
-// any. The result is a multiple of 16, so siblings can lie end to end.
+// The bytes of scratch that one `Group` needs to call `Verb` on `Data`. `threads` is the size of the group (of one
+// block, for a cluster or grid), and `bins` is a histogram's number of bins. `Data` lists the types of the data
+// arguments, then those of `init` and `weights` if any. The result is a multiple of 16, so the scratch of sibling
+// groups can lie end to end.
 template <auto Verb, group Group, class... Data>
 [[nodiscard]] COHORT_CONSTEXPR detail::size_t scratch_bytes(unsigned threads = detail::team_t<Group>::max_size,
                                                             detail::size_t bins = dynamic_extent) {
@@ -103,12 +105,12 @@ template <auto Verb, group Group, class... Data>
   return detail::padded(detail::bytes_of<typename verb::template scratch_layout<caller, Data...>>(threads, bins));
 }
 
-// The same as a trivial type, for the largest size that `Group` can have.
+// That scratch as a trivial type, like CUB's TempStorage. It suffices for the largest size that `Group` can have.
 template <auto Verb, group Group, class... Data>
 using scratch_for = detail::scratch_storage<detail::max_of(cohort::scratch_bytes<Verb, Group, Data...>(), 16)>;
 
-// The workspace for a grid of `blocks` blocks to call `Verb` on `Data`. For several calls, take the largest. Half of
-// it is for parts of the grid.
+// The bytes of workspace that a grid of `blocks` blocks needs to call `Verb` on `Data`. For several calls, take the
+// largest. The second half of a workspace serves calls by parts of the grid.
 template <auto Verb, class... Data>
 [[nodiscard]] COHORT_CONSTEXPR detail::size_t workspace_bytes([[maybe_unused]] detail::size_t blocks) {
   using verb = detail::verb_for<decltype(Verb), Data...>;
@@ -116,8 +118,11 @@ template <auto Verb, class... Data>
   if constexpr (cuda::std::is_void_v<sent>) {
     return 0;
   } else {
-    return 2 * detail::max_of(3 * blocks * detail::workspace_slot_words(sizeof(sent)) * sizeof(detail::uint64_t),
-                              verb::template grid_memory<Data...>(blocks));
+    // One slot holds the block's bookkeeping, and its values alternate between the other two.
+    constexpr int slots_a_block = 3;
+    return 2 * detail::max_of(
+                   slots_a_block * blocks * detail::workspace_slot_words(sizeof(sent)) * sizeof(detail::uint64_t),
+                   verb::template grid_memory<Data...>(blocks));
   }
 }
 

@@ -1,7 +1,9 @@
-// A layout says once what an algorithm keeps in scratch. Its size is `bytes(threads)`, and `in(team, memory)` finds it.
+// Scratch layouts. A layout is a type that describes the arrays that an algorithm keeps in scratch. `bytes(threads)`
+// gives their size, and `in(team, memory)` gives access to them.
 //
-// Automatic scratch is a static pool for each kind of array, divided by position in the block, so disjoint groups never
-// meet in it. Calls that ask for the same pool share it, and stay safe back to back by the rule of that kind.
+// Automatic scratch is a static pool for each kind of array. It is divided by position in the block, so disjoint groups
+// never use the same bytes. Calls that ask for the same pool share it, and are safe back to back as long as each keeps
+// the `slot_rule` of its layout.
 #pragma once
 
 #include <cohort/call/memory.cuh>
@@ -9,8 +11,9 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// `PerOwner` values for each thread or warp (`Owner` is 1 or 32), indexed in rank order. They lie end to end, unless
-// `Slice` is not 0: then each owner has a slice of that many bytes at its position in the block.
+// An array in scratch with `PerOwner` values for each owner, indexed in rank order. An owner is a thread or a warp
+// (`Owner` is 1 or 32). The values are contiguous if `Slice` is 0. Otherwise each owner has a slice of that many bytes,
+// indexed by its position in the block.
 template <class T, size_t PerOwner, class Team, unsigned Owner, size_t Slice>
 struct slot_array {
   Team team;
@@ -28,6 +31,7 @@ struct slot_array {
   COHORT_DEVICE void set(unsigned index, const T& value) const { detail::write_cell(address(index), value); }
 };
 
+// When a call may touch the slots, so that the next call can reuse them with no sync between.
 enum class slot_rule : unsigned char {
   own,     // before its first sync a member writes only its own slots, and after its last it reads no others
   results  // written only between the call's syncs, so that each warp may read its own after the last
@@ -36,7 +40,7 @@ enum class slot_rule : unsigned char {
 template <class Tag, unsigned Owner, size_t Slice>
 struct slot_pool;
 
-// `PerOwner` values for each thread or warp.
+// The layout of a `slot_array`.
 template <class T, size_t PerOwner, unsigned Owner, slot_rule Rule>
 struct slot_layout {
   COHORT_CONSTEXPR static size_t bytes(unsigned threads) { return padded(slice * ceil_div(threads, Owner)); }
@@ -46,7 +50,7 @@ struct slot_layout {
     if constexpr (Memory::is_explicit) {
       return slot_array<T, PerOwner, Team, Owner, Memory::slice>{team, memory.scratch.data};
     } else {
-      // A whole block's results have a pool to themselves, and so any warp may read any.
+      // A whole block's results have a pool to themselves, so any warp may read the results of any other.
       using tag = conditional_t<Rule == slot_rule::own, void, cuda::std::bool_constant<Team::whole_block>>;
       unsigned char* pool = detail::automatic_pool<slot_pool<tag, Owner, slice>, bytes(Team::shape::max_block)>();
       if constexpr (Team::contiguous) {
@@ -57,7 +61,7 @@ struct slot_layout {
     }
   }
 
-  // The same from a verb's arguments, with the checks that every call gets.
+  // `in` for a verb's own group and options. It also makes the checks that every call gets.
   template <group Group, class... Options>
   COHORT_NODISCARD COHORT_DEVICE static auto take(const Group& g, const Options&... options) {
     static_assert(team_t<Group>::within_block,
@@ -72,7 +76,7 @@ struct slot_layout {
   static constexpr size_t slice = PerOwner * sizeof(T);
 };
 
-// A call that has read these ends with `finish_reading`.
+// Slots for each warp under `slot_rule::results`. A call that has read them ends with `finish_reading`.
 template <class T, size_t N = 1>
 using results_per_warp = slot_layout<T, N, warp_size, slot_rule::results>;
 
@@ -85,7 +89,8 @@ COHORT_DEVICE void finish_reading([[maybe_unused]] const Team& team, const Memor
 template <class Tag>
 struct block_pool;
 
-// So many bytes for the whole group. Only whole blocks take them automatically, so `Tag` need only tell uses apart.
+// A layout of `Bytes` bytes for the whole group. Only whole blocks take it from automatic scratch, so its pool is not
+// divided among groups. `Tag` gives separate uses separate pools.
 template <size_t Bytes, class Tag = void>
 struct per_block {
   COHORT_CONSTEXPR static size_t bytes(unsigned /*threads*/) { return padded(Bytes); }
@@ -102,12 +107,13 @@ struct per_block {
 
 using no_scratch = per_block<0>;
 
-// `Layout`, behind all of `Earlier`. Its size is that of both, so the last of a chain stands for the whole.
+// `Layout`, placed after all of `Earlier`. Its size is that of both, so the last of a chain gives the size of the
+// whole.
 template <class Earlier, class Layout>
 struct after {
   COHORT_CONSTEXPR static size_t bytes(unsigned threads) { return Earlier::bytes(threads) + Layout::bytes(threads); }
 
-  // For another algorithm, whose layout is `Layout`.
+  // The memory that follows `Earlier`, to pass to another algorithm whose layout is `Layout`.
   template <class Team, class Memory>
   COHORT_DEVICE static Memory memory_in(const Team& team, const Memory& memory) {
     return memory.beyond(Earlier::bytes(team.size()));
@@ -131,10 +137,10 @@ struct either {
 
 }  // namespace detail
 
-// N values for each member of a group, or for each warp of a group of whole warps. `take(g, options...)` gives an array
-// with `get(i)` and `set(i, value)`, in which rank r has i = r * N to r * N + N - 1. It is the group's own among its
-// siblings, and lies in `scratch{...}` if that is an option. Before its first sync a member may write only its own
-// values, and after its last it may read no others.
+// Scratch with N values for each member of a group, or for each warp of a group of whole warps. `take(g, options...)`
+// gives an array with `get(i)` and `set(i, value)`, in which rank r owns i = r * N to r * N + N - 1. The array lies in
+// the option `scratch{...}` if that is given, and otherwise in automatic scratch that no sibling group uses. Before its
+// first sync a member may write only its own values, and after its last it may read no others.
 template <class T, detail::size_t N = 1>
 using per_thread = detail::slot_layout<T, N, 1, detail::slot_rule::own>;
 

@@ -1,23 +1,25 @@
-// Scratch for a whole tile, of which any member may touch any byte between a sync at the start and one at the end. A
-// whole block skips the first, since only whole blocks use its pools.
+// Scratch for a whole tile. Any member may touch any byte of it between a sync at the start of the call and one at the
+// end. A whole block skips the first sync, since only whole blocks use its pools.
 #pragma once
 
 #include <cohort/call/scratch_layout.cuh>
 
 namespace cohort::detail {
 
-// All that a histogram takes automatically. Needs from `large_need` up to this share one pool, as no two would fit.
+// `large_pool` is the most automatic scratch that a histogram takes. Any need above `large_need` and up to `large_pool`
+// is rounded up to it, so that such calls share one pool instead of each adding its own to the kernel's 48 KB.
 inline constexpr size_t large_pool = size_t{32} * 1024;
 inline constexpr size_t large_need = size_t{12} * 1024;
 
-// The fewest threads that a contiguous team's slices can add up from.
+// In an automatic pool each thread has a slice, and a contiguous team joins its members' slices. This is the fewest
+// threads whose slices the team is sure to have.
 template <class Team>
 inline constexpr unsigned granule = !Team::contiguous              ? 1
                                     : is_static(Team::static_size) ? static_cast<unsigned>(Team::static_size)
                                     : Team::whole_warps            ? warp_size
                                                                    : 1;
 
-// The size of the automatic pool for `Layout`, whose `bytes(threads)` grows no faster than the threads.
+// The size of the automatic pool for `Layout`. `Layout::bytes(threads)` must grow no faster than the number of threads.
 template <class Layout, class Team>
 COHORT_CONSTEXPR size_t tile_pool_size() {
   if constexpr (Team::whole_block) {
@@ -31,7 +33,8 @@ COHORT_CONSTEXPR size_t tile_pool_size() {
 template <size_t Slice>
 struct tile_pool;
 
-// Memory in which `Layout` lies, automatic or not. The call must end with a sync of the team.
+// The memory for `Layout`, as explicit scratch: the caller's, or the team's slices of an automatic pool. The call must
+// end with a sync of the team.
 template <class Layout, class Team, class Memory>
 COHORT_DEVICE auto tile_scratch([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory) {
   using whole = call_memory<scratch_span>;
@@ -52,8 +55,8 @@ COHORT_DEVICE auto tile_scratch([[maybe_unused]] const Team& team, [[maybe_unuse
   }
 }
 
-// For a shortcut that a verb can do without: the caller's scratch, or automatic scratch if its pool is at most `Limit`
-// bytes, or else `absent`. The verb tests whether it is large enough.
+// `tile_scratch` for a faster path that a verb can do without. It gives the caller's scratch, or automatic scratch if
+// the pool is at most `Limit` bytes, or else `absent`. The verb must test whether the scratch is large enough.
 template <class Layout, size_t Limit, class Team, class Memory>
 COHORT_DEVICE auto optional_tile_scratch([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory) {
   if constexpr (!Team::within_block || !Team::contiguous || Team::kind == reach::self || Layout::bytes(1) == 0) {

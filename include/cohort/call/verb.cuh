@@ -1,19 +1,19 @@
-// What every verb has.
+// The base class and the macros of every verb. A verb is the function object of one collective, such as `reduce`.
 #pragma once
 
 #include <cohort/call/arrangement.cuh>
 #include <cohort/call/scratch_layout.cuh>
 #include <cohort/group/groups.cuh>
 
-// NVRTC takes no function for the host.
+// Wraps host code, which NVRTC does not accept.
 #ifdef __CUDACC_RTC__
 #define COHORT_ON_HOST(...)
 #else
 #define COHORT_ON_HOST(...) __VA_ARGS__
 #endif
 
-// Gives a verb its call from the host, and the overloads that explain a wrong call. The last is chosen only when no
-// other fits.
+// Gives a verb its overload for `whole_gpu`, and the overloads that explain a wrong call. `call` is the right call as
+// text, for the error. The last overload is chosen only when no other fits.
 #define COHORT_USAGE(call)                                                                                            \
   using verb_base::operator();                                                                                        \
   COHORT_ON_HOST(template <host_group Gpu, class... Args> COHORT_NODISCARD auto operator()(Gpu&& gpu, Args&&... args) \
@@ -48,7 +48,7 @@ namespace detail {
 template <class G>
 concept host_group = is_same_v<remove_cvref_t<G>, whole_gpu>;
 
-// Defined with `whole_gpu`.
+// Runs a verb from the host. It is defined in gpu/whole_gpu.cuh.
 template <class Gpu>
 struct host_calls;
 
@@ -59,10 +59,10 @@ struct last_resort {
   COHORT_DEVICE last_resort(const T& /*argument*/) {}
 };
 
-// A verb is a function object, so that argument-dependent lookup never finds it. It hides these members where it needs
-// memory.
+// The base of every verb. A verb is a function object, so that argument-dependent lookup never finds it. A verb that
+// needs memory declares its own `scratch_layout`, `grid_value` or `grid_memory`, which hide the defaults here.
 struct verb_base {
-  // Chosen only to explain a level in the place of a group.
+  // This overload only gives a clear error when a level is passed instead of a group.
   template <hierarchy_level Level, class... Args>
   COHORT_DEVICE int operator()(Level /*level*/, const Args&... /*args*/) const {
     static_assert(
@@ -71,15 +71,15 @@ struct verb_base {
     return 0;
   }
 
-  // What one group needs, given the types of the data.
+  // The layout of the scratch that one group needs, given the types of the data.
   template <class Group, class... Data>
   using scratch_layout = no_scratch;
 
-  // The largest value that each block of a grid sends the others.
+  // The type of the largest value that each block of a grid sends to the others, or void if it sends none.
   template <class... Data>
   using grid_value = void;
 
-  // The workspace that it needs for anything else.
+  // The bytes of workspace that the verb needs for anything other than those values.
   template <class... Data>
   COHORT_CONSTEXPR static size_t grid_memory(size_t /*blocks*/) {
     return 0;

@@ -1,4 +1,4 @@
-// An iterator over several arrays, and how the checks and the accesses get at each of them.
+// `zip`, an iterator over several arrays, and the helpers with which checks, reads and writes reach each of its arrays.
 #pragma once
 
 #include <cohort/base/tuples.cuh>
@@ -17,7 +17,7 @@ COHORT_HOST_DEVICE const Iterator& field_of(const zip_field<I, Iterator>& zip) {
   return zip.iterator;
 }
 
-// What a verb gets of a `zip`. It is written by `write_element`, and not through its operator[].
+// A `zip` without its length, which is how a verb sees it. Its operator[] only reads; `write_element` writes to it.
 template <class Indices, class... Fields>
 struct zipped;
 
@@ -42,7 +42,7 @@ inline constexpr bool is_zip = false;
 template <class Indices, class... Fields>
 inline constexpr bool is_zip<zipped<Indices, Fields...>> = true;
 
-// An iterator that reads through another names that one as `source`.
+// An iterator that reads through another, as that of `transform` does. It keeps the other as its member `source`.
 template <class Iterator>
 concept has_source = Iterator::reads_source;
 
@@ -73,7 +73,7 @@ struct find_null {
   COHORT_HOST_DEVICE void operator()(const volatile void* array) { is_found |= array == nullptr; }
 };
 
-// Whether `count` elements are not known to overrun an output that may get none at all, and so may be a null pointer.
+// `has_room` for an output that may be a null pointer if it gets no elements. A null pointer has room for none.
 template <class Memory>
 COHORT_HOST_DEVICE bool can_take(const Memory& memory, uint64_t count) {
   find_null null;
@@ -100,8 +100,8 @@ struct zipped_array {
 
 }  // namespace detail
 
-// zip{a, b, ...}: an iterator whose element is a cuda::std::tuple of a value from each array. It may stand for any
-// memory, and if some of its arrays know their length, it has that of the shortest.
+// zip{a, b, ...}: an iterator whose element is a cuda::std::tuple of a value from each array. It may be passed wherever
+// memory is. If some of its arrays know their length, its length is that of the shortest.
 template <class... Arrays>
 class zip
     : public detail::zipped<cuda::std::index_sequence_for<Arrays...>, typename detail::zipped_array<Arrays>::type...> {

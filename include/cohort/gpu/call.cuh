@@ -1,5 +1,5 @@
-// The protocol of a call from the host, and the checks that throw. A verb's `host.cuh` includes this and no more of
-// gpu/.
+// What a verb must provide to be called from the host (`host_call`), the base classes that help it do so, and the
+// checks that throw. A topic's host files include this header.
 #pragma once
 
 #include <cohort/gpu/context.cuh>
@@ -8,6 +8,7 @@
 
 namespace cohort::detail {
 
+// The host's counterpart of `kernel_checks`; call/rules.cuh lists the members that both have.
 struct host_checks {
   static constexpr bool is_thorough = true;
   using own_options = kinds::into;
@@ -17,7 +18,7 @@ struct host_checks {
   const device& target;
   bool is_capturing;
 
-  // The message is as a kernel would print it.
+  // `message` is the text that a kernel would print, so its "cohort: " and its final newline are removed.
   [[noreturn]] static void fail(std::string_view message) {
     message.remove_prefix(message.find(' ') + 1);
     message.remove_suffix(1);
@@ -44,7 +45,8 @@ struct host_checks {
     for (const auto& count : counts_) writes_a_count_ |= detail::overlaps<overlap::any>(memory, count);
   }
 
-  // Takes note of a count on the device, before any output is checked.
+  // Records the address of a `count_at`, so that `writes` can tell whether an output covers it. It must be called
+  // before any output is checked.
   template <class Count>
   void watch(const Count* count) {
     reads(range{count, 1}, "the count of count_at");
@@ -61,8 +63,9 @@ struct host_checks {
   }
 };
 
-// `check` throws before anything is written. `run` takes its memory from the context and launches through it; it
-// returns what the call does. Both get the arguments as `Call::argument` has made them.
+// What a specialisation of `on_host` provides. `check` throws before anything is written. `run` takes its memory from
+// the context, launches through it, and returns the result of the call. Both get the arguments after `Call::argument`
+// has converted them.
 template <class Call, class... Args>
 concept host_call = requires(const host_checks& checks, call_context& context, const Args&... args) {
   { Call::name } -> std::convertible_to<const char*>;
@@ -70,7 +73,8 @@ concept host_call = requires(const host_checks& checks, call_context& context, c
   Call::run(context, args...);
 };
 
-// Whether a type has a __device__ lambda among its parameters whose return type the host compiler is not told.
+// Whether `T` is a __device__ lambda whose return type the host compiler is not told, or an iterator that has such a
+// lambda among its template arguments.
 template <class T>
 inline constexpr bool hides_return_type =
 #ifdef __NVCC__
@@ -83,7 +87,8 @@ template <template <class...> class Holder, class... Held>
   requires requires { typename Holder<Held...>::value_type; }
 inline constexpr bool hides_return_type<Holder<Held...>> = (hides_return_type<Held> || ...);
 
-// The host compiler takes such a lambda to return an int.
+// Whether the host may have the wrong element type for an iterator: the host compiler takes such a lambda to return an
+// int.
 template <class Iterator>
 inline constexpr bool may_be_mistyped = hides_return_type<Iterator> && is_same_v<iterated_t<Iterator>, int>;
 
@@ -94,13 +99,13 @@ inline constexpr bool may_be_mistyped<zipped<Indices, Fields...>> = (may_be_mist
   "cohort: the host cannot tell what a __device__ lambda returns; write its return type, as in [] __device__ (float " \
   "x) -> float"
 
-// The base of an `on_host`.
+// The base of every specialisation of `on_host`.
 struct host_verb {
-  // Whether `into` means anything to it.
+  // Whether the verb accepts the option `into`.
   static constexpr bool takes_into = false;
 
-  // An argument as a kernel gets it, with no reference to the host's variables. An option that holds one has a member
-  // `from_host`.
+  // Converts an argument to what a kernel can be given, with no reference to the host's variables. An option that holds
+  // such a reference converts itself, with a member `from_host`.
   template <class Arg>
   static auto argument(Arg& arg) {
     using plain = cuda::std::remove_cv_t<Arg>;
@@ -123,7 +128,7 @@ struct host_verb {
   }
 };
 
-// The base of one that returns a value, or with `into` leaves it on the device.
+// The base of an `on_host` that returns a value, or with `into` leaves it on the device.
 struct returning_host_verb : host_verb {
   static constexpr bool takes_into = true;
 
@@ -140,7 +145,7 @@ struct returning_host_verb : host_verb {
     }
   }
 
-  // A count or position up to `most` may go into any integer that holds it.
+  // `check_into` for a count or position up to `most`, which may go into any integer type that holds `most`.
   template <class Result = uint64_t, class... Args>
   static auto check_count_into(const host_checks& checks, [[maybe_unused]] uint64_t most, const Args&... args) {
     using target = destination_t<output_in_t<kinds::into, Args...>>;

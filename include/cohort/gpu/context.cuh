@@ -1,5 +1,5 @@
-// What a verb's call from the host runs on. It runs twice: first dry, which only adds up the memory that it takes, and
-// then for real.
+// `call_context`, through which a call from the host takes device memory and launches kernels. A verb's `run` is called
+// twice: first as a dry run, which only adds up the memory that it takes, and then for real.
 #pragma once
 
 #include <cohort/gpu/kernel.cuh>
@@ -15,7 +15,7 @@ struct on_host;
 
 class call_context {
  public:
-  // For the dry run. Its arrays have addresses, with no memory behind them.
+  // The context of the dry run. Its arrays have addresses, but no memory behind them.
   explicit call_context(const device& on) : target(on), arrays_(array_alignment) {}
 
   call_context(const device& on, cudaStream_t stream, const call_workspace& memory)
@@ -31,7 +31,8 @@ class call_context {
   [[nodiscard]] const memory_needs& needs() const { return needs_; }
   [[nodiscard]] bool has_fetched() const { return has_fetched_; }
 
-  // An array that holds anything, for the rest of the call. Arrays lie in the order of taking.
+  // An uninitialised array that lasts for the rest of the call. Arrays lie in memory in the order in which they are
+  // taken.
   template <class T>
   T* take(size_t count) {
     const size_t address = arrays_ + needs_.arrays;
@@ -39,7 +40,8 @@ class call_context {
     return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
   }
 
-  // For one launch, in which up to so many tiles each post a `T`. A single tile posts nothing.
+  // The tile states for one launch, in which up to `tiles` tiles each post a `T`. A single tile posts nothing, and so
+  // takes no memory.
   template <class T>
   tile_states states_for(uint64_t tiles) {
     if (tiles > 1) needs_.states = max_of(needs_.states, round_up(tile_states::bytes_for<T>(tiles), array_alignment));
@@ -64,13 +66,14 @@ class call_context {
     launch(kernel<Body, Args...>, config, args...);
   }
 
-  // Another verb, as a step of this one. Its arguments are not checked.
+  // Runs another verb as a step of this one. Its arguments are not checked.
   template <class Verb, class... Args>
   auto run(const Verb& /*verb*/, const Args&... args) {
     return on_host<verb_for<Verb, Args...>>::run(*this, args...);
   }
 
-  // Calls `produce(output)`, whose kernel writes one `Result`: to the call's `into`, or else here, which waits.
+  // Calls `produce(output)`, which launches a kernel that writes one `Result` to `output`. If the call has `into`, that
+  // is the output. Otherwise the result is copied to the host and returned, which waits for the stream.
   template <class Result, class Produce, class... Args>
   auto result(Produce produce, [[maybe_unused]] const Args&... args) {
     if constexpr (given<kinds::into, Args...>) {
@@ -89,7 +92,7 @@ class call_context {
     }
   }
 
-  // For the stream, unless that is being captured.
+  // Waits for the stream, unless it is being captured.
   void wait() const {
     if (!is_dry_ && !capture_of(stream_).is_active())
       require_success(cudaStreamSynchronize(stream_), "the call failed");

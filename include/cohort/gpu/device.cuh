@@ -12,12 +12,13 @@ struct launch_config {
   unsigned blocks;
   unsigned threads;
   size_t shared_bytes = 0;
-  bool overlaps = false;  // whether the kernel calls `follow_earlier_kernel`
+  bool overlaps = false;  // a programmatic dependent launch: the kernel must call `follow_earlier_kernel`
 };
 
 #ifdef COHORT_SIMULATOR
 
-// Small, so that a short range already takes several blocks and rounds. Its memory is the host's.
+// The simulator's device. It is small, so that a short range already takes several blocks and rounds. Its memory is the
+// host's.
 struct device {
   static constexpr bool is_simulated = true;
   static constexpr unsigned most_threads = 96;
@@ -32,16 +33,20 @@ struct device {
     return 0;
   }
 
-  // Launches take turns at holding one block at a time or several, forward, in reverse and shuffled.
+  // The schedule changes from launch to launch: one block or several are resident at a time, and they run forward, in
+  // reverse or shuffled.
   template <class... Args>
   static void launch(void (*kernel)(Args...), launch_config config, cudaStream_t /*stream*/, const Args&... args) {
     if (!fixed_seed) fixed_seed = 0;
+    // The first two orders are forward and reverse; the last is shuffled.
+    constexpr int order_cycle = 3;
+    constexpr int residency_cycle = 5;
     const uint64_t turn = next_seed();
     sim::launch({.grid = config.blocks,
                  .block = config.threads,
                  .shared_bytes = config.shared_bytes,
-                 .seed = turn % 3 < 2 ? turn % 3 : turn,
-                 .resident = turn % 5 < 2 ? 1U : static_cast<unsigned>(turn % 5)},
+                 .seed = turn % order_cycle < 2 ? turn % order_cycle : turn,
+                 .resident = turn % residency_cycle < 2 ? 1U : static_cast<unsigned>(turn % residency_cycle)},
                 kernel, args...);
   }
 };
@@ -68,8 +73,9 @@ struct device {
     return static_cast<unsigned>(value);
   }
 
-  // What a graph allocates does not exist yet, and so looks like the host's memory. Registered memory may have another
-  // address on the device.
+  // Whether a kernel can use this address. Memory that a graph allocates does not exist during capture and looks like
+  // unregistered host memory, so any such address passes then. Registered host memory may have another address on the
+  // device, and passes only if the two are equal.
   [[nodiscard]] bool reaches(const void* address, bool is_capturing) const {
     if (address == nullptr) return false;
     cudaPointerAttributes found{};
@@ -78,7 +84,7 @@ struct device {
                                                     : found.devicePointer == address;
   }
 
-  // It includes that of a user's functions.
+  // The static shared memory of a kernel, including what the user's functions declare.
   template <class... Args>
   static size_t static_shared_bytes(void (*kernel)(Args...)) {
     return attributes_of(kernel).sharedSizeBytes;
@@ -89,19 +95,21 @@ struct device {
     const cudaFuncAttributes found =
         config.shared_bytes > 0 || config.overlaps ? attributes_of(kernel) : cudaFuncAttributes{};
 
-    // Always the most, or one host thread could lower it under another's launch.
+    // The limit on dynamic shared memory is always set to the maximum. Otherwise one host thread could lower it while
+    // another launches the same kernel.
     const auto most = static_cast<int>(shared_bytes_a_block - found.sharedSizeBytes);
     if (config.shared_bytes > 0 && found.maxDynamicSharedSizeBytes < most) {
       detail::require_success(::cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
                               "cannot give the kernel its shared memory");
     }
 
-    // Code that was compiled for an older GPU would not wait.
+    // Only code compiled for sm_90 or later may overlap the kernel before it, since older code would not wait for it.
+    constexpr int first_overlapping_ptx = 90;
     cudaLaunchAttribute overlap{};
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t native{config.blocks, config.threads, config.shared_bytes,
-                                    stream,        &overlap,       config.overlaps && found.ptxVersion >= 90 ? 1U : 0U};
+    const unsigned attributes = config.overlaps && found.ptxVersion >= first_overlapping_ptx ? 1U : 0U;
+    const cudaLaunchConfig_t native{config.blocks, config.threads, config.shared_bytes, stream, &overlap, attributes};
     detail::require_success(::cudaLaunchKernelEx(&native, kernel, args...), "the launch failed");
   }
 
@@ -116,7 +124,8 @@ struct device {
 
 #endif
 
-// Spreads `count` elements, `each` to a thread, over the SMs before it makes the blocks larger.
+// The shape of a launch over `count` elements, `each` to a thread. It uses small blocks until every SM has one, and
+// only then makes the blocks larger.
 inline launch_config spread(const device& target, uint64_t count, size_t each, unsigned most_threads,
                             unsigned most_blocks) {
   constexpr unsigned small_block = 8 * warp_size;

@@ -1,5 +1,6 @@
-// The memory that calls on one device take when the caller gives none. The process has one such object for each device,
-// which is never destroyed. It holds no stream and no event, and so outlasts a reset of the device.
+// The device memory that calls from the host use when the caller gives none: a memory pool, tile states for each
+// stream, and memory for captured graphs. The process has one `device_memory` for each device, which is never
+// destroyed. It holds no stream and no event, and so outlasts a reset of the device.
 #pragma once
 
 #include <atomic>
@@ -66,7 +67,8 @@ inline capture capture_of(cudaStream_t stream) {
 
 class device_memory {
  public:
-  // Enough for every fold, and for a scan of 2^26 floats. Longer calls hardly notice clearing states of their own.
+  // The size of a stream's own tile states. It is enough for every fold, and for a scan of 2^26 floats. A longer call
+  // allocates and clears its own states, which adds little to its time.
   static constexpr size_t stream_state_bytes = size_t{64} << 10;
   static constexpr size_t most_streams = 256;
 
@@ -88,8 +90,8 @@ class device_memory {
 
   [[nodiscard]] cudaMemPool_t pool() const { return pool_; }
 
-  // While anything holds the pool it keeps what is freed, for the next call. Otherwise that goes back to the device at
-  // the next synchronisation.
+  // Between `hold` and the last `let_go`, the pool keeps freed memory for the next call. With no holder, freed memory
+  // goes back to the device at the next synchronisation.
   void hold() {
     const std::lock_guard lock(mutex_);
     if (holders_++ == 0) keep_up_to(~uint64_t{0});
@@ -105,7 +107,7 @@ class device_memory {
     }
   }
 
-  // In the order of the stream. A device without pools can only free memory by waiting until it is idle.
+  // Allocation and release are stream-ordered. On a device without pools, `release` must wait until the device is idle.
   void* allocate(cudaStream_t stream, size_t bytes) const {
     void* memory = nullptr;
     require_success(
@@ -119,9 +121,9 @@ class device_memory {
     static_cast<void>(pool_ != nullptr ? cudaFreeAsync(memory, stream) : cudaFree(memory));
   }
 
-  // Tile states that belong to a stream for good, or null if it cannot have them. Launches on one stream run in turn
-  // and leave the states ready, so a short call is a single launch. A stream's id is never used again, even after a
-  // reset.
+  // The tile states that a stream keeps for good, or null if `bytes` is too large or too many streams have some.
+  // Launches on one stream run in turn and leave the states ready for the next, so a short call is a single launch. The
+  // states are found by the stream's id, which is never used again, even after a reset.
   void* states_of_stream(cudaStream_t stream, size_t bytes) {
     if (bytes > stream_state_bytes) return nullptr;
     unsigned long long id = 0;
@@ -132,7 +134,7 @@ class device_memory {
       if (stream_states_.size() == most_streams) return nullptr;
       found = stream_states_.emplace(id, stream_states{allocate(stream, stream_state_bytes)}).first;
     }
-    // Long before a stamp could come round again.
+    // The states are cleared long before their 32-bit stamp could wrap round.
     constexpr unsigned calls_between_clears = 1U << 24;
     stream_states& own = found->second;
     if (own.calls % calls_between_clears == 0) zero_on(stream, own.memory, stream_state_bytes);
@@ -168,7 +170,8 @@ class device_memory {
     return fresh.memory;
   }
 
-  // Frees the memory of graphs that are gone, as their destructors may not call CUDA.
+  // Frees the memory of graphs that have been destroyed. `abandon` only marks it, since the destructor of a user object
+  // may not call CUDA.
   void collect(bool is_capturing) {
     if ((is_capturing && pool_ == nullptr) || !has_abandoned_.exchange(false)) return;
     const side_stream side;
@@ -186,7 +189,8 @@ class device_memory {
     unsigned calls = 0;
   };
 
-  // One handle, cudaStreamPerThread, names another stream in each thread, and a capturing stream will not tell its id.
+  // Identifies the calls that may share a graph's memory. It includes the thread because the handle cudaStreamPerThread
+  // names a different stream in each thread, and a capturing stream will not tell its id.
   struct graph_owner {
     unsigned long long capture_id;
     cudaStream_t stream;

@@ -1,4 +1,4 @@
-// What a call from the host throws.
+// The exception that a call from the host throws.
 #pragma once
 
 #include <cohort/arch/config.cuh>
@@ -7,7 +7,7 @@
 
 namespace cohort::inline COHORT_ABI {
 
-// A CUDA call that failed, or a mistake in the arguments, whose status is cudaErrorInvalidValue.
+// Reports a CUDA call that failed, or a mistake in the arguments. The status of a mistake is cudaErrorInvalidValue.
 class gpu_error : public std::runtime_error {
  public:
   gpu_error(cudaError_t status, const std::string& cause) : std::runtime_error("cohort: " + cause), status_(status) {}
@@ -20,7 +20,7 @@ class gpu_error : public std::runtime_error {
 
 namespace detail {
 
-// The exception takes the place of the runtime's last error.
+// Throws if a CUDA call failed. It also clears the runtime's last error, since the exception reports it.
 inline void require_success(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   static_cast<void>(cudaGetLastError());

@@ -1,4 +1,5 @@
-// The kernel that most calls launch, and how their arguments reach it.
+// The kernel template that most calls from the host launch, how their arguments reach it, and some common kernel
+// bodies.
 #pragma once
 
 #include <cohort/call/verb.cuh>
@@ -11,10 +12,10 @@ namespace cohort::detail {
 template <unsigned Threads>
 using block_of = this_block<hierarchy<block_dims<Threads>>>;
 
-// The simulator's blocks are small, so that short ranges take every path.
+// The block size to use: `on_a_gpu`, or two warps in the simulator, so that short ranges take every path there.
 COHORT_CONSTEXPR unsigned block_threads(unsigned on_a_gpu) { return device::is_simulated ? 2 * warp_size : on_a_gpu; }
 
-// An argument with `map(r)` in the place of each range r whose count is on the device.
+// A function object that gives an argument with `map(r)` in place of each range r that has a `count_at`.
 template <class Map>
 struct where_counted {
   Map map;
@@ -32,6 +33,7 @@ struct where_counted {
   }
 };
 
+// Reads the count of a `count_at`, and gives the plain range of that length.
 struct with_true_count {
   template <class Iterator, class Count>
   COHORT_HOST_DEVICE auto operator()(const range<counted<Iterator, Count>>& data) const {
@@ -48,7 +50,8 @@ struct overlapping_kernel {};
 template <class Body>
 inline constexpr bool overlaps_launch = cuda::std::is_base_of_v<overlapping_kernel, Body>;
 
-// A `Body` has the launch bounds `threads` and `blocks_an_sm`, and the function `run`.
+// Runs `Body::run` on the arguments, with each `count_at` replaced by its count. `Body::threads` and
+// `Body::blocks_an_sm` are the launch bounds.
 template <class Body, class... Args>
 __global__ void COHORT_LAUNCH_BOUNDS(Body::threads, Body::blocks_an_sm) kernel(Args... args) {
   if constexpr (overlaps_launch<Body>) arch::follow_earlier_kernel();
@@ -61,11 +64,12 @@ struct element_wise : overlapping_kernel {
   static constexpr unsigned blocks_an_sm = 4;
 
   static launch_config over(const device& target, uint64_t count) {
-    return detail::spread(target, count, 1, threads, target.sms * 32);
+    constexpr int most_blocks_an_sm = 32;
+    return detail::spread(target, count, 1, threads, target.sms * most_blocks_an_sm);
   }
 };
 
-// The body for a verb whose blocks never wait for each other.
+// A body that calls `Verb` on the whole grid. The verb's blocks must never wait for each other.
 template <class Verb, unsigned BlocksAnSm = 3>
 struct on_grid {
   static constexpr unsigned threads = min_of(256U, device::most_threads);
@@ -76,12 +80,14 @@ struct on_grid {
     Verb{}(this_grid<hierarchy<block_dims<threads>>>{}, args...);
   }
 
-  // Each thread takes `each` elements, unless the range is vast. Where the count is on the device, many of those blocks
-  // might have nothing to do, so there are only as many as can run at once.
+  // The launch in which each thread takes `each` elements, or more if the range would need too many blocks. If the
+  // count is on the device, many of those blocks might have nothing to do, so there are only as many as can run at
+  // once.
   template <class Data>
   static launch_config config(const device& target, const Data& data, size_t each) {
     constexpr unsigned resident_blocks = 8;
-    return config(target, data.count, each, counted_on_device<Data> ? resident_blocks : device::most_threads);
+    constexpr unsigned most_blocks_an_sm = device::most_threads;
+    return config(target, data.count, each, counted_on_device<Data> ? resident_blocks : most_blocks_an_sm);
   }
 
   static launch_config config(const device& target, uint64_t count, size_t each, unsigned most_blocks_an_sm) {
@@ -90,7 +96,7 @@ struct on_grid {
   }
 };
 
-// A position goes into an integer as -1 if there is none.
+// Writes a position that may not have been found. If it was not, an optional is left empty and an integer gets -1.
 template <class Output>
 COHORT_DEVICE void write_position_found(const Output& out, bool is_found, uint64_t position) {
   using found = cuda::std::optional<uint64_t>;

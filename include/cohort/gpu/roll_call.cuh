@@ -1,17 +1,19 @@
-// Lets the blocks of an ordinary launch sync. Those that start in time answer a roll call, and the others leave at
-// once, so no block ever waits for one that has not started.
+// A barrier across the blocks of a launch that is not cooperative. The blocks first answer a roll call (an occupancy
+// discovery protocol). Those that start in time take part, and the others leave at once, so the barrier never waits for
+// a block that has not started.
 #pragma once
 
 #include <cohort/gpu/kernel.cuh>
 
 namespace cohort::detail {
 
-// Its word is zero at the start. The lower half counts the blocks that have answered, and the upper half, once it is
-// not zero, those that did so in time.
+// Finds which blocks take part, through one 64-bit word of global memory that starts as zero. The lower half of the
+// word counts the blocks that have answered. The upper half stays zero unless the roll is closed early, and then holds
+// the number that answered in time.
 class roll_call {
  public:
-  // The whole block calls, and syncs. Up to `expected` blocks do, which is at least 1, for a job that would take one of
-  // them as long as `polls` reads of the word.
+  // All threads of a block call this, and it syncs them. Up to `expected` blocks call, and `expected` is at least 1.
+  // `polls` is the time that one block would need for the whole job, measured in reads of the word.
   COHORT_DEVICE roll_call(uint64_t* word, unsigned expected, uint64_t polls) {
     if (expected == 1) return;
     auto& answer = *reinterpret_cast<uint2*>(arch::static_shared<roll_call, sizeof(uint2)>());
@@ -21,11 +23,12 @@ class roll_call {
     present = answer.y;
   }
 
-  unsigned rank = 0;  // a block that is late has a rank that is not below `present`
+  unsigned rank = 0;  // a block that is late has `rank >= present`
   unsigned present = 1;
 
  private:
-  // The first block waits for the others about as long as their absence would cost.
+  // Answers the roll call, and gives this block's rank and the number of blocks present. The first block to answer
+  // closes the roll once it has waited about as long as doing without the missing blocks would cost.
   COHORT_DEVICE static uint2 attend(uint64_t* word, unsigned expected, uint64_t polls) {
     constexpr unsigned least_polls = 8;
     uint64_t seen = arch::atomic_add(word, uint64_t{1}) + 1;
@@ -42,7 +45,8 @@ class roll_call {
   }
 };
 
-// For `blocks` that have started. Its counter is zero at first, and all syncs go through one copy of this.
+// A barrier for `blocks` blocks that have all started. The counter starts as zero. A block must make all its syncs
+// through one copy of this object, since `passed` counts them.
 struct counting_barrier {
   uint64_t* counter;
   unsigned blocks;

@@ -1,4 +1,5 @@
-// What a call from the host changes about its thread for as long as it lasts.
+// Scope guards for the state of the host thread that a call changes while it lasts: the NVTX range, the current device
+// and the stream capture mode.
 #pragma once
 
 #include <cohort/gpu/device.cuh>
@@ -35,8 +36,9 @@ struct device_scope {
 
 #else
 
-// Makes a device's primary context the current one. The runtime could only go back to a device, and would then create a
-// context on one that this thread has never used, so this asks the driver.
+// Makes a device's primary context current, and restores the previous context when it is destroyed. It uses the driver
+// API because the runtime can only switch back to a device, which would create a context there even if this thread has
+// never used it.
 class pushed_context {
  public:
   explicit pushed_context(int id) : id_(id) {
@@ -57,8 +59,9 @@ class pushed_context {
  private:
   template <class Function>
   static Function* from_driver(const char* name) {
+    constexpr int driver_api_version = 12'000;
     void* found = nullptr;
-    require_success(cudaGetDriverEntryPointByVersion(name, &found, 12'000, cudaEnableDefault),
+    require_success(cudaGetDriverEntryPointByVersion(name, &found, driver_api_version, cudaEnableDefault),
                     "cannot reach the driver");
     return reinterpret_cast<Function*>(found);
   }
@@ -73,7 +76,8 @@ class pushed_context {
       from_driver<decltype(cuDevicePrimaryCtxRelease)>("cuDevicePrimaryCtxRelease");
 };
 
-// Makes a device the current one, and lets this thread allocate and wait without ruining any thread's stream capture.
+// Makes a device the current one. It also relaxes this thread's capture mode, so that the thread can allocate and wait
+// without invalidating any thread's stream capture.
 class device_scope {
  public:
   explicit device_scope(const device& target) {

@@ -1,9 +1,12 @@
-// How the blocks of an ordinary launch tell each other the totals of their tiles, as in CUB's look-back.
+// Tile states for decoupled look-back, as in CUB: the global memory through which the blocks of a launch that is not
+// cooperative tell each other the totals of their tiles.
 //
-// A block draws a ticket from a counter, and may then wait only for blocks that hold earlier tickets: those have
-// started, so they will finish however few SMs are free. The counter holds the number of the launch above that of the
-// ticket, and the last draw moves it on to the next launch. Each word of a total is stored together with that number,
-// its stamp, so a reader needs no fence and nothing is cleared between launches. The memory is zero before the first.
+// A block draws a ticket from an atomic counter, and may then wait only for blocks that hold earlier tickets. Those
+// have started, so they will finish however few SMs are free. The upper half of the counter numbers the launches, and
+// the lower half the tickets. The last draw of a launch sets the counter up for the next.
+//
+// Each 32-bit fragment of a total is stored in one word with the number of its launch, which is called the stamp. So a
+// reader needs no fence, and nothing is cleared between launches. The memory must be zero before the first launch.
 #pragma once
 
 #include <cohort/arch/barriers.cuh>
@@ -36,7 +39,8 @@ class tile_states {
 
   COHORT_HOST_DEVICE explicit tile_states(void* memory) : words_(static_cast<uint64_t*>(memory)) {}
 
-  // One thread starts a draw, and may do other work before it finishes it. The launch makes `draws` in all.
+  // A draw takes a ticket in two steps, so that the thread can do other work while the atomic is in flight. `draws` is
+  // the number of draws in the whole launch.
   COHORT_DEVICE uint64_t start_draw() const { return arch::atomic_add(words_, uint64_t{1}); }
 
   COHORT_DEVICE ticket finish_draw(uint64_t started, unsigned draws) const {
@@ -53,7 +57,8 @@ class tile_states {
       arch::store_relaxed(slot<T>(tile) + w, arch::join_words(stamp, fragments[w]));
   }
 
-  // What a tile's slot holds now. One that is not wanted counts as posted.
+  // Reads a tile's slot once, without waiting. If `is_wanted` is false nothing is read, and the result counts as
+  // arrived.
   template <class T>
   COHORT_DEVICE stamped<T> peek(unsigned stamp, unsigned tile, bool is_wanted) const {
     stamped<T> seen;
@@ -77,7 +82,8 @@ class tile_states {
         detail::generate<words_in<T>>([&](unsigned w) { return static_cast<unsigned>(seen[w]); }));
   }
 
-  // A whole warp calls, each lane with its own tile and what it has seen of that.
+  // Waits until a tile's value has arrived, and returns it. A whole warp calls, each lane with its own tile and the
+  // result of an earlier `peek` at it.
   template <class T>
   COHORT_DEVICE T await(unsigned stamp, unsigned tile, bool is_wanted, stamped<T> seen) const {
     COHORT_NO_UNROLL
@@ -102,13 +108,13 @@ class tile_states {
   uint64_t* words_;
 };
 
-// A block's own variables, for our kernels.
+// A `Storage` in static shared memory, for the kernels that cohort launches.
 template <class Storage>
 COHORT_DEVICE Storage& shared_storage() {
   return *reinterpret_cast<Storage*>(arch::static_shared<Storage, sizeof(Storage)>());
 }
 
-// One thread's ticket, in the whole block. It syncs once.
+// Broadcasts one thread's ticket to the whole block. It syncs once.
 COHORT_DEVICE ticket share_ticket(bool is_holder, const ticket& drawn) {
   auto& shared = detail::shared_storage<ticket>();
   if (is_holder) shared = drawn;
@@ -116,7 +122,7 @@ COHORT_DEVICE ticket share_ticket(bool is_holder, const ticket& drawn) {
   return shared;
 }
 
-// Each of `blocks` blocks calls this once. A block that is alone needs no counter.
+// Draws one ticket for the whole block. Each of `blocks` blocks calls this once. A single block needs no counter.
 COHORT_DEVICE ticket draw_ticket(const tile_states& states, unsigned blocks) {
   if (blocks == 1) return {0, 0};
   const bool is_root = arch::thread_index().x == 0;

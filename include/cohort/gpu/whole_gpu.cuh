@@ -1,4 +1,5 @@
-// The group that stands for a whole device, and the steps of every call on it.
+// `whole_gpu`, the group for calls from the host, which correspond to CUB's device-wide algorithms. Every such call
+// takes the steps in `host_calls`: check the arguments, size the memory with a dry run, get that memory, and run.
 #pragma once
 
 #include <cohort/gpu/call.cuh>
@@ -7,8 +8,8 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// A stream as the caller named it, and as we name it. Null is another stream in code that is compiled with
-// --default-stream per-thread, and such code may share our functions with code that is not.
+// A stream as the caller gave it, and as a handle that is never null. Null means a different stream in code that is
+// compiled with --default-stream per-thread, and such code may share our functions with code that is not.
 struct stream_argument {
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
   static constexpr bool is_per_thread = true;
@@ -48,8 +49,8 @@ __global__ void copy_count(const Count* from, Count* to) {
   *to = *from;
 }
 
-// A block that starts late must read the count that the first one read, so a call that may write over its count on the
-// device works from a copy.
+// Calls the verb's `run`. If the call may overwrite one of its `count_at` counts (`copies_counts`), it works from
+// copies of them, since a block that starts late must read the same count as the first.
 template <class Call, class... Args>
 auto run_call(call_context& context, bool copies_counts, const Args&... args) {
   const auto copied = [&](auto data) {
@@ -64,9 +65,9 @@ auto run_call(call_context& context, bool copies_counts, const Args&... args) {
 
 }  // namespace detail
 
-// The current device, as a group for calls from the host. Each is ordered on the stream as a kernel launch is. One that
-// returns a value waits for it, unless it is given `into`; no other waits. A mistake in the arguments throws
-// `gpu_error` before anything is written. Calls do not change the object, so threads may share it.
+// The current device, as a group for calls from the host. Each call is ordered on the stream as a kernel launch is. A
+// call that returns a value waits for it, unless it is given `into`; no other call waits. A mistake in the arguments
+// throws `gpu_error` before anything is written. Calls do not change the object, so threads may share it.
 class whole_gpu {
  public:
   template <bool IsPerThread = detail::stream_argument::is_per_thread>
@@ -87,7 +88,7 @@ class whole_gpu {
 
   [[nodiscard]] cudaStream_t stream() const { return stream_.given; }
 
-  // The size of `workspace{span}` for a call, given its verb and its arguments after the group.
+  // The bytes that a call needs in `workspace{span}`, given its verb and the arguments that follow the group.
   template <class Verb, class... Args>
     requires cuda::std::is_base_of_v<detail::verb_base, Verb>
   [[nodiscard]] detail::size_t workspace_bytes(const Verb& /*verb*/, const Args&... arguments) const {

@@ -1,5 +1,5 @@
-// The memory of one call, from wherever it comes: the caller's workspace, a graph, a memory resource or the device's
-// pool.
+// The temporary device memory of one call from the host. It comes from the caller's workspace, from memory tied to the
+// graph that is being captured, from the caller's memory resource, or from cohort's pool for the device.
 #pragma once
 
 #include <cohort/call/scratch.cuh>
@@ -8,15 +8,15 @@
 
 namespace cohort::detail {
 
-// As cudaMalloc aligns.
+// The alignment of each temporary array, which is that of cudaMalloc.
 inline constexpr size_t array_alignment = 256;
 
-// What a dry run has asked for.
+// The bytes that a dry run has asked for, as arrays and as tile states.
 struct memory_needs {
   size_t arrays = 0;
   size_t states = 0;
 
-  // In one block that may start anywhere.
+  // The size of a caller's workspace that holds both, with room to align its start.
   [[nodiscard]] size_t lent_bytes() const { return arrays + states == 0 ? 0 : arrays + states + array_alignment; }
 };
 
@@ -26,7 +26,7 @@ concept memory_resource = requires(Resource& resource, cudaStream_t stream, void
   resource.deallocate(stream, memory, size, size);
 };
 
-// Refers to any of them, or to none.
+// A type-erased reference to a memory resource. It is empty if `object` is null.
 struct resource_ref {
   resource_ref() = default;
 
@@ -45,13 +45,14 @@ struct resource_ref {
   void (*deallocate)(void*, cudaStream_t, void*, size_t) = nullptr;
 };
 
-// Where calls that are lent no workspace get one.
+// Where a call gets memory if the caller lends no workspace: from the user's resource if there is one, or else from
+// cohort's own memory.
 struct memory_source {
   device_memory* own;
   resource_ref users;
 };
 
-// It is given back, in the order of the stream, when this is destroyed.
+// The memory of one call. What it allocates is freed, in stream order, when it is destroyed.
 class call_workspace {
  public:
   // `lent` is the call's `workspace`, or null.
