@@ -1,5 +1,5 @@
-// The operator and the types of a fold, from the types of a call's arguments. This is the only place that chooses them.
-// It asks nothing of a user's operator, so the host may name them too.
+// Chooses the operator and the types of a fold from the types of a call's arguments. No other file chooses them. It
+// never inspects a user's operator, so host code may name these types too.
 #pragma once
 
 #include <cohort/base/standard_operators.cuh>
@@ -14,7 +14,8 @@ struct output;
 
 namespace cohort::inline COHORT_ABI {
 
-// The first operand, and the answer when there is no data. The fold is at least as wide. The same in every member.
+// The first operand of a fold, and its result when there is no data. The fold's type is at least as wide as `T`. Every
+// member passes the same value.
 template <class T>
 struct init {
   using cohort_option = detail::kinds::init;
@@ -26,8 +27,8 @@ init(T) -> init<T>;
 
 namespace detail {
 
-// A verb that writes its results as `T`s, and does not return them, adds this to its arguments. Any option whose
-// `destination` is a type widens the fold in the same way.
+// A verb that writes its results as `T`s, rather than returning them, adds this option to its arguments, which widens
+// the fold to suit `T`. Any option with a member type `destination` widens the fold in the same way.
 template <class T>
 struct written_as : flag_option<kinds::output> {
   using destination = T;
@@ -36,7 +37,7 @@ struct written_as : flag_option<kinds::output> {
 template <class Memory>
 using written_to = written_as<destination_t<Memory>>;
 
-// Items get their results in place, and a value's is returned.
+// Items are overwritten with their results, so their type is the destination. A single value's result is returned.
 template <class Data>
 using written_in_place = written_as<conditional_t<items<Data>, element_t<Data>, void>>;
 
@@ -51,9 +52,9 @@ struct destination_of<Arg> {
   using type = typename Arg::destination;
 };
 
-// The standard operators are ours under other names, and may name a type of their own.
+// Maps a standard operator, such as `std::plus<T>`, to the built-in one that does the same. `own_type` is its `T`.
 template <class Op>
-struct operator_parts {
+struct operator_match {
   using ours = Op;
   using own_type = void;
 };
@@ -61,7 +62,7 @@ struct operator_parts {
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template
 #define COHORT_SAME_OPERATOR(theirs, what) \
   template <class T>                       \
-  struct operator_parts<theirs<T>> {       \
+  struct operator_match<theirs<T>> {       \
     using ours = builtin<operation::what>; \
     using own_type = T;                    \
   }
@@ -77,12 +78,13 @@ COHORT_IN_STANDARD_LIBRARIES(COHORT_SAME_OPERATOR, bit_xor);
 #undef COHORT_SAME_OPERATOR
 // NOLINTEND(bugprone-macro-parentheses)
 
-// An extreme in a type that does not hold the numbers, such as minimum<unsigned> of ints, is another order.
+// Whether the built-in operator may replace `Op` on `T`s. It may not for a minimum or maximum in a type that does not
+// hold every `T`: minimum<unsigned> puts ints in another order.
 template <class Op, class T>
 COHORT_CONSTEXPR bool acts_as_ours() {
-  using own_type = typename operator_parts<Op>::own_type;
+  using own_type = typename operator_match<Op>::own_type;
   if constexpr (number<T> && number<own_type>) {
-    return !is_extreme<typename operator_parts<Op>::ours> || detail::holds_all<own_type, T>();
+    return !is_extreme<typename operator_match<Op>::ours> || detail::holds_all<own_type, T>();
   } else {
     return number<T> && cuda::std::is_void_v<own_type>;
   }
@@ -117,6 +119,7 @@ COHORT_CONSTEXPR auto find_wider() {
   }
 }
 
+// `T`, widened to suit the destination of each argument that has one.
 template <class Op, class T, class... Args>
 struct widened_for {
   using type = T;
@@ -126,7 +129,8 @@ template <class Op, class T, class First, class... Rest>
 struct widened_for<Op, T, First, Rest...>
     : widened_for<Op, wider_t<Op, T, typename destination_of<remove_cvref_t<First>>::type>, Rest...> {};
 
-// What a call with no `init` returns for `T`s. A range has too many narrow integers for an int.
+// The type that a call with no `init` returns for `T`s. Sums of narrow floats are floats. Sums and products of narrow
+// integers are ints, or 64-bit for a range, which may be long enough to overflow an int.
 template <class Op, class T, form Form>
 COHORT_CONSTEXPR auto find_returned() {
   using cuda::std::type_identity;
@@ -140,10 +144,13 @@ COHORT_CONSTEXPR auto find_returned() {
   }
 }
 
-// A type that says what it holds, as opposed to a proxy or `discard`.
+// Whether a destination's type tells how wide a result it holds. A proxy or `discard` does not.
 template <class T>
 concept typed_destination = number<T> || is_std_array<T>;
 
+// The types of a fold. `element` is that of the data, after any transform, and `stated` is that of `init`, or else
+// `element`. `accumulator` is wide enough for both and for any destination. `value` is the type that the operator works
+// in, and `result` the type that the verb delivers.
 template <class Data, class... Args>
 struct fold_types {
   static constexpr bool has_init = given<kinds::init, Args...>;
@@ -155,12 +162,12 @@ struct fold_types {
   static constexpr bool is_ours = detail::acts_as_ours<named_op, stated>();
 
  public:
-  using given_op = conditional_t<is_ours, typename operator_parts<named_op>::ours, named_op>;
+  using given_op = conditional_t<is_ours, typename operator_match<named_op>::ours, named_op>;
 
  private:
   using of_data = conditional_t<detail::holds_all<stated, element>() || !number<stated> || !number<element>, stated,
                                 wider_t<given_op, element, stated>>;
-  using asked = wider_t<given_op, of_data, conditional_t<is_ours, typename operator_parts<named_op>::own_type, void>>;
+  using asked = wider_t<given_op, of_data, conditional_t<is_ours, typename operator_match<named_op>::own_type, void>>;
   using returned =
       conditional_t<has_init, asked, typename decltype(detail::find_returned<given_op, asked, form_of<Data>>())::type>;
   using output = typename picked_t<kinds::output, Args..., written_as<void>>::destination;
@@ -169,7 +176,7 @@ struct fold_types {
   static constexpr bool is_written = is_builtin<given_op> && typed_destination<output>;
   using accumulator = typename widened_for<given_op, conditional_t<is_written, asked, returned>, Args...>::type;
 
-  // Our operators fold narrow floats, alone or in pairs, as float, unless the result is made of their bits.
+  // The built-in operators fold narrow floats, alone or in pairs, as float, unless the result must keep their bits.
   static constexpr bool keeps_bits = narrow_float<accumulator>
                                          ? is_bitwise<given_op> || (float8<accumulator> && is_extreme<given_op>)
                                          : float16_pair<accumulator> && is_bitwise<given_op>;
@@ -177,7 +184,8 @@ struct fold_types {
   using result = conditional_t<is_written, value, returned>;
   static constexpr bool commutes = (is_builtin<given_op> && number<value>) || given<kinds::commutative, Args...>;
 
-  // An init that cannot hold the data says nothing wrong about a result that goes to memory of a stated type.
+  // Whether the type of `init` is allowed. It must hold every element, unless the results of a range are written to
+  // memory, whose type then widens the fold.
   static constexpr bool init_holds_data =
       detail::holds_all<stated, element>() ||
       (is_written && form_of<Data> == form::range && number<stated> && number<element> &&
@@ -214,13 +222,14 @@ inline constexpr size_t operator_count = 0;
 template <class... Ops>
 inline constexpr size_t operator_count<per_field<Ops...>> = sizeof...(Ops);
 
-// Whether an argument of a fold of tuples has nothing to say about fields, or has as many.
+// Whether an argument suits tuples of `Fields` fields: it has that many operators or destinations, or is not per field.
 template <class Arg, size_t Fields>
 concept fits_fields =
     (operator_count<Arg> == 0 || operator_count<Arg> == Fields) &&
     (field_count<typename destination_of<Arg>::type> == 0 || field_count<typename destination_of<Arg>::type> == Fields);
 
-// Our operators and `per_field` fold each field of a tuple as if it were the only data.
+// Whether each field of a tuple is folded as if it were the only data. That holds for the built-in operators and for
+// `per_field`.
 template <class Data, class... Args>
 concept folds_by_field = requires {
   requires has_fields<element_t<seen_t<Data, Args...>>>;
@@ -231,7 +240,7 @@ concept folds_by_field = requires {
   requires(fits_fields<remove_cvref_t<Args>, field_count<element_t<seen_t<Data, Args...>>>> && ...);
 };
 
-// `Fold` is `fold_types` or a template like it.
+// The fold of field I alone. `Fold` is `fold_types` or a template like it.
 template <template <class, class...> class Fold, size_t I, class Data, class... Args>
 struct fold_of_field {
   using field = field_t<I, element_t<seen_t<Data, Args...>>>;
@@ -278,11 +287,11 @@ struct widest_destination<cuda::std::tuple<T...>> {
   using type = cuda::std::tuple<typename widest_destination<T>::type...>;
 };
 
-// The same with any destination.
+// The widest value that such a fold may have if its destination is not known either.
 template <class Data, class... Extra>
 using widest_written_t = typename widest_destination<widest_folded_t<Data, Extra...>>::type;
 
-// Whether `into` or `total` may take the result of a fold of `Stated`s as a `To`: not if that is plainly narrower.
+// Whether `into` or `total` may receive the result of a fold of `Stated`s in a `To`. It may not if `To` is narrower.
 template <class To, class Stated>
 inline constexpr bool can_receive = number<To> && number<Stated> && !floating<Stated>
                                         ? sizeof(To) >= sizeof(Stated)

@@ -1,4 +1,5 @@
-// The arguments that reductions and scans share: the operator and `init`.
+// What reductions and scans share: the checks of their operator and `init`, and helpers for folds in which some threads
+// have no data.
 #pragma once
 
 #include <cohort/call/verb.cuh>
@@ -21,7 +22,8 @@ COHORT_CONSTANT detail::flag_option<detail::kinds::to_root> to_root{};
 
 namespace detail {
 
-// What is folded, given the types of the data and of the other arguments.
+// Adds to fold_types the checks of a call's arguments, and the operator object. `lift` converts an element to the type
+// that is folded.
 template <class Data, class... Args>
 struct fold_traits : fold_types<Data, Args...> {
   static_assert(times_given<kinds::operand, Args...> <= 1,
@@ -73,6 +75,7 @@ struct fold_traits : fold_types<Data, Args...> {
   COHORT_DEVICE static value lift(const element& element_value) { return detail::convert<value>(element_value); }
 };
 
+// The traits of a fold of tuples, made from those of each field.
 template <class... Fields>
 struct joined_fold_traits : joined_fold_types<Fields...> {
   using typename joined_fold_types<Fields...>::element;
@@ -103,20 +106,22 @@ template <class Data, class... Args>
 struct fold_traits<Data, Args...>
     : join_fields<fold_traits, joined_fold_traits, field_indices<element_t<seen_t<Data, Args...>>>, Data, Args...> {};
 
-// The fold of some values, of which there may be none.
+// The fold of zero or more values. `value` is meaningful only if `any` is set.
 template <class T>
 struct partial {
   T value;
   bool any;
 };
 
-// Whether an operator is short, and safe on any bits. It is then quicker to run it for nothing than to branch.
+// Whether an operator is cheap, and safe to run on any bits. It is then quicker to run it and discard the result than
+// to branch around it.
 template <class Op, class T>
 inline constexpr bool is_harmless = has_fields<T> && has_identity<Op, T>;
 
 template <class Op, class T>
 inline constexpr bool is_harmless<flipped<Op>, T> = is_harmless<Op, T>;
 
+// Sets `result` to `op(a, b)` if `is_wanted`.
 template <class T, class Op>
 COHORT_DEVICE void fold_if(bool is_wanted, T& result, const T& a, const T& b, const Op& op) {
   if constexpr (is_harmless<Op, T>) {
@@ -132,13 +137,14 @@ COHORT_DEVICE partial<T> join(const partial<T>& first, const partial<T>& second,
   return {detail::choose(first.any, first.value, second.value), first.any || second.any};
 }
 
-// What stands in for a thread without data, where the operator has an identity.
+// `value` in an active thread, and the operator's identity in the others.
 template <class Op, class T, class Index, class Active>
 COHORT_DEVICE T or_identity(const T& value, Index rank, Active active) {
   return detail::is_among(rank, active) ? value : detail::identity<T>(Op{});
 }
 
-// The fold of no values. Where the operator has an identity it is that, which spares every later test of `any`.
+// The fold of no values. If the operator has an identity, this is the identity with `any` set, so later tests of `any`
+// compile away.
 template <class T, class Op>
 COHORT_DEVICE partial<T> empty_fold([[maybe_unused]] const Op& op) {
   if constexpr (has_identity<Op, T>) {
@@ -148,6 +154,7 @@ COHORT_DEVICE partial<T> empty_fold([[maybe_unused]] const Op& op) {
   }
 }
 
+// The call's `init`, if it has one.
 template <class Traits, class... Args>
 COHORT_DEVICE partial<typename Traits::value> initial([[maybe_unused]] const Args&... args) {
   using value = typename Traits::value;
@@ -158,7 +165,8 @@ COHORT_DEVICE partial<typename Traits::value> initial([[maybe_unused]] const Arg
   }
 }
 
-// The fold of `count` of this thread's items from `first` on, either way round. It is meaningless if they hold no data.
+// The fold of `count` of this thread's items from `first` on, forward or backward. It is meaningless if they hold no
+// data.
 template <class Traits, direction Order = direction::forward, class Data, class Arrangement>
 COHORT_DEVICE auto fold_own(const Data& data, const Arrangement& where, unsigned first, unsigned count,
                             const typename Traits::op& op) {

@@ -1,4 +1,5 @@
-// The operator objects, and what the collectives know about them.
+// The built-in operators (plus, minimum and so on), and what the collectives know about them: their identities, and
+// which have a `redux` instruction.
 #pragma once
 
 #include <cohort/arch/warp.cuh>
@@ -12,7 +13,7 @@ namespace cohort::inline COHORT_ABI {
 #define COHORT_PER_FIELD_RULE \
   "cohort: per_field takes one operator for each field of a tuple; add or remove some, or zip the data"
 
-// An operator on tuples that applies one of its own to each field.
+// An operator on tuples, which applies its first operator to the first field, its second to the second, and so on.
 template <class... Ops>
 class per_field {
  public:
@@ -66,7 +67,8 @@ COHORT_DEVICE T on_each_field(const Op& op, const T& a, const T& b, index_sequen
   return T(op(cuda::std::get<I>(a), cuda::std::get<I>(b))...);
 }
 
-// The result has the operands' type. Integers wrap; arrays, tuples and pairs of 16-bit floats work element by element.
+// A built-in operator. The result has the operands' type, and integers wrap. Arrays, tuples and pairs of 16-bit floats
+// are combined element by element.
 template <operation What>
 struct builtin {
   static constexpr operation what = What;
@@ -88,7 +90,7 @@ struct builtin {
       return detail::from_bytes<T>(
           (*this)(detail::from_bytes<unsigned_of<sizeof(T)>>(a), detail::from_bytes<unsigned_of<sizeof(T)>>(b)));
     } else if constexpr (float8<T> && is_extreme) {
-      // Converting back would make an infinity finite.
+      // Returns one of the operands, because converting the float back would make an infinity finite.
       const auto wide = detail::convert<float>(a);
       const float best = (*this)(wide, detail::convert<float>(b));
       return detail::choose(detail::is_nan(a) || to_total_order(best) == detail::to_total_order(wide), a, b);
@@ -97,7 +99,8 @@ struct builtin {
     } else if constexpr (is_extreme && floating<T>) {
       return arch::pick_extreme<What == operation::maximum ? extreme::greatest : extreme::least>(a, b);
     } else if constexpr (What == operation::plus && (is_same_v<T, float> || is_same_v<T, double>)) {
-      return arch::add_rounded(a, b);  // fused with the caller's product, it would differ between two partners
+      // A plain add could fuse with a product in the caller, and the two lanes of a butterfly would then disagree.
+      return arch::add_rounded(a, b);
     } else if constexpr (!is_extreme && integer<T>) {
       using word = typename conditional_t<(sizeof(T) > sizeof(uint64_t)), cuda::std::make_unsigned<T>,
                                           cuda::std::type_identity<ordered_t<T>>>::type;
@@ -164,8 +167,8 @@ inline constexpr bool is_bitwise = false;
 template <operation What>
 inline constexpr bool is_bitwise<builtin<What>> = builtin<What>::is_bitwise;
 
-// One of our operators on a plain number. It commutes exactly and has an identity, so any order gives every thread the
-// same bits, and threads without data can take part.
+// A built-in operator on a plain number. It commutes exactly, so a butterfly gives every thread the same bits. It also
+// has an identity, so threads without data can take part.
 template <class Op, class T>
 concept plain_fold = is_builtin<Op> && cuda::std::is_arithmetic_v<T> && sizeof(T) <= sizeof(uint64_t);
 
@@ -186,7 +189,7 @@ COHORT_DEVICE T identity(builtin<What> /*op*/) {
   }
 }
 
-// The same for plain numbers and for tuples of them.
+// Whether `identity` exists: for built-in operators on plain numbers, and for `per_field` of those on tuples.
 template <class Op, class T>
 inline constexpr bool has_identity = plain_fold<Op, T>;
 
@@ -204,7 +207,7 @@ COHORT_DEVICE Tuple identity(const per_field<Ops...>& /*op*/) {
   return detail::identities<Tuple, Ops...>(field_indices<Tuple>{});
 }
 
-// Whether an operator has a result for no data at all, and that result: zero for a sum, or else its identity.
+// The result of a fold of no data, if one `exists`. It is zero for a sum, and otherwise the operator's identity.
 template <class Op, class T>
 struct empty_result {
   static constexpr bool exists =
@@ -237,7 +240,7 @@ COHORT_DEVICE T fold_of_nothing() {
   return empty_result<Op, T>::value();
 }
 
-// Keeps the later of two values. Scanning with it gives each position the one before.
+// Keeps the later of two values. An exclusive scan with it gives each position the value before it.
 struct latest {
   template <class T>
   COHORT_DEVICE T operator()(const T& /*earlier*/, const T& later) const {
@@ -266,12 +269,13 @@ COHORT_CONSTEXPR arch::redux_op redux_for() {
 template <class Op, class T>
 inline constexpr bool has_redux = detail::redux_for<Op, T>() != arch::redux_op::none;
 
-// Folds a whole warp, short or not, where `has_redux`.
+// Folds all the lanes of a warp, which may be a short one, with `redux`. It needs `has_redux<Op, T>`.
 template <class Op, class T>
 COHORT_DEVICE T redux_warp(T value) {
   constexpr arch::redux_op instruction = detail::redux_for<Op, T>();
   if constexpr (floating<T>) {
-    // The canonical NaN is the highest.
+    // Floats are compared as ordered integers, among which the canonical NaN is the highest. A minimum is the maximum
+    // of the negated values, so that a NaN wins there too.
     constexpr bool negates = instruction == arch::redux_op::min;
     const int key = detail::signed_order(detail::from_bytes<int>(arch::canonical(negates ? -value : value)));
     const auto greatest = detail::from_bytes<T>(signed_order(arch::redux<arch::redux_op::max>(all_lanes, key)));
@@ -293,7 +297,7 @@ struct flipped {
   }
 };
 
-// A user's operator, which may return another type than it takes and need not be const.
+// Wraps a user's operator, which need not be const and may return another type than it takes.
 template <class Op, class T>
 struct user_op {
   mutable Op op;

@@ -1,4 +1,5 @@
-// The scratch of reductions and scans. It does not depend on the operator, and one object serves both.
+// The scratch layouts of reductions and scans. A layout does not depend on the operator, and the same scratch serves a
+// reduction or a scan.
 #pragma once
 
 #include <cohort/call/verb.cuh>
@@ -7,14 +8,14 @@
 
 namespace cohort::detail {
 
-// Each warp posts its fold, and is told the whole.
+// A slot for each warp's own fold, and then a slot from which each warp reads the result.
 template <class T>
 struct warp_fold_layout {
   using posted = per_warp<T>;
   using results = after<posted, results_per_warp<T>>;
 };
 
-// Each thread posts its value, and each warp is told the whole in two halves.
+// A slot for each thread's value, and then two slots for each warp, from which it reads the two partial results.
 template <class T>
 struct raking_layout {
   using posted = per_thread<T>;
@@ -29,11 +30,12 @@ struct fold_scratch {
                              conditional_t<Team::kind == reach::threads, per_thread<T>, of_warps>>;
 };
 
-// For one `T` a thread.
+// The scratch with which a team folds one `T` for each thread.
 template <class Team, class T>
 using fold_layout = typename fold_scratch<Team, T>::type;
 
-// The answer is a block's prefix, and the total.
+// A cluster or grid also needs scratch for the exchange between blocks, from which a block gets two values: its prefix
+// and the total.
 template <class Team, class T>
   requires(Team::cluster_blocks || Team::grid_blocks)
 struct fold_scratch<Team, T> {

@@ -1,4 +1,4 @@
-// Folding one value a thread inside a warp. `active` says how many of the first members have data.
+// Scans and reductions of one value for each thread, within a warp. Only the first `active` members have data.
 #pragma once
 
 #include <cohort/fold/fold.cuh>
@@ -8,7 +8,7 @@ namespace cohort::detail {
 // Who needs the result of a reduction.
 enum class result_in : unsigned char { all, root };
 
-// The inclusive scan in rank order, or from the last active rank down. `Limit` bounds the active members.
+// An inclusive Kogge-Stone scan, in rank order or from the last active rank down. At most `Limit` members are active.
 template <direction Order, unsigned Limit = warp_size, class Team, class T, class Op, class Active>
 COHORT_DEVICE T scan_lanes(const Team& team, T value, const Op& op, Active active) {
   constexpr unsigned farthest = is_same_v<Op, latest> ? 1 : min_of(Team::max_size, Limit);
@@ -25,7 +25,7 @@ COHORT_DEVICE T scan_lanes(const Team& team, T value, const Op& op, Active activ
   return value;
 }
 
-// Folds each `Width` lanes of a tile, leaving the same bits in all of them.
+// A butterfly reduction of each aligned `Width` lanes. All of them get a result with the same bits.
 template <unsigned Width, class T, class Op>
 COHORT_DEVICE T butterfly(unsigned mask, T value, const Op& op) {
   COHORT_UNROLL
@@ -33,21 +33,22 @@ COHORT_DEVICE T butterfly(unsigned mask, T value, const Op& op) {
     value = op(value, detail::move_lanes<lane_move::butterfly>(mask, value, distance));
   }
   if constexpr (is_same_v<T, double>) {
-    // Which NaN two doubles yield depends on their order.
+    // Which NaN comes from two doubles depends on their order, so every NaN is replaced by the same one.
     if (value != value) value = detail::from_ordered<T>(highest_ordered<T>);  // NOLINT(misc-redundant-expression)
   }
   return value;
 }
 
-// The extreme of 64-bit keys is that of their upper halves, then of the lower halves that go with it.
+// Whether two 32-bit `redux` instructions can do the fold. The first finds the extreme of the upper halves, and the
+// second that of the lower halves in the lanes that tie.
 template <class Op, class T>
 concept splits_for_redux = is_same_v<T, uint64_t> && (is_same_v<Op, minimum_op> || is_same_v<Op, maximum_op>);
 
-// An operator may bring a faster way to fold a whole warp, as `op.fold_warp(value, takes_part)`.
+// Whether an operator has its own, faster way to fold a whole warp: `op.fold_warp(value, takes_part)`.
 template <class Op, class T>
 concept folds_warps = requires(const Op& op, const T& value) { op.fold_warp(value, true); };
 
-// The last branch serves any operator and team; the others are shortcuts.
+// Reduces a team within a warp. The last branch serves any operator and team; the others are shortcuts.
 template <result_in Who = result_in::all, unsigned Limit = warp_size, class Team, class T, class Op, class Active>
 COHORT_DEVICE T reduce_lanes(const Team& team, const T& value, const Op& op, Active active) {
   if constexpr (Team::kind == reach::self) {

@@ -1,4 +1,4 @@
-// A histogram of samples that are computed on the fly.
+// histogram_accumulator, which counts samples one at a time, as a kernel computes them.
 #pragma once
 
 #include <cohort/call/verb.cuh>
@@ -7,9 +7,10 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// An accumulator keeps its scratch between calls, so it cannot share the collectives' pools, and two that are alive at
-// once may have the same type. A block's accumulators therefore claim areas of a pool of their own at run time. A claim
-// is a word that holds `claimed`; if leftover memory happens to look so, that area is merely not used.
+// An accumulator's automatic scratch. It is kept between calls, so it cannot come from the collectives' pools; nor can
+// it be chosen by type, as two live accumulators may have the same type. A block's accumulators therefore claim areas
+// of a pool of their own at run time. An area is taken while its word in `claims_` equals `claimed`. If uninitialised
+// memory happens to hold that value, the area is merely not used.
 class claimed_area {
   static constexpr unsigned claimed = 0xc1a13ed5U;
   static constexpr size_t first_bytes = 8192;
@@ -27,8 +28,8 @@ class claimed_area {
     for (unsigned area = first_; area < end_; ++area) claims_[area] = 0;
   }
 
-  // There are three areas. The first accumulator takes the first, and the second the last. The middle one goes with the
-  // last, unless the first `wants_more`. The caller syncs the block afterwards.
+  // The pool has one large area and then two small ones. The first accumulator takes the large area, and also the
+  // middle one if it `wants_more`. The second takes what is left. The caller syncs the block afterwards.
   template <class Block, size_t Bytes = all_bytes + arch::vector_bytes>
   COHORT_DEVICE scratch_span claim(const Block& block, bool wants_more) {
     unsigned char* pool = detail::automatic_pool<claimed_area, Bytes>();
@@ -50,15 +51,16 @@ class claimed_area {
   COHORT_DEVICE static size_t start_of(unsigned area) { return area == 0 ? 0 : first_bytes + (area - 1) * small_bytes; }
 
   unsigned* claims_ = nullptr;
-  unsigned first_ = 0;  // the root's areas
+  unsigned first_ = 0;  // the areas to release; set only in the block's first thread
   unsigned end_ = 0;
 };
 
 }  // namespace detail
 
-// Every member constructs it together, when `counts` is ready to be added to. The options are even_bins, edge_bins,
-// bin_by and scratch. It holds its scratch until it is destroyed. Without scratch, a block, cluster or grid shares
-// 12 KB between two live accumulators, and other groups add straight to `counts`.
+// Adds samples to `counts`, through private counters in scratch. Every member constructs it together, when `counts` is
+// ready to be added to. The options are even_bins, edge_bins, bin_by and scratch. It holds its scratch until it is
+// destroyed. Without the scratch option, a block, cluster or grid has 12 KB in each block for up to two live
+// accumulators, and other groups add straight to `counts`.
 template <group Group, class Counts, class... Options>
 class histogram_accumulator {
   static_assert(
@@ -96,7 +98,7 @@ class histogram_accumulator {
                  "a cluster's accumulator adds to the shared memory of blocks that could exit; end with flush()");
   }
 
-  // Counts a sample. Each thread calls this when it likes.
+  // Counts a sample. This is not a collective: any thread may call it at any time.
   template <class Sample>
   COHORT_DEVICE void add(const Sample& sample) const {
     add(sample, detail::one{});
@@ -118,8 +120,8 @@ class histogram_accumulator {
     });
   }
 
-  // Adds what was counted to `counts`, atomically, and starts again from nothing. Every member calls. The counts are
-  // whole after the group's next sync. Samples that are not flushed may be lost, and a cluster whose counts are in
+  // Adds what was counted to `counts`, atomically, and starts again from zero. Every member calls. The counts are
+  // complete after the group's next sync. Samples that are not flushed may be lost, and a cluster whose counts are in
   // shared memory must end with a flush.
   COHORT_DEVICE void flush() const {
     const auto local = detail::local_part(team_);

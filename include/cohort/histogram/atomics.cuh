@@ -1,4 +1,5 @@
-// Counting with atomics: straight into the caller's counters, or through whichever private ones the scratch allows.
+// The method by_atomics. It adds straight to the caller's counters, or first to whichever kind of private counters fits
+// in the scratch.
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
@@ -7,10 +8,10 @@
 
 namespace cohort::detail {
 
-// What items take automatically.
+// The bytes of automatic scratch for a histogram of items. A histogram of a range has `large_pool`.
 inline constexpr size_t small_pool = 4096;
 
-// No private counters.
+// Stands in for private counters where there are none: it adds straight to the caller's.
 struct direct_counts {
   static constexpr bool adds_cheaply = false;
   static constexpr bool conflicts_cost = false;
@@ -21,7 +22,8 @@ struct direct_counts {
   }
 };
 
-// A cluster's counters in shared memory, while each block's hold only what it has counted.
+// For a cluster whose counters are in shared memory: each block adds only to its own copy, and `total_blocks` adds up
+// the copies afterwards.
 struct own_block_counts {
   static constexpr bool adds_cheaply = true;
   static constexpr bool conflicts_cost = false;
@@ -65,7 +67,7 @@ COHORT_DEVICE void count_items(const Private& private_counts, const Counters& co
   }
 }
 
-// Whether all the samples of a vector have the same bits.
+// Whether all the samples of a 16-byte chunk have the same bits.
 template <class Sample, size_t N>
 COHORT_DEVICE bool is_flat(const cuda::std::array<Sample, N>& samples) {
   const auto words = detail::from_bytes<cuda::std::array<unsigned, 4>>(samples);
@@ -74,10 +76,11 @@ COHORT_DEVICE bool is_flat(const cuda::std::array<Sample, N>& samples) {
          words[0] >> apart == (words[0] & low_bits(32 - apart));
 }
 
+// How many chunks of a range a thread loads before it counts them.
 template <class Private>
 inline constexpr unsigned loads_in_flight = is_same_v<Private, direct_counts> ? 1 : 2;
 
-// Adds this thread's share of a range of samples that starts at position `offset`.
+// Adds this thread's samples of a range. The range's first sample has position `offset`.
 template <class Team, class Private, class Counters, class Iterator, class... Options>
 COHORT_DEVICE void count_range(const Team& team, const Private& private_counts, const Counters& counts,
                                const range<Iterator>& data, uint64_t offset, const Options&... options) {
@@ -94,7 +97,7 @@ COHORT_DEVICE void count_range(const Team& team, const Private& private_counts, 
     } else {
       if constexpr (Private::conflicts_cost && N > 1 && sizeof(samples) == arch::vector_bytes &&
                     !given<kinds::channels, Options...>) {
-        // Flat intervals of data are what makes lanes collide; count those a vector at a time.
+        // Runs of equal samples make lanes collide on one counter, so a chunk of equal samples is added at once.
         if (detail::is_flat(samples)) return find(samples[0], position, 0, adds(N));
       }
       COHORT_UNROLL
@@ -113,7 +116,8 @@ COHORT_DEVICE void weigh_range(const Team& team, const Private& private_counts, 
   const counter_finder<Options...> find(counts.bins(), options...);
   const auto first_weight = detail::weights_of_range(data.count, options...).first;
 
-  // A floating-point atomic is a loop that lanes of one bin go through in turn, so a run of one bin is added up first.
+  // A floating-point atomic is a compare-and-swap loop, in which lanes with the same bin take turns. So a thread first
+  // adds up its consecutive weights of one bin in registers.
   unsigned run_bin = no_bin;
   typename Counters::amount run_sum{};
   const auto end_run = [&] {
@@ -132,7 +136,8 @@ COHORT_DEVICE void weigh_range(const Team& team, const Private& private_counts, 
     }
   };
 
-  // Weights are often wider than samples, and would fill the registers.
+  // The weights' size limits the length of a chunk. They are often wider than the samples, and would fill the
+  // registers.
   constexpr size_t width =
       next_power_of_two(max_of(arch::vector_bytes / sizeof(iterated_t<remove_cvref_t<decltype(first_weight)>>), 1));
   using chunk = chunk_t<Iterator, width>;
@@ -159,20 +164,22 @@ template <class Team, class Counters, size_t StaticBins, adding What>
 struct private_memory {
   using local = local_team<Team>;
   using copies = replicated_counts<Counters, What>;
+  static constexpr size_t largest_exact_pool = small_pool / 2;
 
-  // The most that is worth having, out of `budget`.
+  // How many of `budget` bytes are worth having. That is all of them, unless the number of bins is known.
   COHORT_CONSTEXPR static size_t useful(size_t bins, size_t budget) {
     return is_static(bins) && copies::fits(bins, budget) ? copies::bytes_used(bins, budget) : budget;
   }
 
-  // Parts of a block get a share of the pool in proportion to their threads.
+  // A part of a block gets a fraction of the pool, in proportion to its threads.
   template <size_t Budget>
   struct pool_layout {
     COHORT_CONSTEXPR static size_t bytes(unsigned threads) {
       constexpr size_t each = Budget / (local::shape::max_warps * warp_size) / arch::vector_bytes * arch::vector_bytes;
       const size_t used = useful(StaticBins, local::whole_block ? Budget : threads * each);
-      // Histograms of different sizes share the large pool rather than each adding one of its own.
-      return local::whole_block && used > small_pool / 2 ? Budget : used;
+      // Above `largest_exact_pool`, a block asks for the whole budget, so that histograms of different sizes share one
+      // pool.
+      return local::whole_block && used > largest_exact_pool ? Budget : used;
     }
   };
 
@@ -189,7 +196,7 @@ struct private_memory {
   }
 };
 
-// One call's data on its way into the caller's counters.
+// Holds the arguments of one call, and counts its data through any kind of private counters.
 template <class Team, class Data, class Arrangement, class Counters>
 struct atomic_counting {
   const Team& team;
@@ -211,7 +218,8 @@ struct atomic_counting {
     }
   }
 
-  // 32-bit private counters are drained into 64-bit ones before they can wrap.
+  // Clears the private counters, counts into them, and drains them. If the caller's counters are 64-bit, a long range
+  // is counted in rounds, so that the 32-bit private counters are drained before they can wrap.
   template <class Private, class... Options>
   COHORT_DEVICE void privately(const Private& private_counts, const Options&... options) const {
     constexpr bool may_wrap =
@@ -231,6 +239,7 @@ struct atomic_counting {
   }
 };
 
+// Chooses the kind of private counters, if any, and counts the data.
 template <old_counts Old, class Team, class Data, class Arrangement, class Counts, class... Options>
 COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Arrangement& where,
                                     const counters<Team, Counts>& counts, const Options&... options) {
@@ -244,9 +253,10 @@ COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Ar
 
   const atomic_counting<Team, Data, Arrangement, sink> counting{team, data, where, counts};
 
-  // Clearing and draining a byte of scratch is worth it for a sixteenth of a sample or more.
+  // Scratch repays its clearing and draining if a block has at least one sample for this many bytes.
+  constexpr int most_bytes_a_sample = 16;
   const uint64_t blocks = detail::blocks_in(team);
-  const auto repays = [&](size_t bytes) { return where.count >= bytes * blocks / 16; };
+  const auto repays = [&](size_t bytes) { return where.count >= bytes * blocks / most_bytes_a_sample; };
   if constexpr (memory_range<Data>) {
     constexpr bool may_count_in_place = Old == old_counts::cleared && Team::kind == reach::cluster;
     const scratch_span area = source::template take<large_pool>(local, memory);
@@ -272,8 +282,9 @@ COHORT_DEVICE void count_by_atomics(const Team& team, const Data& data, const Ar
       }
     }
   } else if constexpr (!given<kinds::ranks, Options...> && source::local::whole_block && item_count<Data> > 1) {
-    // A tile is too small to repay many copies, but one still spares global counters.
-    if (!arch::is_shared(counts.data()) && where.count >= 2 * bins * blocks) {
+    // A tile has too few samples to repay several copies, but one copy still saves atomics on global counters.
+    constexpr int fewest_samples_a_bin = 2;
+    if (!arch::is_shared(counts.data()) && where.count >= fewest_samples_a_bin * bins * blocks) {
       scratch_span area = source::template take<(allows_automatic_scratch ? small_pool : 0)>(local, memory);
       area.bytes = min_of(area.bytes, padded(copies::bytes_a_copy(bins)));
       if (copies::fits(bins, area.bytes)) return counting.privately(copies(bins, area, team.lane()), options...);

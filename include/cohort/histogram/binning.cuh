@@ -1,4 +1,5 @@
-// From samples to bins. A binner returns a bin, or any number that is not one for a sample to drop.
+// The options edge_bins and bin_by, and the binners, which map a sample to its bin. For a sample that must be dropped,
+// a binner returns any number that is not below the number of bins.
 #pragma once
 
 #include <cohort/base/ordered_bits.cuh>
@@ -11,8 +12,8 @@ struct bins;
 
 namespace cohort::inline COHORT_ABI {
 
-// Bin i is [edges[i], edges[i + 1]). The edges are an array, span or range that ascends, one longer than the bins. A
-// temporary array is copied; other edges are read where they lie.
+// Bin i is [edges[i], edges[i + 1]). The edges are an ascending array, span or range, with one more edge than there are
+// bins. A temporary array is copied; other edges are read in place.
 template <class Edges>
 struct edge_bins {
   static_assert(
@@ -53,7 +54,7 @@ edge_bins(T (&&)[N]) -> edge_bins<cuda::std::array<T, N>>;
 template <class T, detail::size_t N>
 edge_bins(cuda::std::array<T, N>&&) -> edge_bins<cuda::std::array<T, N>>;
 
-// Leads a pointer, or a list of edges, to the message above.
+// Accepts a bare pointer or a list of edges, so that the mistake reaches the static_assert in edge_bins.
 template <class First, class... Rest>
   requires detail::bare_pointer<First> || detail::number<First>
 edge_bins(const First&, const Rest&...) -> edge_bins<First>;
@@ -75,7 +76,7 @@ namespace detail {
 
 inline constexpr unsigned no_bin = ~0U;
 
-// Exact for every float, even where the build flushes denormals.
+// Converts to double. This is exact for every float, even where the build flushes denormals to zero.
 template <number T>
 COHORT_DEVICE double to_double(const T& value) {
   if constexpr (floating<T> && sizeof(T) <= sizeof(float)) {
@@ -85,7 +86,7 @@ COHORT_DEVICE double to_double(const T& value) {
   }
 }
 
-// a < b by value, whatever the signs, widths and build flags. False if either is NaN.
+// Whether a < b as numbers, whatever their signs and widths and the build's flags. False if either is NaN.
 template <class A, class B>
 COHORT_DEVICE bool is_less(const A& a, const B& b) {
   if constexpr (number<A> && number<B> && !(native_number<A> && native_number<B>)) {
@@ -109,7 +110,7 @@ COHORT_DEVICE bool is_less(const A& a, const B& b) {
 template <class Option>
 class binner;
 
-// A sample is its own bin.
+// With no option, a sample is its own bin number.
 template <>
 class binner<absent> {
  public:
@@ -158,7 +159,7 @@ class binner<edge_bins<Edges>> {
     COHORT_REQUIRE(edges().count == bins + 1, COHORT_EDGES_RULE);
   }
 
-  // Thread `rank` of `size` checks its share of the edges.
+  // Checks that the edges ascend. Each of `size` threads calls this with its rank, and checks every `size`-th edge.
   COHORT_DEVICE void check(uint64_t rank, uint64_t size) const {
     for (uint64_t i = rank; i < bins_; i += size) {
       COHORT_CHECK(!detail::is_less(edge(i + 1), edge(i)) && !detail::is_nan(edge(i)) && !detail::is_nan(edge(i + 1)),
@@ -166,7 +167,8 @@ class binner<edge_bins<Edges>> {
     }
   }
 
-  // Counts the edges that the sample is not below. A NaN is below none, and so is past the last.
+  // A binary search, which counts the edges that the sample is not below. A NaN is below no edge, so it lands past the
+  // last bin.
   template <class Sample>
   COHORT_DEVICE unsigned operator()(const Sample& sample) const {
     unsigned passed = 0;
@@ -184,7 +186,7 @@ class binner<edge_bins<Edges>> {
   unsigned bins_;
 };
 
-// The bins of several samples. A binner may bring a quicker way than one by one, as `together(samples)`.
+// The bins of several samples. A binner that can do this faster than one by one has a member `together(samples)`.
 template <class Binner, class Sample, size_t N>
 COHORT_DEVICE cuda::std::array<unsigned, N> bins_of(const Binner& binner, const cuda::std::array<Sample, N>& samples) {
   if constexpr (requires { binner.together(samples); }) {

@@ -1,29 +1,32 @@
-// Private counters for more bins than fit. They keep the frequent bins, which are the ones that global atomics are slow
-// for.
+// Caches in scratch, for histograms with too many bins to give each a private counter. They hold the frequent bins,
+// which are the ones that global atomics are slow for.
 #pragma once
 
 #include <cohort/histogram/private_counts.cuh>
 
 namespace cohort::detail {
 
-// For counts without weights: a slot goes to the latest bin that comes to it, so the order of the data hardly matters.
-// But a bin that has come again is spared once, or every rare bin would evict a frequent one.
+// A direct-mapped cache for counts without weights. A slot goes to the latest bin that maps to it, so the order of the
+// data hardly matters. A bin that has had a hit gets a second chance before it is evicted; otherwise every rare bin
+// would evict a frequent one.
 //
-// A bin has a code, which is a hash that can be undone: its high bits are the slot, and its low bits the tag. A slot is
-// one word: the count, the mark that spares it, and the tag. Atomics return the word as it was, so each thread sees
-// which bin it has added to or evicted, and settles that with the caller's counters.
+// A bin's code is an invertible hash of it. The code's high bits are the slot, and its low bits are the tag. A slot is
+// one word, which holds from the top: the count, the second-chance mark, and the tag. An atomic returns the old word,
+// so a thread sees which bin it really added to or evicted, and corrects the caller's counters to match.
 template <class Counters>
 class recent_counts {
   using scalar = typename Counters::scalar;
+  // With this many slots and the greatest number of bins, a count still has 6 bits.
+  static constexpr auto fewest_slots = 2 * warp_size;
 
  public:
   static constexpr bool adds_cheaply = false;
   static constexpr bool conflicts_cost = true;
 
-  // With 64 slots and the most bins, a count has 6 bits.
-  COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= 2 * warp_size * sizeof(unsigned); }
+  COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= fewest_slots * sizeof(unsigned); }
 
-  // There must be more bins than slots. Each block hashes in its own way, so two frequent bins collide in few.
+  // There must be more than half as many bins as slots. Each block salts the hash differently, so two frequent bins
+  // collide in only a few blocks.
   COHORT_DEVICE recent_counts(unsigned bins, const scratch_span& memory, unsigned block)
       : words_(reinterpret_cast<unsigned*>(memory.data)),
         slot_bits_(arch::highest_bit(static_cast<unsigned>(memory.bytes / sizeof(unsigned)))),
@@ -32,7 +35,8 @@ class recent_counts {
         salt_(block * golden_ratio & code_mask_),
         multiplier_(golden_ratio >> (32 - slot_bits_ - tag_bits_) | 1),
         inverse_(multiplier_) {
-    // An odd number is its own inverse in the lowest three bits, and each of Newton's steps doubles that.
+    // Inverts the multiplier modulo 2^32 by Newton's method. An odd number is its own inverse in the lowest three bits,
+    // and each step doubles the number of correct bits.
     COHORT_UNROLL
     for (unsigned right = 3; right < 32; right *= 2) inverse_ *= 2 - multiplier_ * inverse_;
   }
@@ -42,7 +46,7 @@ class recent_counts {
     detail::zero_words(team, reinterpret_cast<unsigned char*>(words_), unsigned{sizeof(unsigned)} << slot_bits_);
   }
 
-  // The amount is at most 16.
+  // `value` must be at most 16.
   COHORT_DEVICE void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) const {
     const unsigned code = (bin ^ salt_) * multiplier_ & code_mask_;
     const unsigned tag = tag_of(code);
@@ -55,11 +59,12 @@ class recent_counts {
       if ((seen & mark) != 0 && (arch::atomic_and(word, ~mark) & mark) != 0) return counts.add(bin, value);
       const unsigned evicted = arch::atomic_exchange(word, step | tag);
       if (tag_of(evicted) != tag) return flush(counts, slot, evicted);
-      step = count_of(evicted) * 2 * mark;  // another thread has just brought the same bin, so its count goes back
+      step = count_of(evicted) * 2 * mark;  // another thread has just stored the same bin: put its count back
     } else if ((seen & mark) == 0) {
       arch::atomic_or(word, mark);
     }
     const unsigned before = arch::atomic_add(word, step);
+    // The count may have overflowed, or another bin may have taken the slot meanwhile and received this addition.
     if (tag_of(before) != tag || before + step < step) [[unlikely]] {
       const unsigned credited = bin_in(slot, before);
       if (before + step < step) counts.add(credited, 0, static_cast<scalar>(count_of(~0U) + 1));
@@ -78,7 +83,7 @@ class recent_counts {
   }
 
  private:
-  // Only a code's highest bits depend on all of the bin, so they choose the bank.
+  // Only a code's highest bits depend on every bit of the bin, so they are mixed into the bits that choose the bank.
   COHORT_DEVICE unsigned* word_of(unsigned slot) const { return words_ + (slot ^ slot >> (slot_bits_ - 5)); }
 
   COHORT_DEVICE unsigned tag_of(unsigned word) const { return word & ((1U << tag_bits_) - 1); }
@@ -102,24 +107,29 @@ class recent_counts {
   unsigned inverse_;
 };
 
-// For weights, whose sums do not share a word with their bin and so cannot be evicted at one stroke. Most slots belong
-// for good to the first bin that hashes to them. An eighth are for bins that come later: those change hands now and
-// then, and so count their users. Nobody waits for one: whoever finds it busy goes straight to the caller's counters.
+// A cache for weights. A sum does not share a word with its bin, so one atomic cannot evict it. Most slots therefore
+// belong permanently to the first bin that hashes to them. The rest, the late slots, serve bins that find their slot
+// taken. A late slot can be evicted, so it counts the threads that are using it. No thread waits for a late slot: if it
+// is busy, the thread adds straight to the caller's counters.
 template <class Counters>
 class cached_counts {
   using slot_counts = replicated_counts<Counters, adding::weights>;
   using amount = typename Counters::amount;
   static constexpr size_t bytes_a_slot = sizeof(unsigned) + slot_counts::bytes_a_copy(1);
-  static constexpr unsigned evicting = 1U << 16;  // counts for more users than there are threads
+  static constexpr auto fewest_slots = 2 * warp_size;
+  static constexpr int slots_a_late_slot = 8;
+  // What an evicting thread adds to a late slot's count of users. It is more than there are threads.
+  static constexpr unsigned evicting = 1U << 16;
+  // A thread tries to evict a late slot once in this many misses.
   static constexpr unsigned misses_an_eviction = 64;
 
  public:
   static constexpr bool adds_cheaply = false;
   static constexpr bool conflicts_cost = true;
 
-  COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= 2 * warp_size * bytes_a_slot; }
+  COHORT_CONSTEXPR static bool fits(size_t bytes) { return bytes >= fewest_slots * bytes_a_slot; }
 
-  // The owners come first, then the sums, then the users.
+  // The memory holds each slot's owner, then each slot's sum, then each late slot's count of users.
   COHORT_DEVICE cached_counts(const scratch_span& memory, unsigned thread)
       : slots_(static_cast<unsigned>(memory.bytes / (bytes_a_slot + 1) / warp_size * warp_size)),
         owners_(reinterpret_cast<unsigned*>(memory.data)),
@@ -132,7 +142,7 @@ class cached_counts {
                        slots_ * static_cast<unsigned>(bytes_a_slot + 1));
   }
 
-  // An owner is stored as its bin plus one.
+  // A slot's owner is stored as the bin plus one, so 0 means that the slot is free.
   COHORT_DEVICE void add(const Counters& counts, unsigned bin, const amount& value) const {
     const unsigned slot = late_slots() + arch::multiply_high(bin * golden_ratio, slots_ - late_slots());
     unsigned owner = arch::peek_shared(owners_ + slot);
@@ -150,23 +160,23 @@ class cached_counts {
   }
 
  private:
-  COHORT_DEVICE unsigned late_slots() const { return slots_ / 8; }
+  COHORT_DEVICE unsigned late_slots() const { return slots_ / slots_a_late_slot; }
 
-  // Returns whether the value was added.
+  // Tries to add to the bin's late slot, and returns whether it did. On a miss it sometimes evicts the slot's owner.
   COHORT_DEVICE bool add_late(const Counters& counts, unsigned bin, const amount& value) const {
     const unsigned slot = arch::multiply_high(bin * golden_ratio, late_slots());
     const bool is_there = arch::peek_shared(owners_ + slot) == bin + 1;
     if (!is_there && ++misses_ % misses_an_eviction != 0) return false;
     unsigned* users = owners_ + slots_ * (bytes_a_slot / sizeof(unsigned)) + slot;
-    const unsigned share = is_there ? 1 : evicting;
-    const unsigned others = arch::add_in_order(users, share);
+    const unsigned claim = is_there ? 1 : evicting;
+    const unsigned others = arch::add_in_order(users, claim);
     const bool adds = is_there && others < evicting && arch::peek_shared(owners_ + slot) == bin + 1;
     if (adds) {
       slot_counts_.add(counts, slot, value);
     } else if (!is_there && others == 0) {
       slot_counts_.evict(counts, slot, arch::atomic_exchange(owners_ + slot, bin + 1) - 1);
     }
-    arch::add_in_order(users, 0 - share);
+    arch::add_in_order(users, 0 - claim);
     return adds;
   }
 
@@ -176,8 +186,9 @@ class cached_counts {
   mutable unsigned misses_;
 };
 
-// For an accumulator, which may be given samples with weights and without. Where its counters allow both, samples
-// without have the largest power of two that leaves a fifth of the memory.
+// The cache of an accumulator, which may be given samples both with and without weights. If the counters are plain
+// integers, samples without weights get a recent_counts, in the largest power of two of bytes that leaves a fifth of
+// the memory. A cached_counts has the rest.
 template <class Counters>
 class mixed_cache {
   static constexpr bool takes_ones = integer<typename Counters::scalar> && Counters::width == 1;
@@ -188,7 +199,7 @@ class mixed_cache {
                       : 0;
   }
 
-  static constexpr unsigned longest_run = 16;
+  static constexpr unsigned longest_run = 16;  // the most that recent_counts::add takes
 
  public:
   COHORT_DEVICE static bool fits(size_t bytes) { return cached_counts<Counters>::fits(bytes - bytes_for_ones(bytes)); }
@@ -215,8 +226,8 @@ class mixed_cache {
     }
   }
 
-  // Lanes take turns at one slot, so a thread first counts its run of samples in one bin. Each calls this before
-  // `drain`.
+  // Adds this thread's pending run to the cache. Atomics on one slot are serialised, so a thread counts consecutive
+  // samples of one bin in a register first. Every thread calls this before `drain`.
   COHORT_DEVICE void end_run([[maybe_unused]] const Counters& counts) const {
     if constexpr (takes_ones) {
       if (run_ > 0) ones().add(counts, run_bin_, {static_cast<typename Counters::scalar>(run_)});
@@ -231,7 +242,7 @@ class mixed_cache {
   }
 
  private:
-  // Made when it is used, as it needs more bins than slots.
+  // Constructed only on use, since its constructor is not valid for few bins.
   COHORT_DEVICE recent_counts<Counters> ones() const { return {bins_, of_ones_, arch::block_index().x}; }
 
   unsigned bins_;

@@ -1,4 +1,4 @@
-// Zeroing counts. Every member calls.
+// histogram_clear, which zeroes a histogram's counts. Every member calls.
 #pragma once
 
 #include <cohort/call/verb.cuh>

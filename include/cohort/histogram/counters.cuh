@@ -1,4 +1,5 @@
-// The caller's counters.
+// The counters that the caller passes as `counts`: the types that they may have, and how a team clears and adds to
+// them.
 #pragma once
 
 #include <cohort/base/convert.cuh>
@@ -7,7 +8,7 @@
 
 namespace cohort::detail {
 
-// A counter or a weight as one or more scalars.
+// Describes a counter or a weight as `count` scalars.
 template <class T>
 struct components {
   using scalar = native_t<cuda::std::remove_cv_t<T>>;
@@ -39,10 +40,10 @@ concept counter_array = items<Counts> || form_of<Counts> == form::dynamic_span;
 
 #define COHORT_COUNTERS_RULE "a histogram has from 1 to 2^31 - 1 counters"
 
-// Counts that the call has cleared itself are zero, and no other group is adding to them.
+// Whether a call clears the counts first. If it does, they start at zero and no other group is adding to them.
 enum class old_counts : unsigned char { cleared, kept };
 
-// The weight of a sample that has none.
+// The weight of every sample in a call without weights.
 struct one {};
 
 template <class Counts>
@@ -68,21 +69,22 @@ struct counter_traits {
                     "cohort: a weight has the shape of a counter; give numbers, or arrays of the counters' length");
       static_assert(floating<scalar> || !floating<given_scalar>,
                     "cohort: integer counters would truncate floating-point weights; use float or double counters");
-      const auto parts = detail::from_bytes<cuda::std::array<given_scalar, width>>(weight);
+      const auto scalars = detail::from_bytes<cuda::std::array<given_scalar, width>>(weight);
       COHORT_UNROLL
-      for (size_t c = 0; c < width; ++c) result[c] = detail::convert<scalar>(parts[c]);
+      for (size_t c = 0; c < width; ++c) result[c] = detail::convert<scalar>(scalars[c]);
     }
     return result;
   }
 };
 
-// Real data favours some low bits, which are also the bank. This folds the next five in, within each 32 slots.
+// An XOR swizzle against bank conflicts. Real data favours some values of a slot's low five bits, which choose its
+// bank, so the next five bits are mixed in. A slot stays within its aligned 32, and a second swizzle undoes the first.
 COHORT_DEVICE unsigned spread_over_banks(unsigned slot, unsigned mask = warp_size - 1) {
   return slot ^ (slot / warp_size & mask);
 }
 
-// The counters as a team adds to them. A cluster's may be in shared memory: then each block has its own, and every
-// addition goes to all of them.
+// A team's handle on the caller's counters. If a cluster's counters are in shared memory, each block has its own copy,
+// and `add` goes to every copy.
 template <class Team, class Counts>
 class counters : public counter_traits<Counts> {
   using traits = counter_traits<Counts>;
@@ -135,7 +137,7 @@ class counters : public counter_traits<Counts> {
     for (unsigned c = 0; c < width; ++c) add(bin, c, value[c]);
   }
 
-  // Until `total_blocks`, the counters have changed places in pairs.
+  // Adds to this block's copy only. The bins are stored swizzled, until `total_blocks` puts them back in order.
   COHORT_DEVICE void add_in_own_block(unsigned bin, const amount& value) const {
     arch::assume(arch::is_shared(data_));
     bin = partner_of(bin);
@@ -143,7 +145,7 @@ class counters : public counter_traits<Counts> {
     for (unsigned c = 0; c < width; ++c) arch::atomic_add(data_ + (bin * static_cast<unsigned>(width) + c), value[c]);
   }
 
-  // Replaces each block's counters with the sum of all blocks'. They are whole after the next sync.
+  // Replaces each block's counters with the sum over all the blocks. They are complete after the next sync.
   COHORT_DEVICE void total_blocks(const Team& team) const {
     const unsigned blocks = blocks_.count;
     team.sync_aligned();
@@ -164,7 +166,8 @@ class counters : public counter_traits<Counts> {
     }
   }
 
-  // Must come before the first addition and after the last: the other blocks have to be running.
+  // Syncs a cluster whose counters are in shared memory. Call it before the first addition and after the last, since a
+  // block must be running while others add to it.
   COHORT_DEVICE void meet_blocks([[maybe_unused]] const Team& team) const {
     if constexpr (Team::kind == reach::cluster) {
       if (in_every_block()) team.sync();
@@ -176,7 +179,7 @@ class counters : public counter_traits<Counts> {
     const index first = in_every_block() ? Team::shape::thread_rank() : team.thread_rank();
     const index stride = in_every_block() ? Team::shape::block_size() : team.size();
     team.sync_aligned();
-    // With bounds that are the same in all threads, static sizes leave no loop.
+    // The loop's bounds are the same in all threads, so with static sizes the compiler removes the loop.
     const unsigned scalars = bins_ * static_cast<unsigned>(width);
     for (index done = 0; done < scalars; done += stride) {
       if (done + first < scalars) data_[done + first] = 0;
@@ -185,6 +188,7 @@ class counters : public counter_traits<Counts> {
   }
 
  private:
+  // The bin with which `bin` swaps places under the swizzle. Bins after the last whole 32 stay in place.
   COHORT_DEVICE unsigned partner_of(unsigned bin) const {
     return bin < bins_ / warp_size * warp_size ? spread_over_banks(bin) : bin;
   }
@@ -199,7 +203,7 @@ class counters : public counter_traits<Counts> {
   block_span blocks_{0, 1};  // in a cluster
 };
 
-// A counter's value as one of the caller's ranks.
+// Converts a counter's value to the type of the caller's ranks, and traps if it does not fit.
 template <class Rank, class Scalar>
 COHORT_DEVICE Rank as_rank(Scalar counter) {
   COHORT_REQUIRE(static_cast<Scalar>(static_cast<Rank>(counter)) == counter,

@@ -1,4 +1,4 @@
-// Bins of equal width, found exactly and without a division.
+// The option even_bins, for bins of equal width. Its binner finds the exact bin with no division for each sample.
 #pragma once
 
 #include <cohort/histogram/binning.cuh>
@@ -28,15 +28,16 @@ struct two_bounds {
 
 }  // namespace detail
 
-// Leads any other number of arguments to the message above.
+// Accepts any other number of arguments, so that the mistake reaches the static_assert in two_bounds.
 template <detail::number... Given>
   requires(sizeof...(Given) != 2)
 even_bins(Given...) -> even_bins<typename detail::two_bounds<Given...>::type, int>;
 
 namespace detail {
 
-// floor(offset * bins / width) for offset < width < 2^32. It multiplies by bins / width with 64 bits of fraction,
-// rounded up: the error is below 2^-32, and the exact quotient is at least 1 / width short of the next integer.
+// Computes floor(offset * bins / width) for offset < width < 2^32. It multiplies by bins / width, held in fixed point
+// with 64 bits of fraction and rounded up. That is exact because the error is below 2^-32, while the true quotient is
+// at least 1 / width short of the next integer.
 class narrow_scale {
  public:
   COHORT_DEVICE narrow_scale(unsigned width, unsigned bins) : whole_(bins / width) {
@@ -46,8 +47,8 @@ class narrow_scale {
   }
 
   COHORT_DEVICE unsigned operator()(unsigned offset) const {
-    const uint64_t low_part = arch::multiply_high(offset, static_cast<unsigned>(fraction_));
-    return offset * whole_ + static_cast<unsigned>((offset * (fraction_ >> 32) + low_part) >> 32);
+    const uint64_t low_product = arch::multiply_high(offset, static_cast<unsigned>(fraction_));
+    return offset * whole_ + static_cast<unsigned>((offset * (fraction_ >> 32) + low_product) >> 32);
   }
 
  private:
@@ -55,7 +56,8 @@ class narrow_scale {
   uint64_t fraction_;
 };
 
-// The same for 64-bit widths: an estimate that is one too low at worst, corrected by comparing 128-bit products.
+// The same for 64-bit widths. An estimate in `double` is right or one too low, and a comparison of 128-bit products
+// corrects it.
 class wide_scale {
  public:
   COHORT_DEVICE wide_scale(uint64_t width, unsigned bins)
@@ -75,6 +77,7 @@ class wide_scale {
   double scale_;
 };
 
+// Even bins for integer samples between integer bounds.
 template <class Low, class High>
 class exact_bins {
   static constexpr bool narrow = sizeof(Low) <= sizeof(unsigned) && sizeof(High) <= sizeof(unsigned) &&
@@ -105,12 +108,15 @@ class exact_bins {
   conditional_t<narrow, narrow_scale, wide_scale> scale_;
 };
 
-// Even bins as `double` computes them, without its division: an estimate finds the nearest edge, and a remainder the
-// side of it.
+// Even bins with the results of the formula in `double`, but without its division. A product with the reciprocal finds
+// the nearest edge, and the remainder tells on which side of that edge the sample lies.
 class double_bins {
  public:
   COHORT_DEVICE double_bins(double low, double high, unsigned bins) : low_(low), high_(high), last_(bins - 1) {
-    const double lift = high - low < 0x1p-800 ? 0x1p400 : 1;  // keeps the remainder clear of underflow
+    // A tiny width is scaled up, which keeps the remainder clear of underflow.
+    constexpr double tiny_width = 0x1p-800;
+    constexpr double tiny_width_lift = 0x1p400;
+    const double lift = high - low < tiny_width ? tiny_width_lift : 1;
     bins_ = bins * lift;
     width_ = (high - low) * lift;
     inverse_ = 1 / width_;
@@ -147,34 +153,41 @@ class double_bins {
   double inverse_;
 };
 
-// The same for floats. Most GPUs are slow at doubles, so a float estimate settles the samples that are not near an
-// edge. Where floats hold every edge exactly, it also settles those that are on one, as whole numbers often are.
+// The same for float samples. Most GPUs are slow at doubles, so an estimate in `float` decides the samples that are not
+// near an edge, and double_bins decides the rest. If every edge is exactly a float, the estimate also decides the
+// samples that lie on an edge, as whole numbers often do.
 class float_bins {
  public:
   COHORT_DEVICE float_bins(double low, double high, unsigned bins) : exactly_(low, high, bins) {
-    // What rounding `low`, flushing denormals and three float roundings can add up to, twice over.
+    // `error` bounds the estimate's error, in bins. It is twice the most that can come from rounding `low`, flushing
+    // denormals and three float roundings.
     const double scale = exactly_.scale();
     const double error = 2 * ((arch::magnitude(low - static_cast<float>(low)) + 0x1p-124) * scale + bins * 0x3p-24);
-    if (!(error < 0.25 && scale > 0x1p-100 && scale < 0x1p100)) return;
+    constexpr double most_error = 0.25;
+    constexpr double least_scale = 0x1p-100;
+    constexpr double most_scale = 0x1p100;
+    if (!(error < most_error && scale > least_scale && scale < most_scale)) return;
     low_ = static_cast<float>(low);
     scale_ = static_cast<float>(scale);
     margin_ = static_cast<float>(error);
 
-    // Adding `coarse` keeps only bits that a float as large as the bounds would have.
+    // Tests whether every edge is exactly a float. Adding and subtracting `coarse` keeps only the bits that a float as
+    // large as the bounds would have.
     const double coarse = (arch::magnitude(low) + arch::magnitude(high)) * 0x1p31;
     const auto survives = [&](double x) { return arch::add_rounded(arch::add_rounded(x, coarse), -coarse) == x; };
     const float step = static_cast<float>(high - low) / static_cast<float>(bins);
     if (survives(low) && survives(high) && survives(step) && double{step} * bins == high - low) step_ = step;
   }
 
-  // The samples share one branch.
+  // The bins of several samples. If any estimate is in doubt, all are redone in `double`, so there is only one branch.
   template <size_t N>
   COHORT_DEVICE cuda::std::array<unsigned, N> operator()(const cuda::std::array<float, N>& samples) const {
     cuda::std::array<unsigned, N> found;
     bool in_doubt = scale_ == 0;
     COHORT_UNROLL
     for (size_t k = 0; k < N; ++k) {
-      // The shift rounds as above. Far outside, or for NaN, the low bits are no bin.
+      // Adding 1.5 * 2^23 rounds to an integer, as in double_bins. For a NaN, or a sample far outside the bounds, the
+      // result is not a valid bin.
       constexpr float shift = 0x1.8p23F;
       const float estimate = (samples[k] - low_) * scale_;
       const float shifted = arch::add_rounded(estimate, shift);
@@ -195,15 +208,14 @@ class float_bins {
  private:
   COHORT_DEVICE static unsigned bits_of(float value) { return from_bytes<unsigned>(value); }
 
-  // A scale of 0 says that the estimate cannot be trusted.
   double_bins exactly_;
   float low_ = 0;
-  float scale_ = 0;
+  float scale_ = 0;  // stays 0 if the estimate cannot be trusted
   float margin_ = 0;
   float step_ = infinity<float>();
 };
 
-// It prepares for both kinds of sample; the optimiser drops the one that is not used.
+// The constructor prepares for both integer and floating-point samples, and the optimiser drops what is not used.
 template <class GivenLow, class GivenHigh>
 class binner<even_bins<GivenLow, GivenHigh>> {
   using Low = native_t<GivenLow>;

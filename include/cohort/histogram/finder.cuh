@@ -1,4 +1,4 @@
-// From a sample and its position to a counter.
+// Finds a sample's counter: the binner gives the bin, and the sample's position gives the channel.
 #pragma once
 
 #include <cohort/histogram/even_bins.cuh>
@@ -17,25 +17,27 @@ class counter_finder {
     COHORT_REQUIRE(counters % channels == 0, COHORT_CHANNELS_RULE);
   }
 
-  // Checks what is too long for one thread to check.
+  // Runs the binner's checks that are too long for one thread. Every member calls.
   template <class Team>
   COHORT_DEVICE void check([[maybe_unused]] const Team& team) const {
     if constexpr (checked && requires { binner_.check(0, 1); }) binner_.check(team.thread_rank(), team.size());
   }
 
-  // Calls `count(counter)` unless the sample is dropped. It stands `offset` after `position`.
+  // Calls `count(counter)` unless the sample is dropped. The sample's position is `position + offset`.
   template <class Sample, class Index, class Count>
   COHORT_DEVICE void operator()(const Sample& sample, Index position, unsigned offset, Count count) const {
     const unsigned bin = binner_(sample);
     if (bin < bins_) count(counter_of(bin, position, offset));
   }
 
-  // For consecutive samples and a `count(counter, amount)` so short that a branch around each call would outweigh it.
-  // Dropped samples are counted in counter 0 and taken off again, so the counters must be private, and wrap.
+  // Calls `count(counter, amount)` for consecutive samples, where that is so cheap that a branch around each call would
+  // cost more. Dropped samples are added to counter 0 and subtracted again, so the counters must be private and must
+  // wrap around.
   template <size_t N, class Sample, class Count>
   COHORT_DEVICE void without_branches(const cuda::std::array<Sample, N>& samples, uint64_t position,
                                       Count count) const {
-    constexpr auto batch = static_cast<unsigned>(min_of(N, 8));
+    constexpr int longest_batch = 8;  // samples that share one test for dropped ones
+    constexpr auto batch = static_cast<unsigned>(min_of(N, longest_batch));
     const auto batches = detail::from_bytes<cuda::std::array<cuda::std::array<Sample, batch>, N / batch>>(samples);
     COHORT_UNROLL
     for (unsigned first = 0; first < N; first += batch) {

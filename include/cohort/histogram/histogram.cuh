@@ -1,4 +1,4 @@
-// Counting data into bins.
+// histogram and histogram_add, which count data into bins.
 //
 // Every member calls, with the same counts and options. The data is a value a thread, items or a range. `counts` is an
 // array or span in shared or global memory. Bins are half-open; a sample outside them, or NaN, is dropped and touches
@@ -10,7 +10,8 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// Private counters: as many as help, up to the size of the automatic pool. Fewer will do.
+// The scratch for counting with atomics: as many private counters as help, up to the size of the automatic pool. The
+// call also works with less.
 template <class Team, class Data, class Counts, adding What>
 struct atomics_layout {
   COHORT_CONSTEXPR static size_t bytes(unsigned /*threads*/, size_t bins) {
@@ -24,7 +25,7 @@ struct histogram_scratch {
   using type = atomics_layout<team_t<Group>, Data, Counts, What>;
 };
 
-// Items inside a block may be counted by sorting, which needs all of its scratch.
+// Items in a group within a block may be counted with by_sorting, so they get the scratch that sorting needs.
 template <class Group, class Data, class Counts, adding What>
   requires(!memory_range<Data> && team_t<Group>::within_block)
 struct histogram_scratch<Group, Data, Counts, What> {
@@ -84,6 +85,7 @@ struct histogram_verb : verb_base {
   }
 
  private:
+  // Checks the arguments that go with the data: the bins, the counts, the weights and the ranks.
   template <class Team, class Data, class Counters, class... Options>
   COHORT_DEVICE static void check_companions([[maybe_unused]] const Team& team, [[maybe_unused]] const Data& data,
                                              [[maybe_unused]] const Counters& counts,
@@ -112,8 +114,8 @@ struct histogram_verb : verb_base {
 // histogram(g, data, counts, options...): syncs, clears the counts, counts the data, and syncs.
 COHORT_CONSTANT detail::histogram_verb<detail::old_counts::cleared> histogram{};
 
-// histogram_add(g, data, counts, options...): adds to the counts atomically. They are whole after the group's next sync
-// or when the kernel ends, so a grid needs no cooperative launch.
+// histogram_add(g, data, counts, options...): adds to the counts atomically. They are complete after the group's next
+// sync or when the kernel ends, so a grid needs no cooperative launch.
 COHORT_CONSTANT detail::histogram_verb<detail::old_counts::kept> histogram_add{};
 
 }  // namespace cohort::inline COHORT_ABI

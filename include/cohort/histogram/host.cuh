@@ -7,40 +7,48 @@
 
 namespace cohort::detail {
 
-// Two blocks share an SM while each can hold a copy of every counter. With more bins, one block takes it all.
+// Two blocks share an SM if each can hold a copy of every counter. With more bins, one block has the SM to itself.
 enum class sm_use : unsigned char { shared, alone };
 
 template <class Counts, adding What, sm_use Use>
 struct histogram_body {
   static constexpr unsigned threads = 1024;
   static constexpr unsigned blocks_an_sm = Use == sm_use::shared ? 2 : 1;
+  static constexpr int chunks_a_thread = 4;  // the fewest that are worth a thread
+  static constexpr int usable_eighths = 7;   // of an SM's shared memory; the rest is left as L1 cache
+  // The most scratch for each of a block's samples: if a copy of the counters fits, and if it does not.
+  static constexpr int copy_bytes_a_sample = 4;
+  static constexpr int cache_bytes_a_sample = 16;
   using copies = replicated_counts<counter_traits<Counts>, What>;
 
   template <class Data, class... Options>
   COHORT_DEVICE static void run(const Data& data, const Counts& counts, const Options&... options) {
     const size_t bytes = arch::dynamic_shared_bytes();
-    if constexpr (Use == sm_use::shared)
-      arch::assume(copies::fits(static_cast<unsigned>(counts.size()), bytes));  // so nothing else takes registers
+    // This removes the code for the other kinds of private counter, which would take registers.
+    if constexpr (Use == sm_use::shared) arch::assume(copies::fits(static_cast<unsigned>(counts.size()), bytes));
     histogram_verb<old_counts::kept>{}(this_grid<hierarchy<max_block_size<threads>>>{}, data, counts, options...,
                                        scratch{cuda::std::span{cohort::dynamic_shared(), bytes}});
   }
 
-  // An eighth of the SM's memory is left as cache, and `taken` is the kernel's static shared memory.
+  // The most dynamic shared memory that a block may have. `taken` is the kernel's static shared memory.
   static size_t most_scratch(const device& target, size_t taken) {
-    const size_t most = min_of(target.shared_bytes_an_sm / 8 * 7 / blocks_an_sm, target.shared_bytes_a_block);
+    const size_t most =
+        min_of(target.shared_bytes_an_sm / 8 * usable_eighths / blocks_an_sm, target.shared_bytes_a_block);
     return (max_of(most, taken) - taken) / arch::vector_bytes * arch::vector_bytes;
   }
 
-  // Few samples get less scratch, since it has to be cleared and drained.
+  // A block with few samples gets less scratch, since it must clear and drain all of it.
   template <class Data>
   static launch_config config(const device& target, size_t taken, const Data& data, size_t bins) {
-    launch_config launch = detail::spread(target, data.count, 4 * item_count<chunk_t<decltype(data.first)>>, threads,
-                                          target.sms * blocks_an_sm);
+    launch_config launch =
+        detail::spread(target, data.count, chunks_a_thread * item_count<chunk_t<decltype(data.first)>>, threads,
+                       target.sms * blocks_an_sm);
     const size_t most = most_scratch(target, taken);
     const uint64_t samples = data.count / launch.blocks;
     const size_t one_copy = padded(copies::bytes_a_copy(bins));
-    launch.shared_bytes = one_copy <= most ? copies::bytes_used(bins, max_of(min_of(4 * samples, most), one_copy))
-                                           : min_of(16 * samples, most);
+    launch.shared_bytes = one_copy <= most
+                              ? copies::bytes_used(bins, max_of(min_of(copy_bytes_a_sample * samples, most), one_copy))
+                              : min_of(cache_bytes_a_sample * samples, most);
     return launch;
   }
 };

@@ -1,4 +1,5 @@
-// The options that say what a histogram adds, and how. binning.cuh has those that say where.
+// The options that say what a histogram adds, and by which method. Those that choose a sample's bin are in binning.cuh
+// and even_bins.cuh.
 #pragma once
 
 #include <cohort/call/rules.cuh>
@@ -14,6 +15,7 @@ namespace cohort::inline COHORT_ABI {
 
 namespace detail {
 
+// The form in which `weights` is passed from the host to a kernel. It holds no reference.
 template <class Memory>
 struct weights_in_memory {
   using cohort_option = kinds::weights;
@@ -57,7 +59,7 @@ struct weights {
 template <class Data>
 weights(const Data&) -> weights<Data>;
 
-// Receives, for each item, its counter as it was before that item, or -1 if it was dropped.
+// Receives, for each item, the value that its counter had before the item was added, or -1 if the item was dropped.
 template <class Items>
 struct ranks {
   using cohort_option = detail::kinds::ranks;
@@ -79,7 +81,7 @@ struct sorting_method : flag_option<kinds::method> {};
 
 }  // namespace detail
 
-// Position p is counted in histogram p % Count, of `Count` laid end to end.
+// The counts are `Count` histograms laid end to end, and the sample at position p goes to histogram p % Count.
 template <detail::size_t Count>
   requires(Count > 0)
 COHORT_CONSTANT detail::channel_count<Count> channels{};

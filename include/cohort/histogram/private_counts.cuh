@@ -1,5 +1,9 @@
-// Private counters in scratch, which spare the caller's most of the atomics. They are cleared, added to by any member
-// at any time, and drained into the caller's counters, with syncs between. Each kind suits a ratio of bins to scratch.
+// Privatised counters in scratch, which take most of the atomics off the caller's counters. They are used in three
+// phases, with a sync between each: the team clears them, any member adds to them, and the team drains them into the
+// caller's counters. The kinds here and in caches.cuh suit different ratios of bins to scratch.
+//
+// Each kind has two flags, which count_range reads. `adds_cheaply` says that an addition costs less than a branch
+// around it. `conflicts_cost` says that it is worth merging equal samples before they are added.
 #pragma once
 
 #include <cohort/call/memory.cuh>
@@ -7,15 +11,18 @@
 
 namespace cohort::detail {
 
+// Zeroes scratch, 16 bytes at a time.
 template <class Local>
 COHORT_DEVICE void zero_words(const Local& team, unsigned char* memory, unsigned bytes) {
   for (unsigned at = team.thread_rank() * 16; at < bytes; at += team.size() * 16) write_cell(memory + at, cell<16>{});
 }
 
-// Ones can be counted in 32 bits, if the caller drains them before they wrap. Weights need the counters' whole width.
+// What a call adds. Ones fit in 32-bit private counters, if those are drained before they wrap. Weights need the full
+// width of the caller's counters.
 enum class adding : unsigned char { ones, weights };
 
-// As many copies of each counter as fit, up to one for each lane, at which point no two lanes share a bank.
+// Several copies of each counter: the largest power of two that fits, up to one for each lane. With one for each lane,
+// there are no bank conflicts.
 template <class Counters, adding What>
 class replicated_counts {
   using scalar = typename Counters::scalar;
@@ -33,7 +40,7 @@ class replicated_counts {
 
   COHORT_CONSTEXPR static size_t bytes_a_copy(size_t bins) { return slots_for(bins) * planes * sizeof(word); }
 
-  // What it uses of `bytes`, which must hold one copy.
+  // How many of `bytes` bytes the copies use. There must be room for one copy.
   COHORT_CONSTEXPR static size_t bytes_used(size_t bins, size_t bytes) {
     size_t used = bytes_a_copy(bins);
     for (unsigned copies = 1; copies < warp_size && padded(2 * used) <= bytes; copies *= 2) used *= 2;
@@ -75,19 +82,20 @@ class replicated_counts {
     }
   }
 
-  // With one copy, moves a slot that nobody is adding to into counter `bin`.
+  // Adds a slot's sum to the caller's counter `bin`, and zeroes the slot. There must be only one copy, and no thread
+  // may be adding to the slot.
   COHORT_DEVICE void evict(const Counters& counts, unsigned slot, unsigned bin) const {
-    constexpr unsigned pieces = words * word_bytes / sizeof(unsigned);
+    constexpr unsigned words_a_sum = words * word_bytes / sizeof(unsigned);
     auto* first = reinterpret_cast<unsigned*>(words_ + offset_of(slot));
     COHORT_UNROLL
-    for (unsigned c = 0; c < Counters::width; ++c, first += pieces) {
+    for (unsigned c = 0; c < Counters::width; ++c, first += words_a_sum) {
       const auto total = detail::from_bytes<scalar>(
-          detail::generate<pieces>([&](unsigned w) { return arch::atomic_exchange(first + w, 0); }));
+          detail::generate<words_a_sum>([&](unsigned w) { return arch::atomic_exchange(first + w, 0); }));
       if (total != 0) counts.add(bin, c, total);
     }
   }
 
-  // Slot i is added to counter `bin_of(i)`.
+  // Adds the sum of the copies of each slot i to the caller's counter `bin_of(i)`.
   template <class Local, class BinOf>
   COHORT_DEVICE void drain(const Local& team, const Counters& counts, BinOf bin_of) const {
     using sum = conditional_t<floating<scalar>, scalar, unsigned_of<sizeof(scalar)>>;
@@ -117,13 +125,13 @@ class replicated_counts {
   }
 
   word* words_;
-  unsigned char* own_;  // in bytes, a counter's address is one multiply-add
+  unsigned char* own_;  // this lane's copy; a byte pointer makes a counter's address one multiply-add
   unsigned bins_;
   unsigned copies_ = 1;
 };
 
-// Two 16-bit counters a word, for counts without weights. An atomic addition returns the word as it was, so exactly one
-// thread sees each overflow, and it settles that with the caller's counters: the result is exact for any input.
+// Two 16-bit counters in each word, for counts without weights. An atomic addition returns the old word, so exactly one
+// thread sees each overflow, and it corrects the caller's counters. The result is exact for any input.
 template <class Counters>
 class packed_counts {
   using scalar = typename Counters::scalar;
@@ -145,14 +153,15 @@ class packed_counts {
     detail::zero_words(team, reinterpret_cast<unsigned char*>(words_), static_cast<unsigned>(bytes_for(bins_)));
   }
 
-  // The amount is below 2^16.
+  // `value` must be below 2^16.
   COHORT_DEVICE void add(const Counters& counts, unsigned bin, const typename Counters::amount& value) const {
     const unsigned shift = bin % 2 * 16;
     const unsigned step = static_cast<unsigned>(value[0]) << shift;
     const unsigned before = arch::atomic_add(words_ + spread_over_banks(bin / 2), step);
     if ((before >> shift) % half_range + static_cast<unsigned>(value[0]) >= half_range) [[unlikely]] {
       counts.add(bin, 0, half_range);
-      // A low half carries into its neighbour, which may overflow in turn.
+      // An overflow of the low half carries into the high half, so the next bin is corrected too. That carry may itself
+      // overflow the word.
       if (shift == 0 && bin + 1 < bins_)
         counts.add(bin + 1, 0, static_cast<scalar>(before + step < step ? 0xffff : -1));
     }

@@ -1,4 +1,5 @@
-// Counting by sorting: equal bins become runs, a scan adds up each run, and its last item writes the sum.
+// The method by_sorting. Sorting the items by bin makes each bin a run. A segmented scan adds up each run, and the
+// run's last item writes the sum.
 #pragma once
 
 #include <cohort/histogram/atomics.cuh>
@@ -11,7 +12,7 @@
 
 namespace cohort::detail {
 
-// The caller's scratch to pass on to other verbs, or else an option that they ignore.
+// The caller's scratch option, to pass on to other verbs. If there is none, an option that those verbs ignore.
 template <class... Options>
 COHORT_DEVICE auto scratch_option(const Options&... options) {
   return detail::pick<kinds::scratch>(options..., flag_option<kinds::workspace>{});
@@ -19,10 +20,10 @@ COHORT_DEVICE auto scratch_option(const Options&... options) {
 
 template <class Counts, size_t N, old_counts Old>
 struct run_counter {
-  static constexpr bool alone = Old == old_counts::cleared;
+  static constexpr bool alone = Old == old_counts::cleared;  // no other group adds, so no atomics are needed
   using traits = counter_traits<Counts>;
   using amount = typename traits::amount;
-  // Narrow keys sort faster. The number of bins itself stands for a dropped sample.
+  // A key is a bin, and is 16 bits if possible, which sorts faster. A dropped sample's key is the number of bins.
   using key = conditional_t<(item_count<Counts> < 0xffff), unsigned short, unsigned>;
 
   struct run {
@@ -51,7 +52,8 @@ struct run_counter {
   }
 
  private:
-  // Plain counts need no order across warps: each sorts its own items in registers, and they take turns to add.
+  // Counts without weights or ranks need no order across warps. Each warp sorts its own items in registers, and adds
+  // the length of each run. The warps use atomics, or else take turns.
   template <class Team, class Data, class Arrangement, class Counters, class... Options>
   COHORT_DEVICE static void count_warp_by_warp(const Team& team, const Data& data, const Arrangement& where,
                                                const Counters& counts, const Options&... options) {
@@ -99,6 +101,7 @@ struct run_counter {
     }
   }
 
+  // The general case: the whole group sorts, carrying the weights and the original positions along if they are needed.
   template <class Group, class Data, class Arrangement, class Counters, class... Options>
   COHORT_DEVICE static void count_together(const Group& g, const Data& data, const Arrangement& where,
                                            const Counters& counts, const Options&... options) {
@@ -138,7 +141,7 @@ struct run_counter {
     const unsigned next_threads =
         shuffle_verb<lane_move::down>{}(group_view{thread_level{}, g}, runs[0].bin, 1, memory);
 
-    // The last item of a run adds its sum, and learns what the counter was.
+    // The last item of each run adds the run's sum to the counter, and keeps the counter's old value in `starts`.
     cuda::std::array<run, N> starts{};
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
@@ -156,6 +159,8 @@ struct run_counter {
       }
     }
 
+    // An item's rank is its counter's old value plus the sum of the items before it in its run. The ranks are then sent
+    // back to the items' original positions.
     if constexpr (ranked) {
       auto& results = detail::pick<kinds::ranks>(options...).items;
       using rank = element_t<decltype(results)>;

@@ -11,7 +11,8 @@
 
 namespace cohort::inline COHORT_ABI {
 
-// A source and a destination. Each is a pointer or iterator, or a range or span, whose bounds checked builds enforce.
+// A source and a destination. Each is a pointer, an iterator, a range or a span. Checked builds enforce the bounds of a
+// range or span.
 template <class From, class To>
 struct column {
   COHORT_EITHER_SIDE
@@ -43,7 +44,8 @@ COHORT_DEVICE bool may_share_memory(const column<From, To>& c) {
 // The side of a column that the map indexes: gather reads there, and scatter writes there.
 enum class indexed_side : unsigned char { from, to };
 
-// Whether what `c` writes meets what `other` reads or writes. Of the indexed side, only a range has a known length.
+// Whether what `c` writes overlaps what `other` reads or writes. On the side that the map indexes, only a range has a
+// known length, so a pointer counts as one element.
 template <indexed_side Side, class Column, class Other>
 COHORT_HOST_DEVICE bool clashes([[maybe_unused]] const Column& c, [[maybe_unused]] const Other& other,
                                 [[maybe_unused]] uint64_t count, [[maybe_unused]] bool may_be_in_place) {
@@ -61,7 +63,8 @@ COHORT_HOST_DEVICE bool clashes([[maybe_unused]] const Column& c, [[maybe_unused
   }
 }
 
-// A map of `count` entries, all of which may be negative.
+// Checks one column for a map of `count` entries, and ignores any other argument. The indexed side may be empty, since
+// every entry may be negative.
 COHORT_EITHER_SIDE
 template <indexed_side Side, class Checks, class Column, class... Args>
 COHORT_HOST_DEVICE void check_column([[maybe_unused]] const Checks& checks, [[maybe_unused]] const Column& c,
@@ -81,7 +84,7 @@ COHORT_HOST_DEVICE void check_column([[maybe_unused]] const Checks& checks, [[ma
   }
 }
 
-// Whether item k moves, having checked its entry against the side that it indexes.
+// Whether entry k of the map moves an element. Checked builds also test it against the length of the side it indexes.
 template <indexed_side Side, class Map, class Arrangement, class Column>
 COHORT_DEVICE bool moves(const Map& map, const Arrangement& where, [[maybe_unused]] const Column& c, unsigned k) {
   const auto entry = detail::copy_of(detail::item(map, k));
@@ -93,10 +96,12 @@ COHORT_DEVICE bool moves(const Map& map, const Arrangement& where, [[maybe_unuse
   return wanted;
 }
 
-// Only a map of items is read whole before anything is written.
-enum class map_form : unsigned char { items, part_of_range };
+// Whether a map is the caller's items, or one tile of a longer range. Only with items is a whole column read before any
+// of it is written.
+enum class map_form : unsigned char { items, tile_of_range };
 
-// All reads come before all writes, so they are in flight together, and a sync between them makes it safe in place.
+// Moves one column, with no scratch. All the reads come before all the writes, so the reads are in flight together. If
+// the column may be moved in place, the team syncs between the two.
 template <indexed_side Side, map_form Form, class Team, class Map, class Arrangement, class Column>
 COHORT_DEVICE void move_directly([[maybe_unused]] const Team& team, [[maybe_unused]] const Map& map,
                                  [[maybe_unused]] const Arrangement& where, [[maybe_unused]] uint64_t offset,
@@ -142,7 +147,7 @@ COHORT_CONSTEXPR auto check_map() {
   static_assert(integer<element_t<seen_t<Map, Args...>>>, "cohort: the map of a gather or scatter holds integers");
 }
 
-// Checks the call, and returns where the map's entries stand.
+// Checks the call, and returns the arrangement of the map's entries.
 template <indexed_side Side, class Team, class Map, class... Args>
 COHORT_DEVICE auto arrange_map(const Team& team, const Map& map, const Args&... args) {
   detail::check_map<Map, Args...>();
@@ -152,14 +157,15 @@ COHORT_DEVICE auto arrange_map(const Team& team, const Map& map, const Args&... 
   return where;
 }
 
+// Moves every column by a map that is a range, one striped tile of the map at a time.
 template <indexed_side Side, class Team, class Iterator, class... Args>
 COHORT_DEVICE void move_by_range(const Team& team, const range<Iterator>& map, const Args&... args) {
   constexpr unsigned in_flight = 4;
   const uint64_t tile = uint64_t{team.size()} * in_flight;
   for (uint64_t offset = 0; offset < map.count; offset += tile) {
-    const auto part = cohort::arrangement_of<in_flight>(team, valid{min_of(map.count - offset, tile)}, striped);
-    const auto entries = detail::read_items<in_flight>(detail::advanced(map.first, offset), part);
-    (detail::move_directly<Side, map_form::part_of_range>(team, entries, part, offset, args), ...);
+    const auto where = cohort::arrangement_of<in_flight>(team, valid{min_of(map.count - offset, tile)}, striped);
+    const auto entries = detail::read_items<in_flight>(detail::advanced(map.first, offset), where);
+    (detail::move_directly<Side, map_form::tile_of_range>(team, entries, where, offset, args), ...);
   }
 }
 

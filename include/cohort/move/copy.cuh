@@ -1,4 +1,4 @@
-// From one range of memory to another.
+// copy, which copies a range to other memory.
 #pragma once
 
 #include <cohort/call/memory_argument.cuh>
@@ -8,6 +8,7 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
+// Whether a copy is a plain memcpy: both sides are pointers to the same trivially assignable type.
 template <class Input, class Output>
 concept copies_as_bytes =
     is_writable_pointer<Output> && !cuda::std::is_volatile_v<cuda::std::remove_pointer_t<Output>> &&

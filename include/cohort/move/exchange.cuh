@@ -1,4 +1,4 @@
-// Moving items between the threads of a group.
+// exchange, which moves items between the threads of a group.
 #pragma once
 
 #include <cohort/call/verb.cuh>
@@ -36,7 +36,7 @@ struct exchange_verb : verb_base {
       scatter_items(team, detail::tile_scratch<layout>(team, memory), data, detail::operand_in(args...), source,
                     detail::target_arrangement(source, args...));
     } else {
-      // Alone, to_blocked can only mean that the items are striped.
+      // If to_blocked is given with no source arrangement, the items are taken to be striped.
       constexpr bool from_striped = picked_t<kinds::new_arrangement, Args...>::run == 0;
       const auto source =
           cohort::arrangement_of<n>(team, args..., conditional_t<from_striped, striped_arrangement<1>, absent>{});
@@ -63,7 +63,7 @@ struct exchange_verb : verb_base {
         [&](unsigned k) { return target.holds(k); }, [&](unsigned k) { return target.position(k); });
   }
 
-  // Each item sets a bit in the slot that it will go to.
+  // Checks that no position is given twice. Each item sets a bit in its destination's slot, which must have been clear.
   template <class T, size_t N, class Team, class Memory, class Source, class Destination>
   COHORT_DEVICE static void check_distinct(const Team& team, const Memory& memory, const Source& source,
                                            Destination destination) {

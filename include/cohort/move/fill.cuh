@@ -1,4 +1,4 @@
-// One value into a whole range.
+// fill, which writes one value to every element of a range.
 #pragma once
 
 #include <cohort/call/memory_argument.cuh>

@@ -1,4 +1,4 @@
-// A call for each element of a range.
+// for_each, which calls a function on each element of a range.
 #pragma once
 
 #include <cohort/call/verb.cuh>

@@ -1,4 +1,4 @@
-// Reading columns from where a map says. columns.cuh has the rules.
+// gather, which reads columns from the positions that a map gives. columns.cuh has the rules.
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
@@ -7,7 +7,7 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// The size of an element that is worth staging in scratch, or 0.
+// The size of a column's elements if it can be staged in scratch, or else 0.
 template <class Arg>
 inline constexpr size_t staged_size = 0;
 
@@ -15,7 +15,8 @@ template <class Iterator, class To>
 inline constexpr size_t staged_size<column<range<Iterator>, To>> =
     sizeof(iterated_t<Iterator>) <= arch::vector_bytes ? sizeof(iterated_t<Iterator>) : 0;
 
-// A source that is no longer than the tile is read in order into scratch, and picked from there.
+// Gathers column `c`, and the rest by recursion. A source that is no longer than the tile is staged: it is read into
+// scratch with coalesced loads, and gathered from there.
 template <class Team, class Map, class Arrangement, class Area, class First, class... Rest>
 COHORT_DEVICE void gather_columns(const Team& team, const Map& map, const Arrangement& where, const Area& area,
                                   const First& c, const Rest&... rest) {
@@ -33,15 +34,16 @@ COHORT_DEVICE void gather_columns(const Team& team, const Map& map, const Arrang
     const auto in_order = cohort::arrangement_of<n>(team, valid{stages ? c.from.count : 0}, striped_arrangement<run>{});
     auto values = detail::read_items<n>(c.from.first, in_order);
 
-    // The later columns are read meanwhile, as far as registers allow.
-    constexpr bool overlaps_rest = (0 + ... + staged_size<Rest>)*n <= 96;
+    // The later columns are moved while this one's loads are in flight, if they need few enough registers.
+    constexpr int most_bytes_in_flight = 96;  // of the later columns, for each thread
+    constexpr bool overlaps_rest = (0 + ... + staged_size<Rest>)*n <= most_bytes_in_flight;
     if constexpr (overlaps_rest) move_rest();
     if (stages) {
       const auto tile = per_thread<T, n>::in(team, area);
       const auto runs = detail::from_bytes<cuda::std::array<cuda::std::array<T, run>, n / run>>(values);
       COHORT_UNROLL
-      for (unsigned row = 0; row < n / run; ++row)
-        detail::write_cell(tile.address(in_order.position(row * run)), runs[row]);
+      for (unsigned stripe = 0; stripe < n / run; ++stripe)
+        detail::write_cell(tile.address(in_order.position(stripe * run)), runs[stripe]);
       team.sync_aligned();
       const auto wanted = [&](unsigned k) { return detail::moves<indexed_side::from>(map, where, c, k); };
       COHORT_UNROLL

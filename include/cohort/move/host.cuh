@@ -1,4 +1,5 @@
-// copy, fill, for_each, gather and scatter from the host. Each is the verb itself, on a grid whose blocks never wait.
+// copy, fill, for_each, gather and scatter from the host. Each launches the device verb on a grid, whose blocks never
+// wait for each other.
 #pragma once
 
 #include <cohort/gpu/call.cuh>
@@ -12,13 +13,15 @@ namespace cohort::detail {
 
 template <class Verb>
 struct moving_on_host : host_verb {
-  // A thread has four accesses in flight.
+  static constexpr int accesses_in_flight = 4;  // for each thread
+
   template <class Iterator, class... Args>
   static void run(call_context& context, const range<Iterator>& data, const Args&... args) {
     constexpr size_t at_once = one_of<Verb, copy_verb, fill_verb, for_each_verb>
                                    ? ceil_div(arch::vector_bytes, sizeof(iterated_t<Iterator>))
                                    : 1;
-    context.launch<on_grid<Verb>>(on_grid<Verb>::config(context.target, data, 4 * at_once), data, args...);
+    context.launch<on_grid<Verb>>(on_grid<Verb>::config(context.target, data, accesses_in_flight * at_once), data,
+                                  args...);
   }
 };
 
@@ -37,7 +40,7 @@ template <>
 struct on_host<fill_verb> : moving_on_host<fill_verb> {
   static constexpr const char* name = "cohort::fill";
 
-  // The value stays as it is, even if it could stand for memory.
+  // The value to fill with is passed unchanged, even if it is of a type that other verbs take for memory.
   template <class Arg>
   static auto argument(Arg& arg) {
     if constexpr (option<Arg> || memory_range<Arg>) {

@@ -1,4 +1,4 @@
-// From memory into items.
+// load, which reads a range into a group's items.
 #pragma once
 
 #include <cohort/move/tile.cuh>
@@ -18,7 +18,8 @@ struct load_verb : verb_base {
         detail::read_items<item_count<Items>>(detail::start_of(detail::as_seen(from, options...)), where);
     using element = element_t<decltype(found)>;
     if constexpr (number<element> && number<element_t<Items>>) {
-      // With no branch round them, the conversions can move past a later load instead of waiting for this one.
+      // Every item is converted, wanted or not. With no branch around the conversions, the compiler can move them past
+      // a later load, which then need not wait for this one.
       const auto converted = detail::convert_each<element_t<Items>>(found);
       const auto blank = detail::convert<element_t<Items>>(detail::blank<element>());
       constexpr unsigned run = decltype(where)::run;
@@ -34,8 +35,9 @@ struct load_verb : verb_base {
   }
 
  private:
-  // A value that is not wanted is `blank`. If the item is known to be that too, as zeros are, the first way takes no
-  // instruction. It reads items that may have no value yet, of which a host compiler would warn.
+  // Sets item k to `value` if `is_wanted`. If it is not wanted, `value` must equal `blank`. For 32-bit numbers this
+  // uses XOR, which compiles to nothing if the item is known to equal `blank` too, as a zeroed item does. The XOR reads
+  // items that may be uninitialised, of which a host compiler would warn, so the simulator does not use it.
   template <class Items, class T>
   COHORT_DEVICE static void set_if(bool is_wanted, Items& data, unsigned k, const T& value,
                                    [[maybe_unused]] const T& blank) {

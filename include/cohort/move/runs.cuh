@@ -1,11 +1,12 @@
-// Writing a whole range in aligned runs, from any source.
+// The loops of copy and fill. They write a range in runs, each of consecutive elements that one aligned store can hold,
+// from any source.
 #pragma once
 
 #include <cohort/transport/transfer.cuh>
 
 namespace cohort::detail {
 
-// Element i is the i-th run of `Run` elements from `first` on.
+// An iterator whose element i is the i-th run of `Run` elements from `first` on.
 template <size_t Run, class Iterator>
 struct runs_from {
   using value_type = cuda::std::array<iterated_t<Iterator>, Run>;
@@ -17,6 +18,7 @@ struct runs_from {
   }
 };
 
+// An iterator over the 16-byte vectors of aligned memory.
 struct aligned_vectors {
   using value_type = cuda::std::array<unsigned char, arch::vector_bytes>;
 
@@ -27,7 +29,8 @@ struct aligned_vectors {
   }
 };
 
-// Element i is the vector of bytes that starts `offset` bytes into aligned vector i.
+// An iterator over misaligned memory. Element i is the 16 bytes that start `offset` bytes into aligned vector i, which
+// it gets by loading two aligned vectors and shifting them.
 struct shifted_vectors {
   using value_type = cuda::std::array<unsigned char, arch::vector_bytes>;
 
@@ -47,8 +50,8 @@ struct shifted_vectors {
   }
 };
 
-// Writes `runs` of the source after the first `head` of `count` elements, where the output is aligned for them, and
-// takes those before and after from `from`.
+// Copies `count` elements to `out`. The output is aligned after the first `head` elements, and `runs` is written from
+// there on. The elements before and after the runs are copied one by one from `from`.
 template <class Team, class Runs, class Input, class Output>
 COHORT_DEVICE void write_runs(const Team& team, const range<Runs>& runs, uint64_t head, const Input& from,
                               uint64_t count, const Output& out) {
@@ -76,6 +79,7 @@ COHORT_DEVICE void write_runs(const Team& team, const range<Runs>& runs, uint64_
   }
 }
 
+// Copies and converts `count` elements, in the longest runs that both sides allow.
 template <class Team, class Input, class Output>
 COHORT_DEVICE void copy_elements(const Team& team, const Input& from, uint64_t count, const Output& out) {
   constexpr size_t most = next_power_of_two(arch::vector_bytes / access_bytes<source_t<Input>> / 2 + 1);
@@ -87,7 +91,8 @@ COHORT_DEVICE void copy_elements(const Team& team, const Input& from, uint64_t c
   detail::write_runs(team, runs, head, from, count, out);
 }
 
-// Both sides move in whole vectors, however they are aligned to each other. No access leaves either range.
+// A team's memcpy. It loads and stores whole vectors, however the two sides are aligned to each other, and accesses
+// nothing outside either range.
 template <class Team>
 COHORT_DEVICE void copy_memory(const Team& team, const unsigned char* from, uint64_t bytes, unsigned char* out) {
   constexpr unsigned vector = arch::vector_bytes;

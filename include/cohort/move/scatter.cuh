@@ -1,4 +1,4 @@
-// Writing columns to where a map says. columns.cuh has the rules.
+// scatter, which writes columns to the positions that a map gives. columns.cuh has the rules.
 #pragma once
 
 #include <cohort/move/columns.cuh>

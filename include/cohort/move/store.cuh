@@ -1,4 +1,4 @@
-// From items into memory.
+// store, which writes a group's items to a range.
 #pragma once
 
 #include <cohort/move/tile.cuh>

@@ -1,4 +1,4 @@
-// What load and store share: a range that fits in the items.
+// What load and store share: the checks and the arrangement of a range that fits in a team's items.
 #pragma once
 
 #include <cohort/call/memory_argument.cuh>
@@ -7,7 +7,7 @@
 
 namespace cohort::detail {
 
-// The arrangement of a range in a team's items.
+// Checks the call, and returns which element of the range each of the team's items stands for.
 template <class Items, class Team, class Range, class... Options>
 COHORT_DEVICE auto arrange_range(const Team& team, const Range& memory, const Options&... options) {
   static_assert(
@@ -24,8 +24,9 @@ COHORT_DEVICE auto arrange_range(const Team& team, const Range& memory, const Op
       "the range has more data than the items hold; shorten it to the group's size times the items a thread");
   auto where = cohort::arrangement_of<item_count<Items>>(team, valid{min_of(memory.count, capacity)}, options...);
   if constexpr (is_static(Team::static_size)) arch::assume(where.rank < Team::static_size);
-  // Only with a static size can the count fold away. Without, the compiler would repeat code for each side of the
-  // minimum. It may still know that the count is whole runs.
+  // Unless the team's size is static, the count cannot become a constant, and the compiler would duplicate code for
+  // each outcome of the minimum above. So the count is hidden from it, except for the low bits, from which it may still
+  // know that the count is a whole number of runs.
   if constexpr (Team::within_block && !is_static(Team::static_size)) {
     constexpr unsigned run = decltype(where)::run;
     where.count =

@@ -1,4 +1,5 @@
-// The greatest or least element, with its position. It is called as `reduce` is.
+// arg_max and arg_min, which find the greatest or least element and its position. The rules of a call are those of
+// `reduce`.
 #pragma once
 
 #include <cohort/reduce/candidates.cuh>

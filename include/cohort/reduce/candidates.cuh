@@ -1,4 +1,4 @@
-// Finding the greatest or least element together with its position.
+// The reduction behind arg_max and arg_min. It folds candidates, each an element with its position, and keeps the best.
 #pragma once
 
 #include <cohort/call/order.cuh>
@@ -18,15 +18,15 @@ namespace detail {
 template <class Team, class Data>
 using position_t = conditional_t<memory_range<Data>, uint64_t, typename Team::index_type>;
 
-// Keeps the better of two elements. The index breaks ties, so it commutes. `IndexIsLane` promises that the
-// candidates are the lanes of one warp.
+// The operator that keeps the better of two candidates. The lower index wins a tie, so the operator commutes.
+// `IndexIsLane` promises that the candidates come from one warp, and that each one's index is its lane.
 template <extreme End, class T, class Index, bool IndexIsLane = false>
 struct keep_best {
   using candidate = indexed<T, Index>;
   static constexpr extreme end = End;
   static constexpr bool greatest = End == extreme::greatest;
 
-  // Higher is better, and a NaN is best.
+  // Maps a value to an unsigned integer that is higher for a better value. A NaN is best.
   COHORT_DEVICE static ordered_t<T> merit(const T& value) {
     const ordered_t<T> ordered = detail::to_ordered(value);
     constexpr ordered_t<T> best_number = highest_ordered<T> - (floating<T> && !signed_float<T> ? 1 : 0);
@@ -60,7 +60,7 @@ struct keep_best {
       using op = conditional_t<greatest, maximum_op, minimum_op>;
       const auto value = detail::convert<widened_t<T>>(own.value);
       const auto best = detail::redux_warp<op>(takes_part ? value : detail::identity<widened_t<T>>(op{}));
-      // Zeros and NaNs have several bit patterns.
+      // Zeros and NaNs have several bit patterns, so they take the path below, which fetches the winner's own bits.
       if (!floating<T> || arch::magnitude(static_cast<float>(best)) > 0) [[likely]] {
         return {detail::convert<T>(best), lowest_index(takes_part && value == best)};
       }
@@ -72,7 +72,7 @@ struct keep_best {
   }
 };
 
-// The same by a comparison, which puts the keys of any type in order.
+// The same operator for keys of any type, ordered by the comparison `Less`.
 template <extreme End, class T, class Index, class Less>
 struct keep_best_by {
   using candidate = indexed<T, Index>;
@@ -89,8 +89,8 @@ struct keep_best_by {
   }
 };
 
-// Which of the two a call's options ask for. A standard comparison of numbers needs no call, unless it makes a NaN
-// lose.
+// Returns keep_best or keep_best_by, as the call's options require. A standard comparison of numbers can use keep_best,
+// except where it asks for the least float: there a NaN must lose, and in keep_best it wins.
 template <extreme End, class T, class Index, bool IndexIsLane = false, class... Options>
 COHORT_DEVICE auto keeper_for([[maybe_unused]] const Options&... options) {
   using order = order_in<T, Options...>;
@@ -103,10 +103,10 @@ COHORT_DEVICE auto keeper_for([[maybe_unused]] const Options&... options) {
   }
 }
 
-// The best of a thread's elements of a range that is not empty. It compares only the best of each vector with what it
-// has, and looks for the position within a vector once, at the end.
+// The best of this thread's elements of a range, which must not be empty. Only the best of each chunk is compared with
+// the best so far. The position within the winning chunk is found once, at the end.
 template <extreme End, class Team, class Iterator>
-COHORT_DEVICE indexed<iterated_t<Iterator>, uint64_t> best_in_vectors(const Team& team, const range<Iterator>& data) {
+COHORT_DEVICE indexed<iterated_t<Iterator>, uint64_t> best_in_chunks(const Team& team, const range<Iterator>& data) {
   using T = iterated_t<Iterator>;
   using chunk = chunk_t<Iterator>;
   const auto merit = [](const T& value) { return keep_best<End, T, uint64_t>::merit(value); };
@@ -124,8 +124,8 @@ COHORT_DEVICE indexed<iterated_t<Iterator>, uint64_t> best_in_vectors(const Team
     }
   };
 
-  // A thread that finds nothing better than the worst names the range's first element, which no other can beat in a
-  // tie.
+  // A thread starts with the range's first element, and keeps it if it finds only the worst possible value. That is
+  // safe, since position 0 wins every tie.
   const auto repeated = [](const T& element) {
     return detail::generate<item_count<chunk>>([&](unsigned /*k*/) { return element; });
   };
@@ -154,17 +154,18 @@ COHORT_DEVICE indexed<iterated_t<Iterator>, uint64_t> best_in_vectors(const Team
   return own;
 }
 
+// The best candidate in all of a team's data, by the operator `keeper`.
 template <result_in Who, class Team, class Data, class Arrangement, class Keeper, class Memory>
 COHORT_DEVICE auto find_extreme(const Team& team, const Data& data, [[maybe_unused]] const Arrangement& where,
                                 const Keeper& keeper, const Memory& memory) {
   using T = element_t<Data>;
   using candidate = typename Keeper::candidate;
   if constexpr (memory_range<Data> && radix_key<T> && requires { Keeper::end; }) {
-    return detail::reduce_values<Who>(team, detail::best_in_vectors<Keeper::end>(team, data), keeper, everyone{},
+    return detail::reduce_values<Who>(team, detail::best_in_chunks<Keeper::end>(team, data), keeper, everyone{},
                                       memory);
   } else if constexpr (memory_range<Data>) {
     const auto lift = [](const T& value, uint64_t position) { return candidate{value, position}; };
-    const auto own = detail::fold_share<candidate, fold_order::any>(team, data, lift, keeper);
+    const auto own = detail::fold_own_elements<candidate, fold_order::any>(team, data, lift, keeper);
     return detail::reduce_values<Who>(team, own.folded, keeper, static_cast<typename Team::index_type>(own.active),
                                       memory);
   } else {

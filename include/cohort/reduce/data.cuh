@@ -1,4 +1,4 @@
-// Reducing items or a range: each thread folds its own share, then the team folds the threads.
+// Reduces items or a range: each thread folds its own elements, and then the team folds the threads' results.
 #pragma once
 
 #include <cohort/reduce/values.cuh>
@@ -10,7 +10,7 @@ namespace cohort::detail {
 template <class... Options>
 inline constexpr result_in result_for = has_option<to_root, Options...> ? result_in::root : result_in::all;
 
-// The result as `to_root` asks for it.
+// Returns `finish()`. With `to_root` it is wrapped in an optional, which is empty in all but the first thread.
 template <result_in Who, class Team, class Finish>
 COHORT_DEVICE auto deliver_result([[maybe_unused]] const Team& team, Finish finish) {
   if constexpr (Who == result_in::root) {
@@ -21,9 +21,9 @@ COHORT_DEVICE auto deliver_result([[maybe_unused]] const Team& team, Finish fini
   }
 }
 
-// A thread's share of a range, and how many threads have one. `lift(element, position)` gives the value to fold.
+// The fold of one thread's elements of a range. Only the first `active` threads have one.
 template <class T>
-struct share_of_range {
+struct thread_fold {
   T folded;
   uint64_t active;
 };
@@ -31,8 +31,9 @@ struct share_of_range {
 // Commutative operators may take the elements in any order.
 enum class fold_order : unsigned char { by_position, any };
 
+// Divides a range among a team, and folds this thread's elements. `lift(element, position)` gives the value to fold.
 template <class T, fold_order Order, class Team, class Iterator, class Lift, class Op>
-COHORT_DEVICE share_of_range<T> fold_share(const Team& team, const range<Iterator>& data, Lift lift, const Op& op) {
+COHORT_DEVICE thread_fold<T> fold_own_elements(const Team& team, const range<Iterator>& data, Lift lift, const Op& op) {
   const uint64_t rank = team.thread_rank();
   const uint64_t size = team.size();
   const auto lifted = [&](uint64_t position) -> T {
@@ -76,18 +77,19 @@ COHORT_DEVICE typename Traits::value reduce_data(const Team& team, const Data& d
     const auto lift = [](const typename Traits::element& element, uint64_t /*position*/) {
       return Traits::lift(element);
     };
-    const auto own =
-        detail::fold_share<value, Traits::commutes ? fold_order::any : fold_order::by_position>(team, data, lift, op);
+    const auto own = detail::fold_own_elements<value, Traits::commutes ? fold_order::any : fold_order::by_position>(
+        team, data, lift, op);
     return detail::reduce_values<Who>(team, own.folded, op, static_cast<typename Team::index_type>(own.active), memory);
   } else if constexpr (Traits::commutes || Arrangement::rows == 1) {
     return detail::reduce_values<Who>(team, detail::fold_own<Traits>(data, where, 0, item_count<Data>, op), op,
                                       where.active(), memory);
   } else {
+    // Striped items with an operator that may not commute: the team reduces one stripe at a time, in order.
     partial<value> folded{detail::blank<value>(), false};
     COHORT_UNROLL
-    for (unsigned row = 0; row < Arrangement::rows; ++row) {
-      const value own = detail::fold_own<Traits>(data, where, row * Arrangement::run, Arrangement::run, op);
-      const auto active = where.active(row);
+    for (unsigned stripe = 0; stripe < Arrangement::rows; ++stripe) {
+      const value own = detail::fold_own<Traits>(data, where, stripe * Arrangement::run, Arrangement::run, op);
+      const auto active = where.active(stripe);
       detail::overwrite(
           folded,
           detail::join(folded, {detail::reduce_values(team, own, op, active, memory), detail::is_among(0U, active)},

@@ -1,12 +1,14 @@
-// Several reductions for the price of one exchange: item k of every thread is folded into result k.
+// The algorithms of reduce_each and reduce_scatter, which do N reductions at once: item k of every thread is folded
+// into result k.
 #pragma once
 
 #include <cohort/reduce/values.cuh>
 
 namespace cohort::detail {
 
-// A butterfly in which partners split their items: each keeps one half and hands over the other, so N items cost about
-// N shuffles rather than 5N. The first `count` of the items that a lane still holds are results `first` onwards.
+// Reduce-scatter by recursive halving. At each step of a butterfly, a lane keeps one half of its items and sends the
+// other half to its partner, so N items cost about N shuffles rather than 5N. The first `count` items of `held` belong
+// to results `first` onwards, and any others are padding.
 template <unsigned Distance, class T, size_t N, class Op, class Deliver>
 COHORT_DEVICE void fold_by_halving(unsigned mask, unsigned lane, const cuda::std::array<T, N>& held, unsigned first,
                                    unsigned count, const Op& op, const Deliver& deliver) {
@@ -41,6 +43,7 @@ COHORT_DEVICE void distribute_results(const Team& team, const cuda::std::array<T
   }
 }
 
+// Reduce-scatter within a warp: calls `deliver(k, result)` in one lane for each k.
 template <class Team, class T, size_t N, class Op, class Active, class Deliver>
 COHORT_DEVICE void scatter_lanes(const Team& team, cuda::std::array<T, N> own, const Op& op, Active active,
                                  const Deliver& deliver) {
@@ -54,7 +57,7 @@ COHORT_DEVICE void scatter_lanes(const Team& team, cuda::std::array<T, N> own, c
     }
   }
   if constexpr (Team::whole_warps && plain_fold<Op, T>) {
-    // A short warp is rare, so it takes one item at a time and leaves the registers to the path above.
+    // A short warp is rare, so it reduces one item at a time, which needs no more registers than the path above.
     COHORT_NO_UNROLL
     for (unsigned k = 0; k < N; ++k) {
       const T folded = detail::reduce_lanes<result_in::root>(team, own[0], op, active);
@@ -67,7 +70,8 @@ COHORT_DEVICE void scatter_lanes(const Team& team, cuda::std::array<T, N> own, c
   }
 }
 
-// Each warp posts its N results, and one thread folds each across the warps. The caller syncs afterwards.
+// Reduce-scatter across warps. Each warp writes its N results to scratch, and for each k one thread folds the warps'
+// results. The caller syncs afterwards.
 template <class Team, class T, size_t N, class Op, class Active, class Slots, class Deliver>
 COHORT_DEVICE void scatter_warps(const Team& team, const cuda::std::array<T, N>& own, const Op& op, Active active,
                                  const Slots& posted, const Deliver& deliver) {
@@ -84,7 +88,7 @@ COHORT_DEVICE void scatter_warps(const Team& team, const cuda::std::array<T, N>&
   }
 }
 
-// The lane of a tile at which fold_by_halving leaves result k of n, if n is at most the width.
+// The lane, among `width`, in which fold_by_halving leaves result k of n. n must be at most `width`.
 COHORT_CONSTEXPR unsigned lane_after_halving(unsigned k, unsigned n, unsigned width) {
   unsigned lane = 0;
   for (unsigned distance = width / 2; distance > 0; distance /= 2) {
@@ -102,7 +106,7 @@ using many_folds_layout =
     conditional_t<Team::kind == reach::warps, per_warp<T, N>,
                   fold_layout<Team, conditional_t<Team::kind == reach::threads, T, cuda::std::array<T, N>>>>;
 
-// All N results in every member.
+// Returns all N results in every member.
 template <class Team, class T, size_t N, class Op, class Active, class Memory>
 COHORT_DEVICE cuda::std::array<T, N> reduce_many(const Team& team, cuda::std::array<T, N> own, const Op& op,
                                                  Active active, Memory memory) {
@@ -128,7 +132,7 @@ COHORT_DEVICE cuda::std::array<T, N> reduce_many(const Team& team, cuda::std::ar
   return own;
 }
 
-// Each result in one member, as `deliver(k, result)`.
+// Gives each result to one member, by calling `deliver(k, result)` there.
 template <class Team, class T, size_t N, class Op, class Active, class Memory, class Deliver>
 COHORT_DEVICE void scatter_many(const Team& team, const cuda::std::array<T, N>& own, const Op& op, Active active,
                                 [[maybe_unused]] Memory memory, const Deliver& deliver) {
@@ -150,7 +154,8 @@ struct many_folds_verb : verb_base {
   using scratch_layout = many_folds_layout<team_t<Group>, widest_folded_t<Items, Extra...>, item_count<Items>>;
 };
 
-// What reduce_each and reduce_scatter do before and after the exchange.
+// The steps that reduce_each and reduce_scatter share: converting the items, finding the threads with data, and
+// applying `init` to a result.
 template <class Team, class Items, class Written, class... Args>
 struct many_folds {
   static_assert(detail::only_options<

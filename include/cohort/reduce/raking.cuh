@@ -1,4 +1,5 @@
-// The tuned reductions of plain numbers across the warps of a block.
+// Tuned block reductions of plain numbers with the built-in operators: warp reductions for a few warps, and a raking
+// reduction for more.
 #pragma once
 
 #include <cohort/fold/scratch.cuh>
@@ -6,33 +7,37 @@
 
 namespace cohort::detail {
 
-// Plain numbers in up to four warps: each warp folds its lanes, and every thread folds the warps.
+// The most warps that reduce_few_warps takes. Its last line folds exactly this many.
+inline constexpr int few_warps = 4;
+
+// Each warp folds its lanes, and then every thread folds the warps' results.
 template <class Team, class T, class Op, class Memory>
 COHORT_DEVICE T reduce_few_warps(const Team& team, T value, const Op& op, Memory memory) {
   const auto posted = warp_fold_layout<T>::posted::in(team, memory);
   value = detail::reduce_lanes(warp_team<Team>{}, value, op, everyone{});
   if (team.lane() == 0) posted.set(team.thread_rank() / warp_size, value);
   team.sync_aligned();
-  cuda::std::array<T, 4> of_warps;
+  cuda::std::array<T, few_warps> of_warps;
   COHORT_UNROLL
-  for (unsigned w = 0; w < 4; ++w)
+  for (unsigned w = 0; w < few_warps; ++w)
     of_warps[w] = w * warp_size < Team::static_size ? posted.get(w) : detail::identity<T>(op);
   team.sync_aligned();
   return op(op(of_warps[0], of_warps[1]), op(of_warps[2], of_warps[3]));
 }
 
-// Plain 32-bit numbers: one or two warps rake all the values from shared memory, four to a load, which takes far fewer
-// instructions than a fold in every warp. They leave two halves, as one more step is quicker for the readers.
+// A raking reduction of 32-bit numbers. Every thread writes its value to shared memory, and one or two warps, the
+// rakers, fold all the values, four to a load. That takes far fewer instructions than a fold in every warp. The rakers
+// leave two partial results, because the last step is quicker in the threads that read them.
 template <class Team, class T, class Op>
 class raking {
   static constexpr unsigned rakers = has_redux<Op, T> ? 2 * warp_size : warp_size;
-  static constexpr unsigned one_pass = 8 * warp_size;
+  static constexpr unsigned one_pass = 8 * warp_size;  // the values that the rakers read at once
   using quad = cuda::std::array<T, 4>;
   using halves = cuda::std::array<T, 2>;
 
   COHORT_DEVICE static T fold(const quad& q) { return Op{}(Op{}(q[0], q[1]), Op{}(q[2], q[3])); }
 
-  // This raker's share of the pass that starts at `begin`.
+  // The fold of this raker's values among the `one_pass` that start at `begin`. It leaves out the last `size % 4`.
   template <class Slots>
   COHORT_DEVICE static T rake(const Slots& posted, unsigned size, unsigned begin, unsigned raker) {
     const auto read = [&](unsigned first) {
@@ -43,7 +48,7 @@ class raking {
     return 4 * rakers == one_pass ? read(first) : Op{}(read(first), read(first + 4 * rakers));
   }
 
-  // Three shuffles in flight do the work of two butterfly steps in little more than the time of one.
+  // Two steps of a butterfly at once. Three independent shuffles take little more time than one.
   COHORT_DEVICE static T two_steps(T value, unsigned distance) {
     const auto from = [&](unsigned mask) { return detail::move_lanes<lane_move::butterfly>(all_lanes, value, mask); };
     return fold({value, from(distance), from(2 * distance), from(3 * distance)});
@@ -86,7 +91,7 @@ class raking {
         }
         publish(rank < size % 4 ? Op{}(raked, posted.get(size - 1 - rank)) : raked);
       } else if (rank < warp_size) {
-        // Too few threads to be rakers.
+        // The team has fewer threads than there are rakers, so the first warp folds the values directly.
         if constexpr (has_redux<Op, T>) {
           value = detail::redux_warp<Op>(rank + warp_size < size ? Op{}(value, posted.get(rank + warp_size)) : value);
         } else if (rank == 0) {

@@ -1,7 +1,7 @@
-// The fold of all the data.
+// reduce, which folds all of a group's data into one value.
 //
-// Every member calls, with the same operator and options, and gets the result with the same bits. The operator must be
-// associative, nothing more; the default is `plus`. Groups larger than a warp sync.
+// Every member calls, with the same operator and options, and gets a result with the same bits. The operator must be
+// associative, but need not commute; the default is `plus`. Groups larger than a warp sync.
 #pragma once
 
 #include <cohort/reduce/data.cuh>

@@ -1,4 +1,5 @@
-// Several folds at once, for every member. It is called as `reduce` is.
+// reduce_each, which does several reductions at once and gives every member all the results. The rules of a call are
+// those of `reduce`.
 #pragma once
 
 #include <cohort/reduce/many.cuh>

@@ -1,4 +1,5 @@
-// Several folds at once, each for one member. It is called as `reduce` is.
+// reduce_scatter, which does several reductions at once and gives each result to one member. The rules of a call are
+// those of `reduce`.
 #pragma once
 
 #include <cohort/reduce/many.cuh>
@@ -25,8 +26,8 @@ struct reduce_scatter_verb : many_folds_verb {
 
 }  // namespace detail
 
-// reduce_scatter(g, items, f[, op], options...): the folds of all members' item k, each given to one member as `f(k,
-// result)`. `f` must not sync or call a collective.
+// reduce_scatter(g, items, f[, op], options...): for each k, folds all members' item k, and calls `f(k, result)` in one
+// member. `f` must not sync or call a collective.
 COHORT_CONSTANT detail::reduce_scatter_verb reduce_scatter{};
 
 }  // namespace cohort::inline COHORT_ABI

@@ -1,5 +1,5 @@
-// Reducing one value a thread on any team. Every path syncs a fixed number of times, as virtual groups of different
-// sizes must keep step.
+// Reduces one value for each thread, on any team. Every path syncs a fixed number of times, because virtual groups of
+// different sizes share a barrier and must stay in step.
 #pragma once
 
 #include <cohort/reduce/raking.cuh>
@@ -10,7 +10,7 @@ namespace cohort::detail {
 
 #define COHORT_NO_ANSWER_RULE "a reduction of no data has no answer; pass init{v}"
 
-// Any operator: each warp folds its lanes, and the first warp folds the warps.
+// The block reduction for any operator: each warp folds its lanes, and the first warp folds the warps' results.
 template <class Team, class T, class Op, class Active, class Memory>
 COHORT_DEVICE T reduce_warp_by_warp(const Team& team, const T& value, const Op& op, Active active, Memory memory) {
   const auto posted = warp_fold_layout<T>::posted::in(team, memory);
@@ -52,7 +52,7 @@ COHORT_DEVICE T reduce_values(const Team& team, const T& value, const Op& op, Ac
     return detail::combine_blocks<only_total>(team, boxes, of_block, op, active, rest).total;
   } else if constexpr (Team::kind == reach::threads) {
     return detail::scan_threads<only_total>(team, value, op, active, memory).total;
-  } else if constexpr (plain_fold<Op, T> && Team::static_size <= 4 * warp_size) {
+  } else if constexpr (plain_fold<Op, T> && Team::static_size <= few_warps * warp_size) {
     return detail::reduce_few_warps(team, detail::or_identity<Op>(value, team.thread_rank(), active), op, memory);
   } else if constexpr (plain_fold<Op, T> && sizeof(T) == sizeof(unsigned)) {
     return raking<Team, T, Op>::run(team, detail::or_identity<Op>(value, team.thread_rank(), active), memory);

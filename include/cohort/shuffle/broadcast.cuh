@@ -1,4 +1,4 @@
-// One member's value, in all. Every member calls, and groups larger than a warp sync.
+// broadcast, which gives one member's value to all. Every member calls, and groups larger than a warp sync.
 #pragma once
 
 #include <cohort/call/verb.cuh>
@@ -45,7 +45,8 @@ struct broadcast_verb : verb_base {
                   "cohort: the options of broadcast are scratch and workspace");
   }
 
-  // The first member broadcasts its rank, in fragments that fit the value's scratch.
+  // Checks that every member passed the same `source`. The first member broadcasts its own, in fragments small enough
+  // for the value's scratch, and the others compare.
   template <size_t Bytes, class Team, class Memory>
   COHORT_DEVICE static void check_one_source(const Team& team, unsigned source, const Memory& memory) {
     for (size_t shift = 0; shift < 32; shift += 8 * Bytes) {

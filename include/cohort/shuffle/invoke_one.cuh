@@ -1,4 +1,4 @@
-// One member calls a function for all. Every member calls.
+// invoke_one, in which one member runs a function on behalf of the group. Every member calls invoke_one.
 #pragma once
 
 #include <cohort/shuffle/broadcast.cuh>
@@ -32,7 +32,8 @@ struct invoke_one_verb : verb_base {
 
 }  // namespace detail
 
-// invoke_one(g, f): the first thread calls `f()`. Every member gets its result; if there is none, nothing is synced.
+// invoke_one(g, f): the first thread calls `f()`, and every member gets its result. If `f` returns void, nothing is
+// synced.
 COHORT_CONSTANT detail::invoke_one_verb invoke_one{};
 
 }  // namespace cohort::inline COHORT_ABI

@@ -1,4 +1,4 @@
-// Reading the value of another unit.
+// The shuffles, in which each unit of a group (a thread, a warp or a block) reads the value of another.
 //
 // Every member calls. A value is any type that owns nothing, and an array moves whole. In a warp a shuffle is one
 // instruction for each four bytes and does not order memory; larger groups go through scratch and sync.
@@ -10,7 +10,8 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// The thread that stands in unit `target` where this one stands in its own; itself if a short warp has none.
+// The rank of the thread that has the same place in unit `target` as this thread has in its own unit. If `target` is a
+// short warp with no such thread, it is this thread's rank.
 template <class Unit, class Team>
 COHORT_DEVICE unsigned same_thread_of(const Team& team, unsigned target) {
   using block = block_team<Team>;
@@ -58,7 +59,8 @@ struct shuffle_verb : verb_base {
       COHORT_CHECK(Move != lane_move::index || is_below(operand, units),
                    "the rank of a shuffle is out of range; it must be below the number of units in the group");
       COHORT_CHECK(!is_negative(operand), "the distance or mask of a shuffle cannot be negative");
-      // A step that leaves the group is no step. A mask can be past the last unit, and still pair two others.
+      // A distance that is too long for any unit to have a partner becomes 0, so each unit keeps its own value. An XOR
+      // mask can be past the last rank and still pair two units, so its limit is higher.
       const unsigned longest = Move == lane_move::butterfly && !team_type::lane_tile ? 2 * units : units;
       const unsigned step = Move == lane_move::index || is_below(operand, longest) ? operand : 0;
       if constexpr (team_type::lane_tile && is_same_v<unit, thread_level>) {
@@ -85,8 +87,9 @@ struct shuffle_verb : verb_base {
 
 }  // namespace detail
 
-// shuffle(g, value, rank): the value of unit `rank`, which may differ by thread. With units above threads it comes from
-// the same thread of that unit; a thread that a short warp lacks keeps its own.
+// shuffle(g, value, rank): the value of unit `rank`, which may differ by thread. If the units are warps or blocks, a
+// thread reads from the thread at the same place in that unit. Where a short warp has no such thread, it keeps its own
+// value.
 COHORT_CONSTANT detail::shuffle_verb<detail::lane_move::index> shuffle{};
 
 // shuffle_up(g, value, d), shuffle_down(g, value, d), shuffle_xor(g, value, mask): the value of unit rank - d, rank + d

@@ -1,10 +1,11 @@
-// Whether any member has a flag set, by the instructions that vote where a team can use them.
+// Finds whether any member has its flag set, with a warp ballot or a voting barrier where the team can use one.
 #pragma once
 
 #include <cohort/reduce/values.cuh>
 
 namespace cohort::detail {
 
+// The mask of the team's lanes whose flag is set.
 template <class Team>
 COHORT_DEVICE unsigned flagged_lanes(const Team& team, bool flag) {
   const unsigned flagged = arch::ballot(team.mask(), flag);

@@ -1,4 +1,4 @@
-// The flags of a group within a warp, as bits. Every member calls.
+// ballot, which gathers the flags of a group within a warp into a bit mask. Every member calls.
 #pragma once
 
 #include <cohort/vote/any.cuh>

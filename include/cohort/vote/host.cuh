@@ -1,4 +1,4 @@
-// The votes on a range, from the host.
+// any_of, all_of, none_of, count_if and find_first of a range, from the host.
 #pragma once
 
 #include <cohort/reduce/host/tiles.cuh>
@@ -19,8 +19,9 @@ struct count_body : fold_kernel {
   }
 };
 
-// The blocks go through the range together, a short tile each in every round. One that finds an element posts the
-// round's number in a slot after the others, and later rounds are then left out.
+// The kernel of every vote but count_if: a search for the first match, with an early exit. The blocks go through the
+// range in rounds, and each takes one short tile in a round. A warp that finds a match posts the round's number in an
+// extra slot, after those of the blocks. Warps that see it there skip the later rounds.
 template <question Question>
 struct search_body : fold_kernel {
   template <class Output, class Iterator, class... Args>
@@ -38,7 +39,7 @@ struct search_body : fold_kernel {
       const uint64_t begin = (round * blocks + arch::block_index().x) * length;
       if (begin >= first) break;
       const auto hint = states.peek<uint64_t>(drawn.stamp, blocks, blocks > 1);
-      const uint64_t own = detail::first_in_share(
+      const uint64_t own = detail::first_in_own_elements(
           block{}, range{detail::advanced(seen.first, begin), min_of(data.count - begin, length)},
           vote_verb<Question>::test_in(args...));
       const bool is_last =

@@ -1,8 +1,8 @@
-// Questions about flags: one a thread, items, or a range. Anything that converts to bool is a flag, and a predicate
-// after a range makes flags of its elements.
+// The votes: any_of, all_of, none_of, count_if and find_first. They take one flag for each thread, items, or a range.
+// Anything that converts to bool is a flag, and a predicate after a range turns its elements into flags.
 //
-// Every member calls and gets the answer, in ranks and positions, never lanes. The options are valid, striped,
-// transform, scratch and workspace. Groups larger than a warp sync.
+// Every member calls and gets the answer. A position counts within the group, and is never a lane number. The options
+// are valid, striped, transform, scratch and workspace. Groups larger than a warp sync.
 #pragma once
 
 #include <cohort/vote/any.cuh>

@@ -9,7 +9,7 @@ namespace cohort::detail {
 
 #define COHORT_TO_ROOT_RULE "cohort: whole_gpu takes no to_root; the host gets the result"
 
-// Where a kernel would trap, no data gives the operator's identity.
+// With no data and no `init`, the result is the operator's identity, if it has one. The same call in a kernel traps.
 template <>
 struct on_host<reduce_verb> : returning_host_verb {
   static constexpr const char* name = "cohort::reduce";
@@ -59,7 +59,7 @@ struct on_host<reduce_verb> : returning_host_verb {
   }
 };
 
-// No data gives an index of all ones.
+// With no data, the result's index has all its bits set.
 template <extreme End>
 struct on_host<arg_extreme_verb<End>> : returning_host_verb {
   static constexpr const char* name = End == extreme::greatest ? "cohort::arg_max" : "cohort::arg_min";

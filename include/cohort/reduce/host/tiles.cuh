@@ -1,5 +1,6 @@
-// A fold from the host, in one launch. Each block folds a tile and posts the result, and the last block to start joins
-// them. How the range is cut depends on its length alone, so floats come out the same on any number of SMs.
+// A single-pass reduction of a range, launched from the host. Each block folds one tile and posts the result to global
+// memory, and the last block to start folds those results. The tiles depend only on the range's length, so
+// floating-point results are the same on any number of SMs.
 #pragma once
 
 #include <cohort/gpu/call.cuh>
@@ -7,20 +8,23 @@
 
 namespace cohort::detail {
 
-// The base of such a kernel's body.
+// The base class of the bodies of such kernels.
 struct fold_kernel {
   static constexpr unsigned threads = block_threads(256);
   static constexpr unsigned blocks_an_sm = 4;
   using block = team_t<block_of<threads>>;
 
-  // As many blocks of a light kernel as run at once on an H100 of which two SMs are taken.
+  // The most tiles, and so blocks, in a launch: as many blocks of a light kernel as run at once on an H100 with two of
+  // its SMs busy.
   static constexpr unsigned most_tiles = device::is_simulated ? 2 * threads + 8 : 1040;
 
-  // What a block loads at once.
-  template <class Data>
-  static constexpr unsigned shortest_tile = threads * 4 * item_count<chunk_t<decltype(Data::first)>>;
+  static constexpr int chunks_in_flight = 4;  // for each thread
 
-  // For this range or any shorter one.
+  // The number of elements that a block loads at once.
+  template <class Data>
+  static constexpr unsigned shortest_tile = threads * chunks_in_flight * item_count<chunk_t<decltype(Data::first)>>;
+
+  // Enough blocks for this range or any shorter one.
   template <class Data>
   static unsigned blocks_for(const Data& data) {
     return static_cast<unsigned>(min_of(max_of(ceil_div(data.count, shortest_tile<Data>), 1), most_tiles));
@@ -30,7 +34,7 @@ struct fold_kernel {
     uint64_t length;
     unsigned tiles;
 
-    // Up to `most` tiles of `count` elements, each a multiple of `shortest`.
+    // Cuts `count` elements into at most `most` tiles, whose length is a multiple of `shortest`. The last may be short.
     COHORT_DEVICE tiling(uint64_t count, unsigned shortest, unsigned most = most_tiles) {
       const uint64_t steps = max_of(ceil_div(count, shortest), 1);
       const uint64_t each = steps <= most ? 1 : ceil_div(steps, most);
@@ -44,11 +48,13 @@ struct fold_kernel {
     }
   };
 
-  // The fold of what `count` tiles from `first` on have posted, in the block's first thread.
+  // Waits for the values that `count` tiles from `first` on post, and folds them in order. The block's first thread
+  // gets the result.
   template <class T, class Op>
   COHORT_DEVICE static T fold_posted(const tile_states& states, unsigned stamp, unsigned first, unsigned count,
                                      const Op& op) {
-    constexpr unsigned batch = sizeof(T) <= sizeof(uint64_t) ? 4 : 1;
+    constexpr int small_values_in_flight = 4;
+    constexpr unsigned batch = sizeof(T) <= sizeof(uint64_t) ? small_values_in_flight : 1;
     const unsigned each = ceil_div(count, threads);
     const unsigned begin = block{}.thread_rank() * each;
     T own = detail::blank<T>();
@@ -66,14 +72,16 @@ struct fold_kernel {
     return detail::reduce_values<result_in::root>(block{}, own, op, ceil_div(count, each), detail::memory_in());
   }
 
-  // Each of the first `tiles` blocks makes one before it reads its tile, so that its ticket comes meanwhile.
+  // Combines the results of the first `tiles` blocks. Each block constructs one before it reads its tile, so that the
+  // atomic that draws its ticket overlaps the reading.
   class joiner {
    public:
     COHORT_DEVICE joiner(const tile_states& states, unsigned tiles) : states_(states), tiles_(tiles) {
       if (tiles > 1 && block{}.is_root()) started_ = states.start_draw();
     }
 
-    // Posts the first thread's value. Returns whether this block is the last, and so may wait for the others'.
+    // Posts the first thread's value. Returns whether this block drew the last ticket. If so, all the others have
+    // started, and it may wait for their values.
     template <class T>
     COHORT_DEVICE bool post(const T& own) {
       if (tiles_ == 1) return true;
@@ -87,7 +95,8 @@ struct fold_kernel {
 
     COHORT_DEVICE unsigned stamp() const { return drawn_.stamp; }
 
-    // Posts likewise. The fold of all the tiles is then in the first thread of the last block.
+    // Posts the first thread's value, and folds all the tiles' values in the last block. Only that block's first thread
+    // gets a result with `any` set.
     template <class T, class Op>
     COHORT_DEVICE partial<T> join(const T& own, const Op& op) {
       if (!post(own)) return {own, false};
@@ -101,7 +110,8 @@ struct fold_kernel {
     ticket drawn_{};
   };
 
-  // Calls `finish(fold)` in one thread, with the fold of `fold_tile(tile, position)` over the tiles of a range.
+  // Folds the results of `fold_tile(tile, position)` over the tiles of a range, and calls `finish(fold)` in one thread
+  // of the grid.
   template <class T, class Iterator, class Op, class FoldTile, class Finish>
   COHORT_DEVICE static void fold_range(const tile_states& states, const range<Iterator>& data, const Op& op,
                                        FoldTile fold_tile, Finish finish) {
@@ -117,7 +127,7 @@ struct fold_kernel {
   }
 };
 
-// Launches `Body::run(states, result, data, args...)`, whose blocks post `Posted`s.
+// Launches `Body::run(states, result, data, args...)`. Each of its blocks may post one value of type `Posted`.
 template <class Body, class Result, class Posted, class Data, class... Args>
 auto launch_fold(call_context& context, unsigned blocks, const Data& data, const Args&... args) {
   return context.result<Result>(
