@@ -1,4 +1,5 @@
-// The best k of candidates that are computed on the fly.
+// `top_k_accumulator`: the best k of candidates that are computed on the fly. Those that beat a threshold go into a
+// buffer (candidate_buffer.cuh), which a quickselect cuts back when it is full.
 #pragma once
 
 #include <cohort/select/candidate_buffer.cuh>
@@ -10,24 +11,31 @@ namespace cohort::inline COHORT_ABI {
 // smallest, by{less} and scratch. It holds its scratch until it is destroyed and the group has synced, as `finish`
 // does.
 //
-// Its type names neither the group nor the order, so it keeps them as bytes, beside functions that know their types. An
-// optimised build sees through both.
+// Its type names neither the group nor the order. It stores them as bytes, with pointers to functions that know their
+// types. An optimised build removes that indirection.
 template <class T, detail::size_t MaxK>
   requires(MaxK > 0 && MaxK <= max_top_k)
 class top_k_accumulator {
   using size_t = detail::size_t;
   using entry = indexed<T>;
   using state = detail::buffer_state<T>;
-  using erased = cuda::std::array<detail::uint64_t, 16>;
+  static constexpr int erased_words = 16;
+  using erased = cuda::std::array<detail::uint64_t, erased_words>;
   enum class request : unsigned char { make_room, sort, sync };
+
+  // The buffer has room for so many entries, in scratch that is lent or automatic.
+  static constexpr size_t lent_entries_a_thread = 4;
+  static constexpr int automatic_entries_a_thread = 8;
+  static constexpr int entries_a_result = 2;
+
   static constexpr bool is_number = detail::number<T> && detail::radix_key<T>;
   static constexpr bool has_tracker =
       cuda::std::is_arithmetic_v<T> && sizeof(T) == sizeof(unsigned) && MaxK <= detail::warp_size;
 
  public:
-  // What a group of so many threads needs in `scratch{...}`. It uses more if it is given more.
+  // The bytes that a group of so many threads needs in `scratch{...}`. The accumulator uses more if it is given more.
   [[nodiscard]] COHORT_CONSTEXPR static size_t scratch_bytes(unsigned threads) {
-    return bytes_for(2 * MaxK + size_t{4} * threads) + fold_bytes(threads);
+    return bytes_for(entries_a_result * MaxK + lent_entries_a_thread * threads) + fold_bytes(threads);
   }
 
   template <group Group, detail::integer K, detail::option... Options>
@@ -95,7 +103,8 @@ class top_k_accumulator {
   COHORT_DEVICE void add(const T& value, Index index, const Options&... options) {
     static_assert(detail::only_options<detail::kinds::valid, Options...>(), "cohort: the option of add is valid");
     const bool has_one = k_ > 0 && rank_ < cohort::option_or(valid{~0U}, options...).count;
-    // A narrow float may saturate short of its infinity, and so start above the worst.
+    // A narrow float type may saturate short of infinity, so its first bound may be better than the worst value. Such a
+    // bound is used only once the buffer has set a threshold.
     const bool has_bound = cuda::std::is_arithmetic_v<T> || state_.has_threshold;
     bool enters = has_one & !(has_bound & surely_beats(bound_, value));
     if (mask_ != 0 && lanes_with(enters) == 0) [[likely]]
@@ -117,16 +126,16 @@ class top_k_accumulator {
     if (mask_ != 0 ? state_.count > most_held_ : --state_.adds_left == 0) ask(request::make_room);
   }
 
-  // No value that is worse than this can be among the results. It starts as the worst number, follows the k-th best at
-  // a distance, and is the same in every member.
+  // No value that is worse than this can be among the results. It starts as the worst number, lags behind the k-th best
+  // so far, and is the same in every member.
   [[nodiscard]] COHORT_DEVICE T threshold() const {
     static_assert(is_number, "cohort: threshold starts as the worst number, so it needs numbers of up to 64 bits");
     COHORT_REQUIRE(precedes_ == nullptr, "threshold starts as the worst number, which by{less} does not tell");
     return bound_;
   }
 
-  // Every member calls. Writes what top_k would of all that has been added, and returns how many results there are.
-  // They are visible after the group's next sync. More may be added afterwards.
+  // Every member calls. Writes the results that top_k would give for all the candidates added so far, and returns how
+  // many there are. They are visible after the group's next sync. More candidates may be added afterwards.
   template <detail::any_data Values, detail::any_data Indices>
   COHORT_DEVICE unsigned finish(Values&& values_out, Indices&& indices_out) {
     const detail::reader_set members{rank_, size_};
@@ -155,7 +164,7 @@ class top_k_accumulator {
     return detail::padded(sizeof(detail::buffer_header) + entries * sizeof(entry));
   }
 
-  // For the sums of any group.
+  // The scratch for the quickselect's reductions, on any group of this size.
   COHORT_CONSTEXPR static size_t fold_bytes(unsigned threads) {
     return detail::fold_layout<detail::team_t<this_block<>>, unsigned>::bytes(threads);
   }
@@ -163,7 +172,8 @@ class top_k_accumulator {
   template <class Team, class... Options>
   struct pool;
 
-  // Automatic scratch has an area for each team that the block can have: within 16 KB in all, if k allows.
+  // The memory for the buffer. Automatic scratch has an area for each team that the block can have, and the areas take
+  // at most 16 KB in all if `MaxK` allows.
   template <class... Options, class Team, class Memory>
   COHORT_DEVICE static detail::scratch_span take_area(const Team& team, [[maybe_unused]] const Memory& memory) {
     if constexpr (Memory::is_explicit) {
@@ -178,7 +188,7 @@ class top_k_accumulator {
                     "consecutive threads; pass scratch{...}");
       constexpr size_t areas = detail::ceil_div<size_t>(Team::shape::max_block, threads);
       constexpr size_t bytes =
-          detail::max_of(detail::min_of(bytes_for(2 * MaxK + 8 * threads),
+          detail::max_of(detail::min_of(bytes_for(entries_a_result * MaxK + automatic_entries_a_thread * threads),
                                         detail::large_pool / 2 / areas & (0 - detail::arch::vector_bytes)),
                          bytes_for(MaxK + threads + threads / 2));
       return {detail::automatic_pool<pool<Team, Options...>, areas * bytes>() + team.thread_at(0) / threads * bytes,
@@ -207,7 +217,7 @@ class top_k_accumulator {
     return precedes_(buffer_, a, b);
   }
 
-  // Quicker than the whole comparison, to which it leaves ties, NaNs and a user's order.
+  // A quick test that `a` is better than `b`. It is false for ties, NaNs and a user's order, which need `precedes`.
   COHORT_DEVICE bool surely_beats([[maybe_unused]] const T& a, [[maybe_unused]] const T& b) const {
     if constexpr (is_number) {
       const auto x = detail::convert<detail::widened_t<T>>(a);
@@ -224,8 +234,9 @@ class top_k_accumulator {
       detail::overwrite(bound_, state_.threshold.value);
   }
 
-  // The lanes of a full warp keep, in order, the best values of the best few calls of `add`. The k-th is a bound that
-  // follows every call, while the buffer's moves only when that is full.
+  // Tightens the bound on a full warp. Each call of `add` contributes its best value, and the lanes keep the best 32 of
+  // those in order. The k-th is a bound that can improve with every call, while the buffer's threshold improves only
+  // when the buffer is full.
   COHORT_DEVICE void track(const T& value, bool enters) {
     const detail::full_warp_team<detail::team_t<this_block<>>> lanes{};
     const detail::ranking<detail::absent> order{{}, greatest_first_};
@@ -249,10 +260,10 @@ class top_k_accumulator {
   unsigned k_;
   unsigned rank_;
   unsigned size_;
-  unsigned mask_ = 0;  // of a group inside a warp, which can skip a round together
+  unsigned mask_ = 0;  // not 0 for a group inside a warp, whose lanes can leave `add` early together
   unsigned lanes_ = 0;
   unsigned lane_ = 0;
-  unsigned most_held_ = 0;  // before it makes room
+  unsigned most_held_ = 0;  // with more entries than this, such a group makes room
   bool greatest_first_ = true;
   bool has_claim_ = false;
   unsigned tracked_ = ~0U;

@@ -1,4 +1,5 @@
-// The blocks that share a selection, the memory that they have in common, and the scratch of each.
+// The blocks that work together on a selection: how they sync, the memory that they have in common, and the scratch of
+// each.
 #pragma once
 
 #include <cohort/select/candidate_list.cuh>
@@ -7,14 +8,18 @@
 
 namespace cohort::detail {
 
-// Whether a team selects by samples from keys of this type.
+inline constexpr int most_sampled_key_bytes = 64;
+
+// Whether a team can use the selection of sampled.cuh for keys of this type.
 template <class Team, class Key>
-inline constexpr bool takes_samples = local_team<Team>::whole_block && !Team::within_warp && sizeof(Key) <= 64;
+inline constexpr bool takes_samples =
+    local_team<Team>::whole_block && !Team::within_warp && sizeof(Key) <= most_sampled_key_bytes;
 
 enum class weighing : unsigned char { counts, weights };
 
-// Each kind has a `rank`, a `count` and a `sync` that orders all memory. If it `syncs_first`, the common memory may
-// still be in other use until then.
+// Where the blocks keep their common tables. There is a type below for each case, with the block's `rank`, the `count`
+// of blocks, and a `sync` that orders all memory. If `syncs_first` is set, the common memory may be in other use until
+// the blocks have synced once.
 enum class meeting : unsigned char { never, in_first_block, in_global_memory };
 
 struct lone_block {
@@ -51,8 +56,9 @@ struct global_blocks {
   COHORT_DEVICE void sync() const { barrier.sync_aligned(); }
 };
 
-// Any block may write and read any of these, between syncs. The totals alternate between two sets, so that one can be
-// cleared while a slow block still reads the other.
+// The tables through which the blocks exchange data. Any block may write or read any of them, between syncs. `sizes`
+// and `masses` each have two copies that are used in turn, so that one can be cleared while a slow block still reads
+// the other.
 template <class Entry, weighing What>
 struct common_tables {
   static constexpr unsigned bytes_a_bucket =
@@ -72,37 +78,45 @@ struct common_tables {
         masses(memory.take<wide_counter>(What == weighing::weights ? 2 * buckets : 0)),
         inbox{memory.take<cell<sizeof(Entry)>>(0)} {}
 
-  pass_tally* tallies;
+  pass_tally* tallies;       // one for each block
   entry_array<Entry> picks;  // pick i is from block i % blocks
   unsigned short* ranks;     // of the picks
-  unsigned* sizes;
+  unsigned* sizes;           // of the buckets, summed over the blocks
   wide_counter* masses;
-  entry_array<Entry> inbox;
+  entry_array<Entry> inbox;  // entries on their way to the blocks that will rank them
 };
 
-// For so many results, or as many as one pass can give.
-COHORT_CONSTEXPR uint64_t inbox_entries_for(uint64_t results) { return results / 3 * 4 + 1024; }
+// A batch of results fills at most so many quarters of the candidate list or inbox that receives it.
+inline constexpr int batch_fill_quarters = 3;
+inline constexpr int spare_inbox_entries = 1024;
 
-// A grid's workspace starts with its blocks' own lines. What follows them must be left as zeros.
+// The size of an inbox for so many results from one pass.
+COHORT_CONSTEXPR uint64_t inbox_entries_for(uint64_t results) {
+  return results / batch_fill_quarters * 4 + spare_inbox_entries;
+}
+
+// A grid's workspace starts with three cache lines for each block (see transport/grid_slots.cuh). A selection uses
+// what follows them, and must leave it zeroed.
 COHORT_CONSTEXPR size_t bytes_of_own_lines(size_t blocks) { return 3 * blocks * arch::cache_line; }
 
-// Half of a grid's workspace. A part has only its blocks' share of that, which is enough for so many buckets and
-// entries from each.
+// A part of a grid gets only its own blocks' fraction of the workspace. For each block, that has room for at least so
+// many buckets and inbox entries.
 inline constexpr unsigned least_buckets_a_block = 16;
 inline constexpr unsigned least_inbox_a_block = 128;
 
+// The bytes that a whole grid needs. The workspace has as much again for the grid's parts.
 template <class Key, weighing What>
 COHORT_CONSTEXPR size_t selection_workspace(size_t blocks) {
   using item = entry<Key, uint64_t>;
   using tables = common_tables<item, What>;
-  const size_t share =
+  const size_t each_block =
       round_up(tables::bytes(1, least_buckets_a_block) + least_inbox_a_block * sizeof(item), arch::cache_line);
-  return max_of(blocks * share, round_up(bytes_of_own_lines(blocks) + tables::bytes(blocks, most_buckets) +
-                                             inbox_entries_for(max_top_k) * sizeof(item),
-                                         arch::cache_line));
+  return max_of(blocks * each_block, round_up(bytes_of_own_lines(blocks) + tables::bytes(blocks, most_buckets) +
+                                                  inbox_entries_for(max_top_k) * sizeof(item),
+                                              arch::cache_line));
 }
 
-// Those of a group in a user's kernel. The call ends with `clean_up`.
+// The `blocks` of a group in a user's kernel. A call that uses them must end with `clean_up`.
 template <class Team, class Key, weighing What>
 struct blocks_of {
   using index = unsigned;
@@ -137,7 +151,8 @@ struct blocks_of<Team, Key, What> {
     COHORT_NO_UNROLL
     while (!Team::whole_grid && blocks.buckets > least_buckets_a_block && 2 * tables_bytes() > area.bytes)
       blocks.buckets /= 2;
-    const uint64_t wanted = inbox_entries_for(min_of(max_of(results, max_top_k), 1U << 24));
+    constexpr unsigned most_results_a_pass = 1U << 24;
+    const uint64_t wanted = inbox_entries_for(min_of(max_of(results, max_top_k), most_results_a_pass));
     blocks.memory = area.data;
     blocks.inbox_entries = static_cast<unsigned>(min_of(wanted, (area.bytes - tables_bytes()) / sizeof(item)));
   }
@@ -175,17 +190,23 @@ struct selection_scratch {
   scratch_span tables;
 };
 
-// With these, the large pool holds the most results of keys of up to 8 bytes.
+// With so many bytes for the tables beside it, the large pool holds `max_top_k` results whose keys have up to 8 bytes.
 inline constexpr size_t selection_tables_bytes = size_t{11} * 512;
 
 struct selection_tables;
 using one_pool_layout = per_block<large_pool>;
 using two_pools_layout = after<one_pool_layout, per_block<selection_tables_bytes, selection_tables>>;
 
-// The tables get a part of whatever is lent beyond the layout.
+// The tables take at most the scratch divided by this.
+inline constexpr int selection_tables_divisor = 3;
+
+// Divides a block's scratch between the candidate list and the tables. The tables grow if the caller lends more than
+// the layout asks for.
 COHORT_DEVICE selection_scratch split_scratch(const scratch_span& all) {
   constexpr size_t least = large_pool + selection_tables_bytes;
-  const size_t tables = min_of(all.bytes / 3, selection_tables_bytes + (max_of(all.bytes, least) - least) / 5);
+  constexpr int surplus_divisor = 5;
+  const size_t tables = min_of(all.bytes / selection_tables_divisor,
+                               selection_tables_bytes + (max_of(all.bytes, least) - least) / surplus_divisor);
   const size_t area = (all.bytes - tables) / arch::vector_bytes * arch::vector_bytes;
   return {{all.data, area}, {all.data + area, all.bytes - area}};
 }

@@ -6,7 +6,8 @@
 
 namespace cohort::detail {
 
-// With the entries before it and in it.
+// A bucket, whose entries have the ranks from `begin` up to `end`. The masses are running sums, without and with its
+// own entries.
 struct found_bucket {
   unsigned number;
   unsigned begin;
@@ -22,7 +23,8 @@ struct found_buckets {
   uint64_t total;  // of the masses
 };
 
-// A scan of the buckets. The first few warps do it, and each of their threads has a few in a row.
+// A prefix sum of the buckets' sizes and masses. The first few warps do it, and each of their threads takes a few
+// consecutive buckets.
 template <class Block, bool IsWeighted>
 class bucket_scan {
   static constexpr unsigned most_warps = 8;
@@ -63,7 +65,7 @@ class bucket_scan {
   COHORT_DEVICE bool takes_part() const { return first_ < end_; }
   COHORT_DEVICE uint64_t total() const { return total_; }
 
-  // Calls `visit(bucket)` for each of this thread's, after which its size is not read again.
+  // Calls `visit(bucket)` for each of this thread's buckets. `visit` may overwrite that bucket's size.
   template <class Visit>
   COHORT_DEVICE void each(Visit visit) const {
     found_bucket own{0, 0, begin_, 0, IsWeighted ? mass_before_ : begin_};
@@ -76,7 +78,8 @@ class bucket_scan {
     }
   }
 
-  // What is found is visible after the block's next sync. Masses past the total stand for the last.
+  // Records `own` in `found` if it covers either end of `sought`. The block may read that after its next sync. A mass
+  // past the total counts as the last.
   COHORT_DEVICE void note(const found_bucket& own, const mass_span& sought, found_buckets& found) const {
     const auto has = [&](uint64_t mass) {
       using word = conditional_t<IsWeighted, uint64_t, unsigned>;

@@ -1,4 +1,5 @@
-// Candidates in shared memory, in no order, of which a team drops the worst when it runs out of room.
+// The buffer of a `top_k_accumulator`: unordered candidates in shared memory. When it fills up, the team drops the
+// worst by a quickselect, or by a bitonic sort if the order is a user's.
 #pragma once
 
 #include <cohort/select/candidates.cuh>
@@ -6,10 +7,10 @@
 
 namespace cohort::detail {
 
-// The entries follow it.
+// The start of a buffer. The entries follow it in memory.
 struct alignas(arch::vector_bytes) buffer_header {
-  uint64_t claim;
-  unsigned count;  // lanes of a warp keep it in their state instead, and find their slots by a ballot
+  uint64_t claim;  // has a special value while an accumulator owns the buffer
+  unsigned count;  // of entries; a team inside a warp uses `buffer_state::count` instead
 
   template <class Entry>
   COHORT_DEVICE Entry get(unsigned slot) const {
@@ -21,7 +22,7 @@ struct alignas(arch::vector_bytes) buffer_header {
     detail::write_cell(reinterpret_cast<cell<sizeof(Entry)>*>(this + 1) + slot, entry);
   }
 
-  // The lanes in `entering` put theirs behind the first `used`, which grows in all.
+  // The lanes in the mask `entering` store their entries after the first `used`. Every lane's `used` grows to match.
   template <class Entry>
   COHORT_DEVICE void append(unsigned entering, unsigned lane, bool enters, const Entry& entry, unsigned& used) {
     if (enters) set(used + arch::popcount(entering & low_bits(lane)), entry);
@@ -47,14 +48,15 @@ struct candidate_buffer {
   Ranking order;
   Memory memory;
   buffer_header* header;
-  unsigned capacity;  // at least k and the team's size
+  unsigned capacity;  // at least k plus the team's size
   unsigned k;
 
   // Syncs, and leaves room for an entry from each member.
   COHORT_DEVICE buffer_state<T> make_room(buffer_state<T> state) const {
     team.sync_aligned();
     if constexpr (!by_ballots) state.count = header->count;
-    const unsigned slack = (capacity - team.size() - k) / (by_ballots ? 8 : 4);
+    constexpr int slack_divisor = by_ballots ? 8 : 4;  // of the spare room
+    const unsigned slack = (capacity - team.size() - k) / slack_divisor;
     if (by_ballots || state.count + slack / 2 + team.size() > capacity) prune(state, slack);
     return ready(state);
   }
@@ -69,7 +71,7 @@ struct candidate_buffer {
   }
 
  private:
-  // Every comparison of this bitonic sort ascends, so the entries that are missing act as the worst.
+  // A bitonic network in which every comparison ascends. So it takes any `count`: missing entries act as the worst.
   COHORT_DEVICE void sort_entries(unsigned count) const {
     COHORT_NO_UNROLL
     for (unsigned width = 2; width / 2 < count; width *= 2) {
@@ -81,8 +83,8 @@ struct candidate_buffer {
     }
   }
 
-  // Drops all but the best k, and perhaps `slack` more. A sorting network only exchanges entries, so it loses none
-  // whatever a comparison says.
+  // Keeps the best k entries, and at most `slack` others. A user's order takes the sorting network, which only
+  // exchanges entries, and so loses none even if the order contradicts itself.
   COHORT_DEVICE void prune(buffer_state<T>& state, [[maybe_unused]] unsigned slack) const {
     if constexpr (may_be_inconsistent<Ranking>) {
       team.sync_aligned();
@@ -94,6 +96,7 @@ struct candidate_buffer {
     if (!by_ballots && team.is_root()) header->count = state.count;
     team.sync_aligned();
   }
+
   COHORT_DEVICE entry get(unsigned slot) const { return header->get<entry>(slot); }
   COHORT_DEVICE void set(unsigned slot, const entry& value) const { header->set(slot, value); }
 
@@ -128,8 +131,9 @@ struct candidate_buffer {
     bool has_too_late = false;
     unsigned ahead = 0;
 
-    // Each entry is tried at most once, from where the right one lies if they came in rising order. Only equal entries
-    // can leave the pivot too early, and copies of it then stand for them.
+    // Each entry is tried as a pivot at most once. The first try is the slot that the right pivot would have if each
+    // entry had been better than the one before. Fewer than k entries remain only if some are equal to the pivot, and
+    // copies of the pivot then replace those.
     unsigned slot = count - min_of(k + slack / 2, count);
     COHORT_NO_UNROLL
     for (unsigned tried = 0; tried <= mask && (!has_pivot || ahead + 1 < k); ++tried, slot = (slot + stride) & mask) {
@@ -157,7 +161,7 @@ struct candidate_buffer {
     for (unsigned i = ahead + team.thread_rank(); i < state.count; i += team.size()) set(i, pivot);
   }
 
-  // An entry only ever moves to a slot that has been read.
+  // Moves the entries that precede `pivot` to the front. An entry only ever moves to a slot that has already been read.
   COHORT_DEVICE void keep_before(const entry& pivot, unsigned count) const {
     team.sync_aligned();
     if (!by_ballots && team.is_root()) header->count = 0;

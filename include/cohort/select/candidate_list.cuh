@@ -1,5 +1,5 @@
-// The entries that a block holds in shared memory, and the steps of a sample sort of them. There is no room for a
-// second copy, so it moves their slot numbers.
+// A block's candidate list: the entries that it holds in shared memory, and the steps of a sample sort of them. There
+// is no room for a second copy of the entries, so the sort moves their slot numbers instead.
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
@@ -10,7 +10,7 @@ namespace cohort::detail {
 
 inline constexpr unsigned most_buckets = 1024;
 
-// Shared memory that is cut into arrays, one after another.
+// Hands out consecutive arrays from an area of shared or global memory.
 struct bump_allocator {
   unsigned char* next;
 
@@ -30,7 +30,7 @@ struct entry_array {
   COHORT_DEVICE void set(unsigned slot, const Entry& own) const { detail::write_cell(cells + slot, own); }
 };
 
-// Bucket b has the entries after splitter b, up to and including splitter b + 1.  Splitter 0 is not used.
+// Bucket b has the entries after splitter b, up to and including splitter b + 1. Splitter 0 is not used.
 template <class Block, class Order>
 class candidate_list {
  public:
@@ -41,11 +41,14 @@ class candidate_list {
   // Marks a label that has become a rank.
   static constexpr unsigned ranked = 0x8000;
 
+  static constexpr int capacity_step = 8;  // the capacity is a multiple of this
+
   COHORT_CONSTEXPR static unsigned capacity_in(size_t area_bytes) {
-    return min_of(static_cast<unsigned>(area_bytes / bytes_an_entry) / 8 * 8, ranked);
+    return min_of(static_cast<unsigned>(area_bytes / bytes_an_entry) / capacity_step * capacity_step, ranked);
   }
 
-  // The picks for the splitters lie where the slot numbers and labels will be.
+  // The picks are the entries that will be the splitters, before they are sorted. They borrow the memory of `slots` and
+  // `labels`, which limits the number of buckets.
   COHORT_CONSTEXPR static unsigned most_buckets_in(size_t area_bytes) {
     return capacity_in(area_bytes) * 2 * sizeof(unsigned short) / sizeof(item);
   }
@@ -61,9 +64,9 @@ class candidate_list {
 
   const unsigned capacity;
   const entry_array<item> entries;
-  unsigned short* const slots;   // bucket by bucket, and at last by rank
-  unsigned short* const labels;  // the bucket of each slot, and at last its rank
-  unsigned* const counters;      // each bucket's size, then where its next slot goes, and so at last its end
+  unsigned short* const slots;   // slot numbers, first grouped by bucket and finally in order of rank
+  unsigned short* const labels;  // for each slot, first its bucket and finally its rank
+  unsigned* const counters;      // for each bucket, first its size, then its next free place, and finally its end
 
   template <class Visit>
   COHORT_DEVICE static void each(unsigned count, Visit visit) {
@@ -71,8 +74,8 @@ class candidate_list {
     for (unsigned i = Block{}.thread_rank(); i < count; i += Block{}.size()) visit(i);
   }
 
-  // The splitters for a power of two of buckets are chosen in three steps, each of which syncs last. The first takes
-  // them from `pick(b)`.
+  // The splitters are chosen in three steps, each of which ends with a sync of the block. This first step stores
+  // `pick(b)` for each bucket. The number of buckets is a power of two.
   template <class Pick>
   COHORT_DEVICE void take_picks(unsigned buckets, Pick pick) {
     buckets_ = buckets;
@@ -85,18 +88,19 @@ class candidate_list {
     Block{}.sync_aligned();
   }
 
-  // Leaves in their counters the ranks of a power of two of picks from `first` on. Equal picks keep their order. The
-  // threads share the comparisons of all pairs.
+  // The second step ranks `count` picks from `first` on, and leaves each rank in that pick's counter. `count` is a
+  // power of two. Each pick is compared with all the others, and the threads share the comparisons. Equal picks keep
+  // their order.
   COHORT_DEVICE void rank_picks(unsigned first, unsigned count) const {
     const unsigned sharers = max_of((1U << arch::highest_bit(Block{}.size())) >> arch::highest_bit(count), 1);
-    const unsigned share = max_of(buckets_ >> arch::highest_bit(sharers), 1);
+    const unsigned quota = max_of(buckets_ >> arch::highest_bit(sharers), 1);
     each(min_of(sharers, buckets_) * count, [&](unsigned job) {
       const unsigned b = first + (job & (count - 1));
-      const unsigned begin = (job >> arch::highest_bit(count)) * share;
+      const unsigned begin = (job >> arch::highest_bit(count)) * quota;
       const item own = picks().get(b);
       unsigned rank = 0;
       COHORT_UNROLL_BY(4)
-      for (unsigned other = begin; other < begin + share; ++other) {
+      for (unsigned other = begin; other < begin + quota; ++other) {
         if (order_.precedes(picks().get(other), item::of(own.key(), own.index() + (other < b ? 1 : 0)))) ++rank;
       }
       arch::atomic_add(counters + b, rank);
@@ -104,8 +108,9 @@ class candidate_list {
     Block{}.sync_aligned();
   }
 
-  // An order that contradicts itself may give two picks one rank. One of them then has that place, and the places that
-  // none has keep some pick. It leaves the counters zero.
+  // The third step stores the picks as a search tree, and zeroes the counters. An order that contradicts itself may
+  // give two picks the same rank. One of them then takes that node, and a node that no pick takes keeps the one that
+  // `take_picks` put there.
   template <class RankOf>
   COHORT_DEVICE void build_tree(RankOf rank_of) const {
     constexpr unsigned taken = 1U << 31;
@@ -127,7 +132,8 @@ class candidate_list {
     return bucket % buckets_ == 0 ? cut<item>::open() : cut<item>::after(tree_.get(node_of(bucket)));
   }
 
-  // Labels and counts the first `count` entries, calls `visit(bucket, mass(entry))` for each, and syncs.
+  // Finds the bucket of each of the first `count` entries, and counts the buckets' sizes. Calls `visit(bucket,
+  // mass(entry))` for each entry, and syncs.
   template <class Mass, class Visit>
   COHORT_DEVICE void label(unsigned count, Mass mass, Visit visit) const {
     each(count, [&](unsigned slot) {
@@ -138,8 +144,8 @@ class candidate_list {
       constexpr auto size = static_cast<unsigned>(sizeof(item));
       unsigned offset = size;
       COHORT_UNROLL
-      for (unsigned level = 1; level < most_buckets; level *= 2) {
-        if (level >= buckets_) break;
+      for (unsigned nodes_at_depth = 1; nodes_at_depth < most_buckets; nodes_at_depth *= 2) {
+        if (nodes_at_depth >= buckets_) break;
         offset = 2 * offset + (order_.precedes(detail::read_cell<item>(nodes + offset), probe) ? size : 0);
       }
       const unsigned bucket = offset / size - buckets_;
@@ -160,8 +166,8 @@ class candidate_list {
     });
   }
 
-  // The sum of `mass(at)` over the entries before the one in `slot`, among those that were dealt from `begin` up to
-  // `end`.
+  // The sum of `mass(at)` over the places `at` of `slots`, from `begin` up to `end`, whose entries come before the one
+  // in `slot`. A mass of 32 bits is taken to be 1.
   template <class Mass>
   COHORT_DEVICE auto mass_before(unsigned slot, unsigned begin, unsigned end, Mass mass) const {
     const auto probe = order_.prepare(entries.get(slot));
@@ -178,8 +184,8 @@ class candidate_list {
     return sum;
   }
 
-  // Moves the entries of those buckets to the front, and counts them at `kept`, which is 0. An entry only ever moves to
-  // a slot that has been read.
+  // Moves the entries of the buckets from `first` to `last` to the front, and counts them in `*kept`, which must start
+  // at 0. An entry only ever moves to a slot that has already been read.
   COHORT_DEVICE void keep(unsigned count, unsigned first, unsigned last, unsigned* kept) const {
     COHORT_NO_UNROLL
     for (unsigned begin = 0; begin < count; begin += Block{}.size()) {
@@ -194,7 +200,8 @@ class candidate_list {
  private:
   COHORT_DEVICE entry_array<item> picks() const { return {reinterpret_cast<cell<sizeof(item)>*>(slots)}; }
 
-  // The tree is stored level by level, which spreads a search over the banks. The least splitter lies before its root.
+  // Where a splitter lies in the tree. The tree is stored breadth first, which spreads a search over the banks. The
+  // root is node 1, and the unused splitter is node 0.
   COHORT_DEVICE unsigned node_of(unsigned splitter) const {
     return (buckets_ + splitter) >> (arch::lowest_bit(buckets_ + splitter) + 1);
   }

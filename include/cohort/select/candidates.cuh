@@ -1,4 +1,5 @@
-// What the selections share: the order of candidates, and the options.
+// The options that the selections have in common, and the order of their candidates. A candidate is a key with its
+// position.
 #pragma once
 
 #include <cohort/reduce/candidates.cuh>
@@ -32,7 +33,7 @@ COHORT_CONSTEXPR int index_bits() {
   }
 }
 
-// Whether so many bits hold every position below `count`.
+// Whether `bits` bits can hold every position below `count`.
 COHORT_CONSTEXPR bool bits_number(int bits, uint64_t count) {
   return count == 0 || (count - 1) >> min_of(bits, 63) == 0;
 }
@@ -52,20 +53,22 @@ inline constexpr unsigned max_top_k = 2048;
 
 namespace detail {
 
-// Who is handed a result: whichever member has it, or for result i the member of rank i.
+// Which member delivers a result: whichever has it, or for result i the member of rank i.
 enum class results_go : unsigned char { anywhere, by_rank };
 
+// Which end of the keys' order a top-k with these options selects.
 template <class Key, class... Options>
 inline constexpr extreme best_for =
     has_option<smallest, Options...> != order_in<Key, Options...>::is_reversed ? extreme::least : extreme::greatest;
 
-// A key in the sort's order, as bits of which the lowest are the best.
+// A key as unsigned bits that compare as in a sort, but inverted if need be, so that the best key has the lowest bits.
 template <extreme Best, class Key>
 COHORT_DEVICE ordered_t<Key> ranked_bits(const Key& key) {
   return detail::invert_if<Key>(detail::to_ordered(key), Best == extreme::greatest);
 }
 
-// An order of keys. `Comparison` is `by`, or `absent` for their own.
+// An order of keys, in which the better of two `beats` the other. `Comparison` is `by`, or `absent` for the keys' own
+// order.
 template <class Comparison>
 struct ranking {
   mutable Comparison comparison;
@@ -109,7 +112,7 @@ concept ranks_by_bits = is_same_v<typename order_in<Key, Options...>::comparison
 template <class Ranking>
 concept may_be_inconsistent = !is_same_v<Ranking, ranking<absent>>;
 
-// Two different sets of positions have all but certainly different sums of this.
+// A hash of a position. Its sum over a set of positions is a checksum: two sets almost surely have different sums.
 COHORT_DEVICE uint64_t fingerprint(uint64_t position) {
   const uint64_t mixed = (position + 1) * 0x9e3779b97f4a7c15U;
   return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U;
@@ -130,7 +133,7 @@ COHORT_DEVICE bool precedes(const Ranking& order, const Candidate& a, const Cand
   }
 }
 
-// The index of a candidate that stands for none.
+// The index that marks a missing candidate.
 template <class Candidate>
 inline constexpr auto no_index = ~decltype(Candidate::index){0};
 

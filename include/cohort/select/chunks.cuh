@@ -1,6 +1,6 @@
-// Top-k of a range for a small k, by full warps. The best k elements lie in the k chunks whose own best are best. So
-// the warps list chunks, and only those k are read again. A warp has one newcomer a chunk to deal with, however the
-// data rises.
+// Top-k of a range for a small k, by full warps. The range is cut into chunks, and each chunk is ranked by its best
+// element. The best k elements must lie in the best k chunks. So the warps first list those chunks, and then one warp
+// reads only those again. Even ascending input causes at most one insertion into a list for each chunk.
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
@@ -10,7 +10,8 @@
 
 namespace cohort::detail {
 
-// The lists of the largest block fit the large pool.
+// The most results that a warp lists. At this length, the lists of all the warps of the largest block fit in the large
+// pool.
 template <class Key>
 inline constexpr size_t longest_list = (sizeof(Key) <= sizeof(unsigned) ? 4 : 2) * warp_size;
 
@@ -18,16 +19,21 @@ template <class Team, class Key, size_t MostResults>
 using lists_layout =
     conditional_t<Team::within_warp, no_scratch, per_warp<typename bits_order<Key, 32>::record, MostResults>>;
 
-// A range in chunks of consecutive elements, which start at vectors. The first and the last may be short.
+// A range cut into chunks of `width` elements, which are aligned for vector loads. The first and the last chunk may be
+// short.
 template <class Iterator, extreme Best>
 class chunked_range {
   using key = iterated_t<Iterator>;
   using source = source_t<Iterator>;
   static constexpr size_t source_bytes = sizeof(iterated_t<source>);
   static constexpr size_t vector = is_zip<source> ? 1 : detail::elements_per_vector<Iterator>();
+  static constexpr int loads_a_chunk = 4;
+  static constexpr int widest_chunk = 16;
 
  public:
-  static constexpr unsigned width = vector > 1 ? min_of(4 * vector, 16) : source_bytes <= arch::vector_bytes ? 4 : 1;
+  static constexpr unsigned width = vector > 1                           ? min_of(loads_a_chunk* vector, widest_chunk)
+                                    : source_bytes <= arch::vector_bytes ? loads_a_chunk
+                                                                         : 1;
 
   COHORT_DEVICE explicit chunked_range(const range<Iterator>& data)
       : first_(data.first),
@@ -38,14 +44,14 @@ class chunked_range {
   COHORT_DEVICE unsigned chunks() const { return ceil_div(count_ + lead_, width); }
   COHORT_DEVICE key element(unsigned position) const { return detail::read_element(first_, position); }
 
-  // It wraps round where the first chunk has no element.
+  // The position at which a chunk starts. If the first chunk is short, its start wraps round below 0.
   COHORT_DEVICE unsigned begin_of(unsigned chunk) const { return chunk * width - lead_; }
 
   COHORT_DEVICE void prefetch(unsigned chunk) const {
     if (chunk + 1 < chunks()) detail::prefetch_elements(0, first_, begin_of(chunk), 1);
   }
 
-  // Where a chunk has no element, it repeats its nearest.
+  // The keys of a chunk. A short chunk is padded with copies of its nearest element.
   COHORT_DEVICE cuda::std::array<key, width> keys_of(unsigned chunk) const {
     using elements = cuda::std::array<iterated_t<source>, width>;
     const source from = detail::source_in(first_);
@@ -65,7 +71,8 @@ class chunked_range {
     }
   }
 
-  // The ranked bits of its best key. Floats take one instruction each, and not the five of their bits.
+  // The `ranked_bits` of a chunk's best key. Floats are compared as floats, which takes one instruction each, where
+  // converting each to bits would take five.
   COHORT_DEVICE ordered_t<key> best_of(unsigned chunk) const {
     const auto keys = keys_of(chunk);
     if constexpr (is_same_v<key, float>) {
@@ -98,13 +105,13 @@ class chunk_select {
   using list = warp_list<full_warp_team<Team>, order, n>;
   using layout = lists_layout<Team, key, MostResults>;
 
-  // Up to here, one warp is quicker to offer every element.
+  // For a range up to this length, it is quicker for one warp to offer every element to its list.
   static constexpr unsigned short_range = 8 * warp_size;
 
  public:
   static constexpr uint64_t most_elements = ~0U - 2 * chunked::width;
 
-  // The team has a full warp in each block, and there are at least `k` elements, which is not 0. Calls `deliver(i,
+  // The team must have a full warp in each block, and k must be from 1 to the number of elements. Calls `deliver(i,
   // value, index)` for result i in lane i % 32 of the first warp. A whole block takes the automatic scratch of `Pool`.
   template <class Pool, class Memory, class Deliver>
   COHORT_DEVICE static void run(const Team& team, const range<Iterator>& elements, unsigned k,
@@ -163,7 +170,8 @@ class chunk_select {
     }
   }
 
-  // In pairs, until the first warp has the best of all. Every other posts its list once.
+  // Merges the warps' lists in pairs, until the first warp has the best of all. Each of the other warps posts its list
+  // to shared memory once.
   template <class Local, class Posted>
   COHORT_DEVICE static void merge_warps(list& best, const Local& local, const Posted& posted, unsigned warps,
                                         unsigned k) {
@@ -198,14 +206,14 @@ class chunk_select {
     merge_warps(best, block, posted, warps, k);
   }
 
-  // Elements that have yet to be offered: a bit for each from `begin` on.
+  // Elements that have yet to be offered to the list. Bit e of `marks` stands for position `begin + e`.
   struct pending {
     unsigned begin;
     unsigned marks;
   };
 
-  // A listed chunk becomes its best element, which keeps the list in order. Returns its others that are no worse than
-  // `worst`.
+  // Replaces a chunk's record in the list with that of its best element, which keeps the list in order. Returns the
+  // chunk's other elements that are no worse than `worst`.
   COHORT_DEVICE static pending open_chunk(typename list::record& listed, const chunked& data, bits worst) {
     const unsigned begin = data.begin_of(order::tag(listed));
     const auto keys = data.keys_of(order::tag(listed));
@@ -223,6 +231,7 @@ class chunk_select {
     return {begin, marks & held & ~(1U << first)};
   }
 
+  // One warp turns its list of the best chunks into a list of the best elements, and delivers them.
   template <class Deliver>
   COHORT_DEVICE static void finish(list& best, const chunked& data, unsigned k, Deliver deliver) {
     const unsigned lane = Team::lane();
@@ -241,7 +250,7 @@ class chunk_select {
     }
     offer_elements(best, data, left);
 
-    // Every read comes before the first write.
+    // All the results are read before any is delivered, because the outputs may overlap the data.
     const auto results = detail::generate<n>([&](unsigned j) {
       const auto found = best[j * warp_size + lane];
       const bits ordered = detail::invert_if<key>(order::key(found), Best == extreme::greatest);

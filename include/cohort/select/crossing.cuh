@@ -1,4 +1,4 @@
-// Where a running sum of units first reaches a target.
+// Finds the position at which a running sum of masses (see units.cuh) first reaches a target.
 #pragma once
 
 #include <cohort/reduce/values.cuh>
@@ -8,7 +8,7 @@
 
 namespace cohort::detail {
 
-// A position, and how many units are still needed from there on. None are if the target is never reached.
+// A position, and the mass that is still needed from there on. `needed` is 0 if the target is never reached.
 struct crossing {
   uint64_t position;
   uint64_t needed;
@@ -17,7 +17,7 @@ struct crossing {
 template <class Team>
 using crossing_layout = either<fold_layout<Team, uint64_t>, fold_layout<Team, crossing>>;
 
-// What the one member that has found something tells the others.
+// Gives every member the crossing that one of them has found. The others pass zeros.
 template <class Team, class Memory>
 COHORT_DEVICE crossing announce(const Team& team, const crossing& own, const Memory& memory) {
   const auto either_one = [](const crossing& a, const crossing& b) {
@@ -26,11 +26,12 @@ COHORT_DEVICE crossing announce(const Team& team, const crossing& own, const Mem
   return detail::reduce_values(team, own, either_one, everyone{}, memory);
 }
 
-// `needed` is not 0. The team sums intervals of the range, and then does the same within the one that crosses.
+// Searches a range. The team sums equal intervals of it, and then repeats the search within the interval in which the
+// sum reaches `needed`, which must not be 0. `weigh(element, position)` gives a mass.
 template <class Team, class Iterator, class Weigh, class Memory>
 COHORT_DEVICE crossing find_crossing(const Team& team, const range<Iterator>& data, Weigh weigh, uint64_t needed,
                                      const Memory& memory) {
-  constexpr unsigned few = 8;
+  constexpr unsigned short_interval = 8;  // elements that one thread searches one by one
   const saturating_plus plus;
   const auto lanes = detail::lanes_of(team);
   crossing found{0, needed};
@@ -39,7 +40,7 @@ COHORT_DEVICE crossing find_crossing(const Team& team, const range<Iterator>& da
   while (true) {
     // The lanes of a warp share a long interval, so that their loads coalesce.
     const uint64_t each = ceil_div(count, team.size());
-    const bool is_shared = Team::kind != reach::threads && each > few && team.size() >= 2 * warp_size;
+    const bool is_shared = Team::kind != reach::threads && each > short_interval && team.size() >= 2 * warp_size;
     const unsigned sharers = is_shared ? lanes.size() : 1;
     const unsigned rank = is_shared ? lanes.thread_rank() : 0;
     const uint64_t skipped = min_of((team.thread_rank() - rank) * each, count);
@@ -47,26 +48,26 @@ COHORT_DEVICE crossing find_crossing(const Team& team, const range<Iterator>& da
     uint64_t own = 0;
     bool has_wrapped = false;  // quicker than saturating at each step
     const auto add = [&](const iterated_t<Iterator>& element, uint64_t at) {
-      const uint64_t units = weigh(element, begin + at);
-      own += units;
-      has_wrapped |= own < units;
+      const uint64_t mass = weigh(element, begin + at);
+      own += mass;
+      has_wrapped |= own < mass;
     };
-    const range part{detail::advanced(data.first, begin), min_of(count - skipped, each * sharers)};
-    detail::for_each_element(reader_set{rank, sharers}, part, absent{}, add);
+    const range interval{detail::advanced(data.first, begin), min_of(count - skipped, each * sharers)};
+    detail::for_each_element(reader_set{rank, sharers}, interval, absent{}, add);
     if (has_wrapped) own = ~uint64_t{0};
 
     const auto prefix = detail::scan_values<scan_mode{}>(team, own, plus, everyone{}, memory).prefix;
     const uint64_t before = prefix.any ? prefix.value : 0;
     const uint64_t before_interval = detail::read_lane(lanes, before, lanes.thread_rank() - rank);
-    const bool is_last = each <= few || team.size() == 1;
+    const bool is_last = each <= short_interval || team.size() == 1;
     crossing next{};
     if (before < found.needed && plus(before, own) >= found.needed) {
       next = {begin, found.needed - before_interval};
       COHORT_NO_UNROLL
       for (; is_last; ++next.position) {
-        const uint64_t units = weigh(detail::read_element(data.first, next.position), next.position);
-        if (units >= next.needed) break;
-        next.needed -= units;
+        const uint64_t mass = weigh(detail::read_element(data.first, next.position), next.position);
+        if (mass >= next.needed) break;
+        next.needed -= mass;
       }
     }
     found = detail::announce(team, next, memory);
@@ -75,28 +76,28 @@ COHORT_DEVICE crossing find_crossing(const Team& team, const range<Iterator>& da
   }
 }
 
-// The same for items, a row of their arrangement at a time.
+// Searches items in registers, one stripe of their arrangement at a time.
 template <class Team, class Items, class Arrangement, class Weigh, class Memory>
 COHORT_DEVICE crossing find_crossing_in_items(const Team& team, const Items& data, const Arrangement& where,
                                               Weigh weigh, uint64_t needed, const Memory& memory) {
   const saturating_plus plus;
   crossing found{};
-  uint64_t earlier_rows = 0;
+  uint64_t earlier_stripes = 0;
   COHORT_UNROLL
   for (unsigned begin = 0; begin < item_count<Items>; begin += Arrangement::run) {
-    const auto units = detail::generate<Arrangement::run>(
+    const auto masses = detail::generate<Arrangement::run>(
         [&](unsigned k) { return where.holds(begin + k) ? weigh(detail::copy_of(detail::item(data, begin + k))) : 0; });
     uint64_t own = 0;
-    for (const uint64_t each : units) own = plus(own, each);
-    const auto row =
+    for (const uint64_t each : masses) own = plus(own, each);
+    const auto stripe =
         detail::scan_values<scan_mode{.total = Arrangement::rows != 1}>(team, own, plus, everyone{}, memory);
-    uint64_t running = plus(earlier_rows, row.prefix.any ? row.prefix.value : 0);
+    uint64_t running = plus(earlier_stripes, stripe.prefix.any ? stripe.prefix.value : 0);
     COHORT_UNROLL
     for (unsigned k = 0; k < Arrangement::run; ++k) {
-      if (running < needed && units[k] >= needed - running) found = {where.position(begin + k), needed - running};
-      running = plus(running, units[k]);
+      if (running < needed && masses[k] >= needed - running) found = {where.position(begin + k), needed - running};
+      running = plus(running, masses[k]);
     }
-    earlier_rows = plus(earlier_rows, row.total);
+    earlier_stripes = plus(earlier_stripes, stripe.total);
   }
   return detail::announce(team, found, memory);
 }

@@ -1,11 +1,12 @@
-// The elements that a selection holds, and their order: by key, and then by position, so no two are equal.
+// The entries that a selection holds, and their order. An entry is a key with its position. Entries are ordered by key
+// and then by position, so no two are equal.
 #pragma once
 
 #include <cohort/select/candidates.cuh>
 
 namespace cohort::detail {
 
-// It is made of words, so that it has no padding.
+// A stored key and its position. They are kept as words, so that there is no padding.
 template <class Stored, class Index>
 struct entry {
   words_of<Stored> key_words;
@@ -19,7 +20,8 @@ struct entry {
   COHORT_DEVICE Index index() const { return detail::from_bytes<Index>(index_words); }
 };
 
-// A bit for each j below N for which `one(j)` is 1 and not 0. They are summed as floats, whose pipe has less to do.
+// A mask in which bit j, for j below N, is `one(j)`: a bool, or a float that is 0 or 1. The bits are summed as floats,
+// because the floating-point pipe is less busy than the integer one.
 template <size_t N, class One>
 COHORT_DEVICE unsigned bits_where(One one) {
   static_assert(N <= 16);
@@ -35,7 +37,7 @@ COHORT_DEVICE unsigned bits_where(One one) {
   return detail::from_bytes<unsigned>(sum) & low_bits(N);
 }
 
-// A bit for each key that is earlier than the probe's, or with `has_ties` no later.
+// A mask of the keys that come before the probe's key. With `has_ties` it includes those that are equal to it.
 template <class Order, class Key, size_t N>
 COHORT_DEVICE unsigned keys_before(const Order& order, const cuda::std::array<Key, N>& keys,
                                    const typename Order::probe& own, bool has_ties) {
@@ -43,8 +45,8 @@ COHORT_DEVICE unsigned keys_before(const Order& order, const cuda::std::array<Ke
   return detail::bits_where<N>([&](unsigned j) { return order.is_earlier(order.encode(keys[j]), own); });
 }
 
-// An order turns keys into what is `stored`, and back. A `probe` is an entry that has been prepared for many
-// comparisons. This one serves any keys.
+// The order of entries, for any keys. `encode` turns a key into the form that is `stored`, and `decode` turns it back.
+// A `probe` is an entry that has been prepared for many comparisons.
 template <class Key, class Index, class Ranking>
 class entry_order {
  public:
@@ -64,7 +66,7 @@ class entry_order {
   COHORT_DEVICE bool is_earlier(const stored& key, const probe& own) const { return ranking_.beats(key, own.value); }
   COHORT_DEVICE bool is_no_later(const stored& key, const probe& own) const { return !ranking_.beats(own.value, key); }
 
-  // An equal entry that is quicker to compare with others of its kind, by `precedes`.
+  // An entry with the same place in the order, in the form that `precedes` needs.
   COHORT_DEVICE static item canonical(const item& own) { return own; }
 
   COHORT_DEVICE bool precedes(const item& a, const item& b) const {
@@ -73,15 +75,15 @@ class entry_order {
     return is_earlier | (is_no_later & (a.index() < b.index()));
   }
 
-  // Whether `keys_before` takes it.
+  // Whether `keys_before` can take this probe.
   COHORT_DEVICE static bool is_plain(const probe& /*own*/) { return true; }
 
  private:
   Ranking ranking_;
 };
 
-// Keys in their own order are stored as unsigned codes. A code gives back the very key, so the two zeros have two
-// codes, side by side, and likewise all the NaNs.
+// The order of entries whose keys have no user's comparison. Keys are stored as unsigned codes. Decoding gives back the
+// exact bits, so the two zeros have two adjacent codes although they are equal, and likewise all the NaNs.
 template <class Key, class Index>
 class entry_order<Key, Index, ranking<absent>> {
  public:
@@ -91,7 +93,7 @@ class entry_order<Key, Index, ranking<absent>> {
   using item = entry<stored, Index>;
   static constexpr bool is_consistent = true;
 
-  // The codes of the keys that are equal to its own.
+  // The keys that are equal to the probe's key have the codes from `first` to `last`.
   struct probe {
     stored first;
     stored last;
@@ -100,7 +102,8 @@ class entry_order<Key, Index, ranking<absent>> {
 
   COHORT_DEVICE explicit entry_order(const ranking<absent>& ranking) : flip_(ranking.greatest_first ? top : 0) {}
 
-  // The total order starts with the negative NaNs, and a rotation takes them to the others.
+  // The total order of floats starts with the negative NaNs. Subtracting their number wraps them round to the end,
+  // beside the positive NaNs.
   COHORT_DEVICE stored encode(const Key& key) const { return ((detail::to_total_order(key) - nans()) & top) ^ flip_; }
   COHORT_DEVICE Key decode(stored code) const { return detail::from_total_order<Key>(((code ^ flip_) + nans()) & top); }
 
@@ -136,7 +139,7 @@ class entry_order<Key, Index, ranking<absent>> {
  private:
   static constexpr stored top = highest_ordered<Key>;
 
-  // Of each sign.
+  // How many bit patterns of each sign are NaNs.
   COHORT_CONSTEXPR static stored nans() {
     if constexpr (signed_float<Key>) {
       return float_format<Key>::sign - 1 - float_format<Key>::greatest;
@@ -148,7 +151,8 @@ class entry_order<Key, Index, ranking<absent>> {
   stored flip_;
 };
 
-// Floats need no codes unless the probe is a NaN. One that is a key is below nothing, as if it were the greatest.
+// `keys_before` for floats, which compares them without encoding them. The probe must not be a NaN. A key that is a NaN
+// is less than nothing, and so acts as the greatest.
 template <class Index, size_t N>
 COHORT_DEVICE unsigned keys_before(const entry_order<float, Index, ranking<absent>>& order,
                                    const cuda::std::array<float, N>& keys,

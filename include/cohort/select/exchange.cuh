@@ -5,7 +5,8 @@
 
 namespace cohort::detail {
 
-// The team syncs. Each block's tally becomes the sum of all, and the picks for the team's splitters are posted.
+// Replaces each block's tally with the sum over all the blocks, and posts the picks for the team's splitters. The team
+// syncs.
 template <any_selection S>
 COHORT_DEVICE void share_tallies(S& s) {
   const auto block = S::block();
@@ -49,7 +50,8 @@ COHORT_DEVICE void share_tallies(S& s) {
   }
 }
 
-// The blocks of a large team each rank a few, and then sync.
+// Sorts the picks into the tree of splitters. If they are too many for one block, each block ranks some, and the team
+// syncs to exchange the ranks.
 template <any_selection S>
 COHORT_DEVICE void sort_picks(S& s, unsigned buckets) {
   const bool is_shared = S::in_global_memory && buckets > S::buckets_of_a_block;
@@ -66,8 +68,9 @@ COHORT_DEVICE void sort_picks(S& s, unsigned buckets) {
       [&](unsigned b) { return is_shared ? s.shared.common.ranks[b] : arch::peek_shared(s.list.counters + b); });
 }
 
-// The block syncs. If the buckets are shared, the team does too, and each counter becomes the number of entries that
-// other blocks have put in the bucket first.
+// Chooses splitters, puts each entry in a bucket, and returns the scan of the buckets. The block syncs. With
+// `is_shared`, the buckets span all the blocks' lists and the team syncs too. Each counter then becomes the number of
+// entries that other blocks added to that bucket before this one.
 template <any_selection S>
 COHORT_DEVICE typename S::scan_type count_buckets(S& s, bool is_shared, unsigned buckets) {
   if constexpr (S::is_weighted)
@@ -106,7 +109,7 @@ COHORT_DEVICE void receive_entries(S& s, const entry_array<typename S::item>& fr
   S::block().sync_aligned();
 }
 
-// Gives the first block all the entries, and syncs the team.
+// Moves all the entries to the first block, and syncs the team.
 template <any_selection S>
 COHORT_DEVICE void gather_entries(S& s) {
   if (!S::in_first_block || s.blocks.rank > 0)
@@ -116,27 +119,29 @@ COHORT_DEVICE void gather_entries(S& s) {
   if constexpr (!S::in_first_block) detail::receive_entries(s, s.shared.common.inbox, 0);
 }
 
-// Puts the wanted buckets side by side, if they fit, and each block takes those that begin in its equal share. They
-// pass through the inbox, or in a cluster through the upper half of that block's candidate list.
+// Spreads the wanted buckets over the blocks, or returns false if they do not fit. The buckets are laid end to end and
+// divided into equal intervals, and each block takes the buckets that begin in its interval. The entries travel through
+// the inbox or, in a cluster, through the upper half of the receiving block's candidate list. `skipped` becomes the
+// number of sent entries that come before this block's.
 template <any_selection S>
 COHORT_DEVICE bool send_buckets(S& s, [[maybe_unused]] const typename S::scan_type& scan,
                                 [[maybe_unused]] unsigned& skipped) {
   if constexpr (S::has_one_finisher) {
     return false;
   } else {
-    constexpr unsigned least_share = 64;
+    constexpr unsigned least_quota = 64;
     const found_bucket first = s.shared.found.first;
     const found_bucket last = s.shared.found.last;
     const unsigned total = last.end - first.begin;
     const unsigned half = s.list.capacity / 2;
-    const unsigned share = S::wants_many ? max_of(ceil_div(total, s.blocks.count), least_share) : 1;
+    const unsigned quota = S::wants_many ? max_of(ceil_div(total, s.blocks.count), least_quota) : 1;
     bool fits = S::in_first_block ? s.shared.most_held <= half : total <= s.inbox_entries();
     scan.each([&](const found_bucket& own) {
       if (own.number - first.number > last.number - first.number || own.end == own.begin) return;
       const unsigned begin = own.begin - first.begin;
-      const unsigned taker = begin / share;
-      s.list.counters[own.number] += S::in_first_block ? (taker << 16) + half + begin % share : begin;
-      fits &= begin % share + own.end - own.begin <= (S::in_first_block ? half : s.list.capacity);
+      const unsigned taker = begin / quota;
+      s.list.counters[own.number] += S::in_first_block ? (taker << 16) + half + begin % quota : begin;
+      fits &= begin % quota + own.end - own.begin <= (S::in_first_block ? half : s.list.capacity);
       if (taker != s.blocks.rank) return;
       arch::atomic_min(&s.shared.own_begin, begin);
       arch::atomic_max(&s.shared.own_end, own.end - first.begin);
@@ -157,7 +162,7 @@ COHORT_DEVICE bool send_buckets(S& s, [[maybe_unused]] const typename S::scan_ty
     detail::receive_entries(s,
                             S::in_first_block ? entry_array<typename S::item>{s.list.entries.cells}
                                               : entry_array<typename S::item>{s.shared.common.inbox.cells},
-                            S::in_first_block ? half + skipped - s.blocks.rank * share : skipped);
+                            S::in_first_block ? half + skipped - s.blocks.rank * quota : skipped);
     return true;
   }
 }

@@ -1,4 +1,5 @@
-// A selection's pass over the data: it counts the elements ahead of a bracket and inside it, and holds those inside.
+// The pass over the data in a Floyd-Rivest selection. It counts the elements ahead of a bracket and inside it, and
+// copies those inside to the block's candidate list.
 #pragma once
 
 #include <cohort/select/bracket.cuh>
@@ -16,7 +17,7 @@ struct range_weights {
   weigher<iterated_t<Iterator>> weigh;
 };
 
-// A random word, given any two.
+// A pseudo-random word: a hash of a number and a seed.
 COHORT_DEVICE unsigned random_word(uint64_t number, unsigned seed) {
   const unsigned mixed =
       (static_cast<unsigned>(number) + static_cast<unsigned>(number >> 32) * 77 + seed) * golden_ratio;
@@ -24,7 +25,7 @@ COHORT_DEVICE unsigned random_word(uint64_t number, unsigned seed) {
   return again ^ again >> 13;
 }
 
-// Item j, which no register can be indexed by.
+// `items[j]` for a j that is known only at run time. Registers cannot be indexed, so this is a tree of selects.
 template <class T, size_t N>
 COHORT_DEVICE T item_at(const cuda::std::array<T, N>& items, [[maybe_unused]] unsigned j) {
   if constexpr (N == 1) {
@@ -37,7 +38,7 @@ COHORT_DEVICE T item_at(const cuda::std::array<T, N>& items, [[maybe_unused]] un
   }
 }
 
-// One thread's part of a pass.
+// One thread's state during a pass.
 template <class Block, class Order, class Weights, class Plan>
 class filter {
   using item = typename Order::item;
@@ -46,7 +47,8 @@ class filter {
   static constexpr bool is_weighted = !is_same_v<Weights, unweighted>;
 
  public:
-  // `tickets` counts the entries that the block has wanted to hold. The elements ahead are fingerprinted if `prints`.
+  // `tickets` counts the slots that the block has asked for. If `prints` is set, the pass also sums the fingerprints of
+  // the elements ahead of the bracket.
   COHORT_DEVICE filter(const Order& order, const Weights& weights, const Plan& plan,
                        const candidate_list<Block, Order>& list, unsigned* tickets, bool prints)
       : order_(order),
@@ -64,39 +66,42 @@ class filter {
         weight_scale_(plan.weight_scale()),
         seed_(plan.seed) {}
 
-  // A warp reads a tile of several vectors a lane. The tiles go to the blocks at random, so that no order of the data
-  // fills one block's candidate list. Elements outside whole tiles are read one by one, and so are all if `are_few`.
+  // Filters a range. A warp reads one warp tile at a time, with several chunks for each lane. Each turn's warp tiles go
+  // to the blocks in a random rotation, so that no order of the data fills one block's candidate list. Elements outside
+  // whole warp tiles are read one by one, and so are all the elements if `are_few`.
   template <class Iterator>
   COHORT_DEVICE void read(const range<Iterator>& data, unsigned block, unsigned blocks, bool are_few) {
-    using shape = tile_of<Iterator>;
+    using shape = warp_tile_shape<Iterator>;
     const unsigned warps = Block{}.size() / warp_size;
     const unsigned warp = Block{}.thread_rank() / warp_size;
     const auto count = static_cast<index>(data.count);
     const index head = min_of(count, detail::elements_before_run<shape::width>(detail::source_in(data.first)));
-    const index tiles = are_few || warps == 0 ? 0 : (count - head) / shape::elements;
-    const auto tile_in = [&](index row) -> index {
-      const unsigned turned = block + (blocks == 1 ? 0 : arch::multiply_high(detail::random_word(row, seed_), blocks));
-      return row * blocks + min_of(turned, turned - blocks);
+    const index warp_tiles = are_few || warps == 0 ? 0 : (count - head) / shape::elements;
+    const auto warp_tile_in = [&](index turn) -> index {
+      const unsigned turned = block + (blocks == 1 ? 0 : arch::multiply_high(detail::random_word(turn, seed_), blocks));
+      return turn * blocks + min_of(turned, turned - blocks);
     };
-    index row = warp;
+    index turn = warp;
     COHORT_NO_UNROLL
-    for (index tile = warp < warps ? tile_in(row) : tiles; tile < tiles;) {
-      const index next = tile_in(row += warps);
+    for (index warp_tile = warp < warps ? warp_tile_in(turn) : warp_tiles; warp_tile < warp_tiles;) {
+      const index next = warp_tile_in(turn += warps);
       if constexpr (is_weighted) {
-        if (next < tiles) {
+        if (next < warp_tiles) {
           const index begin = head + next * shape::elements;
           detail::prefetch_elements(Block::lane(), detail::source_in(data.first), begin, shape::elements);
           detail::prefetch_elements(Block::lane(), weights_.first, begin, shape::elements);
         }
       }
-      read_tile(data.first, head + tile * shape::elements);
-      tile = next;
+      read_warp_tile(data.first, head + warp_tile * shape::elements);
+      warp_tile = next;
     }
 
     constexpr unsigned in_flight = sizeof(key_type) <= sizeof(uint64_t) ? 4 : 1;
-    const uint64_t loose = count - tiles * shape::elements;
+    const uint64_t loose = count - warp_tiles * shape::elements;
     const uint64_t threads = uint64_t{blocks} * Block{}.size();
-    const auto position = [&](uint64_t i) { return static_cast<index>(i < head ? i : i + tiles * shape::elements); };
+    const auto position = [&](uint64_t i) {
+      return static_cast<index>(i < head ? i : i + warp_tiles * shape::elements);
+    };
     COHORT_NO_UNROLL
     for (uint64_t first = block * Block{}.size() + Block{}.thread_rank(); first < loose; first += in_flight * threads) {
       const auto keys = detail::generate<in_flight>([&](unsigned j) {
@@ -108,6 +113,7 @@ class filter {
     }
   }
 
+  // Filters one element.
   COHORT_DEVICE void take(const key_type& key, index position) {
     const auto before = [&](const typename Order::probe& own) -> unsigned {
       return detail::comes_before(order_, order_.encode(key), position, own) ? 1 : 0;
@@ -118,7 +124,8 @@ class filter {
     if (!is_full_) list_.entries.set(slot, item::of(order_.encode(key), position));
   }
 
-  // The whole block calls. `delivered` is the fingerprint of this thread's results so far.
+  // Adds this thread's sums to `tally`. The whole block calls. `delivered` is the sum of the fingerprints of the
+  // results that this thread has delivered.
   COHORT_DEVICE void add_to(pass_tally& tally, unsigned delivered) const {
     const Block block{};
     tally.ahead.add_from_warp(block, ahead_);
@@ -127,43 +134,45 @@ class filter {
       constexpr float most = 0x1p40F;
       tally.ahead_mass.add_from_warp(block, ahead_mass_.value());
       tally.inside_mass.add_from_warp(block, inside_mass_.value());
-      tally.expected.add_from_warp(block, static_cast<uint64_t>(fminf(weight_ * rate_ * sample_unit + 0.5F, most)));
+      tally.expected.add_from_warp(block, static_cast<uint64_t>(fminf(weight_ * rate_ * sample_mass + 0.5F, most)));
     }
     if (prints_ahead_) arch::atomic_add(&tally.prints.low, prints_ - delivered);
   }
 
  private:
-  // A lane has up to 64 bytes in flight, in vectors of `width` elements.
+  // The shape of a warp tile: each lane loads `items` elements, in chunks of `width`.
   template <class Iterator>
-  struct tile_of {
+  struct warp_tile_shape {
+    static constexpr int bytes_in_flight = 64;  // for each lane
+    static constexpr int most_items = is_weighted ? 8 : 16;
     static constexpr size_t bytes = max_of(sizeof(iterated_t<source_t<Iterator>>), sizeof(key_type));
-    static constexpr unsigned items = min_of(next_power_of_two(max_of(64 / bytes, 1) + 1) / 2, is_weighted ? 8 : 16);
+    static constexpr unsigned items = min_of(next_power_of_two(max_of(bytes_in_flight / bytes, 1) + 1) / 2, most_items);
     static constexpr unsigned width = min_of(detail::elements_per_vector<Iterator>(), items);
     static constexpr unsigned elements = items * warp_size;
   };
 
-  // From a lane's first element to its j-th.
+  // The distance in the range from a lane's first element of a warp tile to its j-th.
   template <unsigned Width>
   COHORT_CONSTEXPR static unsigned offset_of(unsigned j) {
     return j / Width * Width * warp_size + j % Width;
   }
 
-  // The halves of the units are summed apart, which cannot overflow.
+  // A sum of masses. Their low and high words are summed separately, so that adding needs no test for overflow.
   struct mass_sum {
     uint64_t low = 0;
     uint64_t high = 0;
 
-    COHORT_DEVICE void add(uint64_t units, unsigned times) {
-      low += uint64_t{static_cast<unsigned>(units)} * times;
-      high += (units >> 32) * times;
+    COHORT_DEVICE void add(uint64_t mass, unsigned times) {
+      low += uint64_t{static_cast<unsigned>(mass)} * times;
+      high += (mass >> 32) * times;
     }
 
     COHORT_DEVICE uint64_t value() const { return high >> 32 != 0 ? ~uint64_t{0} : saturating_plus{}(high << 32, low); }
   };
 
   template <class Iterator>
-  COHORT_DEVICE void read_tile(const Iterator& first, index begin) {
-    using shape = tile_of<Iterator>;
+  COHORT_DEVICE void read_warp_tile(const Iterator& first, index begin) {
+    using shape = warp_tile_shape<Iterator>;
     constexpr unsigned width = shape::width;
     const index at = begin + Block::lane() * width;
     const auto source = detail::source_in(first);
@@ -183,7 +192,8 @@ class filter {
       }
     });
 
-    // Ties fall one way unless the cut's position is in the tile, so a key costs one comparison.
+    // Unless the cut's position is inside this warp tile, all keys that tie with the cut fall on the same side of it.
+    // Each key then costs one comparison.
     const auto before = [&](const typename Order::probe& own) {
       if (own.index - begin >= shape::elements && order_.is_plain(own)) [[likely]]
         return detail::keys_before(order_, keys, own, own.index > begin);
@@ -200,7 +210,8 @@ class filter {
                                              has_to_ ? before(to_) : low_bits(shape::items)));
   }
 
-  // A full warp takes the slots for all that it wants at once, and then each lane fills one in each round.
+  // Stores the keys in the mask `wanted` in the candidate list. The warp reserves all its slots with one atomic, and
+  // then each lane stores one key in each round.
   template <unsigned Width, size_t N>
   COHORT_DEVICE void hold(const cuda::std::array<key_type, N>& keys, index at, unsigned wanted) {
     using warp = full_warp_team<Block>;
@@ -221,7 +232,8 @@ class filter {
     }
   }
 
-  // There is a bit for each key that is before each cut. Returns one for each that is to be held.
+  // Counts the keys ahead of the bracket and inside it, given masks of the keys before each of its two cuts. Returns a
+  // mask of the keys to hold.
   template <unsigned Width, size_t N>
   COHORT_DEVICE unsigned account(index at, unsigned ahead, unsigned before_to) {
     const unsigned inside = before_to & ~ahead;
@@ -234,8 +246,8 @@ class filter {
     return inside & sampled<Width, N>(at, ahead, inside);
   }
 
-  // A bit for each key that chance keeps in a thinned pass. It also adds up the weights, unless it only
-  // samples all the data.
+  // A mask of the keys that a thinned pass draws for its sample, or all ones if the pass is not thinned. It also sums
+  // the masses, except in a thinned pass whose bracket is all the data.
   template <unsigned Width, size_t N>
   COHORT_DEVICE unsigned sampled(index at, [[maybe_unused]] unsigned ahead, [[maybe_unused]] unsigned inside) {
     unsigned luck = 0;
@@ -246,18 +258,18 @@ class filter {
       const auto chunks = detail::generate<N / Width>(
           [&](unsigned c) { return detail::read_elements<Width>(weights_.first, at + offset_of<Width>(c * Width)); });
       if (has_from_ || has_to_ || !is_thinned_) {
-        const auto units = detail::generate<N>(
+        const auto masses = detail::generate<N>(
             [&](unsigned j) { return counts_keys_ ? 1 : weights_.weigh(chunks[j / Width][j % Width]); });
         COHORT_UNROLL
         for (unsigned j = 0; j < N; ++j) {
-          ahead_mass_.add(units[j], ahead >> j & 1U);
-          inside_mass_.add(units[j], inside >> j & 1U);
+          ahead_mass_.add(masses[j], ahead >> j & 1U);
+          inside_mass_.add(masses[j], inside >> j & 1U);
         }
       }
       if (!is_thinned_) return ~0U;
       return detail::bits_where<N>([&](unsigned j) {
-        const float units = counts_keys_ ? 1 : weights_.weigh.roughly(chunks[j / Width][j % Width]);
-        const float weight = fminf(units * weight_scale_, 1);
+        const float mass = counts_keys_ ? 1 : weights_.weigh.roughly(chunks[j / Width][j % Width]);
+        const float weight = fminf(mass * weight_scale_, 1);
         if ((inside >> j & 1U) != 0) weight_ += weight;
         constexpr unsigned exponent_of_one = 127;
         return weight * rate_ + 1 > detail::from_bytes<float>(arch::funnel_shift(next_luck(j), exponent_of_one, 9));

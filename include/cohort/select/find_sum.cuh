@@ -1,4 +1,4 @@
-// A draw from a distribution.
+// `find_sum`: where a running sum first exceeds a target. With a random target, that draws from a distribution.
 #pragma once
 
 #include <cohort/select/candidates.cuh>

@@ -1,4 +1,5 @@
-// Medians, percentiles and top-p thresholds.
+// `nth`, for medians, percentiles and top-p thresholds. Whole blocks search a range by Floyd-Rivest selection
+// (sampled.cuh), and all other cases take a quickselect (pivots.cuh).
 #pragma once
 
 #include <cohort/histogram/options.cuh>
@@ -35,8 +36,8 @@ struct weighed_keys {
   const Weights& weights;
   weigher<element_t<Weights>> weigh;
 
-  // Of a position in a range, or of an item.
-  COHORT_DEVICE uint64_t units_at([[maybe_unused]] uint64_t at) const {
+  // The mass (see units.cuh) of the element at a position of a range, or of this thread's item number `at`.
+  COHORT_DEVICE uint64_t mass_at([[maybe_unused]] uint64_t at) const {
     if constexpr (is_same_v<Weights, bool>) {
       return weigh(weights);
     } else if constexpr (memory_range<Data>) {
@@ -46,13 +47,13 @@ struct weighed_keys {
     }
   }
 
-  // Calls `visit(key, position, units)` for this thread's share.
+  // Calls `visit(key, position, mass)` for each of this thread's elements.
   template <class Visit>
   COHORT_DEVICE void operator()(Visit visit) const {
     if constexpr (!memory_range<Data>) {
       COHORT_UNROLL
       for (unsigned k = 0; k < item_count<Data>; ++k) {
-        if (where.holds(k)) visit(detail::copy_of(detail::item(data, k)), where.position(k), units_at(k));
+        if (where.holds(k)) visit(detail::copy_of(detail::item(data, k)), where.position(k), mass_at(k));
       }
     } else if constexpr (is_same_v<Weights, bool>) {
       detail::for_each_element(team, data, where, [&](const key& value, uint64_t at) { visit(value, at, 1); });
@@ -64,12 +65,12 @@ struct weighed_keys {
         for (unsigned k = 0; k < item_count<chunk>; ++k) visit(keys[k], at + k, weigh(theirs[k]));
       };
       detail::walk(team.thread_rank(), team.size(), data, visit_chunk,
-                   [&](const key& value, uint64_t at) { visit(value, at, units_at(at)); });
+                   [&](const key& value, uint64_t at) { visit(value, at, mass_at(at)); });
     }
   }
 };
 
-// Of a range, by whole blocks. The first thread of the first calls `deliver(0, key, position)`.
+// The nth of a range, by whole blocks. The first thread of the first block calls `deliver(0, key, position)`.
 template <class Block, class Index, class Blocks, class Data, class Weights, class Ranking, class Deliver>
 COHORT_DEVICE void nth_by_samples(const Blocks& blocks, const selection_scratch& scratch, const Data& data,
                                   [[maybe_unused]] const Weights& weights, const weigher<element_t<Weights>>& weigh,
@@ -157,7 +158,7 @@ struct nth_verb : verb_base {
         "transform, scratch and workspace");
   }
 
-  // Whether so many elements, which are not none, have an answer for n.
+  // Whether n has an answer among `count` elements. `count` is not 0.
   template <class... Options, class Target>
   COHORT_HOST_DEVICE static auto is_within([[maybe_unused]] const Target& n, [[maybe_unused]] uint64_t count) {
     static_assert(given<kinds::weights, Options...> || integer<Target>,

@@ -1,5 +1,5 @@
-// Weighted selection by comparisons alone, for any data, order and team: a quickselect that moves nothing, and so reads
-// the data about 2 ln n times.
+// Quickselect with weights, for any data, order and team. It only compares and reduces. It moves no elements, so it
+// reads all the data again for each pivot: about 2 ln n times.
 #pragma once
 
 #include <cohort/select/candidates.cuh>
@@ -10,7 +10,8 @@ namespace cohort::detail {
 template <class Team, class Candidate>
 using pivots_layout = either<fold_layout<Team, uint64_t>, fold_layout<Team, Candidate>>;
 
-// Of two candidates that may not exist, the second if `prefers(second, first)`.
+// An operator that keeps one of two candidates, either of which may be missing. If both exist, it keeps the second if
+// `prefers(second, first)`.
 template <class Prefers>
 struct keep_preferred {
   Prefers prefers;
@@ -21,7 +22,7 @@ struct keep_preferred {
   }
 };
 
-// An order of positions that has nothing to do with the data.
+// Orders candidates by a hash of their positions, so that the first of a set is a random pivot.
 struct is_luckier {
   COHORT_DEVICE static unsigned luck(uint64_t position) {
     const unsigned mixed = (static_cast<unsigned>(position) + 1) * golden_ratio;
@@ -34,28 +35,30 @@ struct is_luckier {
   }
 };
 
-// The element that `prefers` to all others. `for_each(visit)` calls `visit(key, position, units)` for a thread's share.
+// The element that `prefers` puts before all others. `for_each(visit)` calls `visit(key, position, mass)` for each of
+// this thread's elements.
 template <class Candidate, class Team, class ForEach, class Prefers, class Memory>
 COHORT_DEVICE Candidate most_preferred(const Team& team, const ForEach& for_each, Prefers prefers,
                                        const Memory& memory) {
   const keep_preferred<Prefers> keep{prefers};
   auto own = detail::no_candidate<Candidate>();
-  for_each([&](const decltype(Candidate::value)& key, decltype(Candidate::index) position, uint64_t /*units*/) {
+  for_each([&](const decltype(Candidate::value)& key, decltype(Candidate::index) position, uint64_t /*mass*/) {
     detail::overwrite(own, keep(own, Candidate{key, position}));
   });
   return detail::reduce_values(team, own, keep, everyone{}, memory);
 }
 
-// What a reading finds among the elements that are still in question.
+// What one pass over the data finds among the elements that are still in question.
 template <class Candidate>
 struct pivot_tally {
-  uint64_t weight;    // up to and including the pivot
+  uint64_t weight;    // the mass of those up to and including the pivot
   uint64_t count;     // of them all
   Candidate earlier;  // the next pivot on each side of it
   Candidate later;
 };
 
-// Looks for the first element of the order at which the running weight has `needed` units, or else the last.
+// The state of a search for the first element of the order at which the running mass reaches `needed`, or else the
+// last. The elements still in question lie between `too_early` and `late_enough`.
 template <class Candidate>
 struct pivot_search {
   using tally = pivot_tally<Candidate>;
@@ -66,26 +69,26 @@ struct pivot_search {
   Candidate late_enough;
   uint64_t in_question = ~uint64_t{0};
 
-  COHORT_DEVICE pivot_search(const Candidate& first_pivot, uint64_t units)
-      : pivot(first_pivot), needed(units), too_early(detail::no_candidate<Candidate>()), late_enough(too_early) {}
+  COHORT_DEVICE pivot_search(const Candidate& first_pivot, uint64_t mass)
+      : pivot(first_pivot), needed(mass), too_early(detail::no_candidate<Candidate>()), late_enough(too_early) {}
 
   COHORT_DEVICE bool is_over() const { return !detail::exists(pivot); }
   COHORT_DEVICE bool reaches(uint64_t weight) const { return weight >= needed; }
   COHORT_DEVICE Candidate result() const { return detail::choose(detail::exists(late_enough), late_enough, too_early); }
 
-  // Of one thread's share.
+  // Tallies this thread's elements against the pivot.
   template <class ForEach, class Ranking>
   COHORT_DEVICE tally read(const ForEach& for_each, const Ranking& order) const {
     const keep_preferred<is_luckier> draw{};
     tally own{0, 0, detail::no_candidate<Candidate>(), detail::no_candidate<Candidate>()};
-    for_each([&](const decltype(Candidate::value)& key, decltype(Candidate::index) position, uint64_t units) {
+    for_each([&](const decltype(Candidate::value)& key, decltype(Candidate::index) position, uint64_t mass) {
       const Candidate next{key, position};
       if (detail::precedes(order, pivot, next)) {
         if (detail::exists(late_enough) && !detail::precedes(order, next, late_enough)) return;
         detail::overwrite(own.later, draw(own.later, next));
       } else {
         if (detail::exists(too_early) && !detail::precedes(order, too_early, next)) return;
-        own.weight = saturating_plus{}(own.weight, units);
+        own.weight = saturating_plus{}(own.weight, mass);
         if (position != pivot.index) detail::overwrite(own.earlier, draw(own.earlier, next));
       }
       ++own.count;
@@ -93,7 +96,8 @@ struct pivot_search {
     return own;
   }
 
-  // With a consistent order fewer elements are in question each time. With any other, the search may stop anywhere.
+  // Keeps the side of the pivot that has the answer. With a consistent order, fewer elements are in question each time.
+  // The search stops if they are not fewer, so with any other order it may stop anywhere.
   COHORT_DEVICE void narrow(uint64_t weight, uint64_t count, const Candidate& next_pivot) {
     const bool is_late = reaches(weight);
     needed -= is_late ? 0 : weight;

@@ -6,7 +6,7 @@
 
 namespace cohort::detail {
 
-// Notes the slots of the two entries in which the masses that were sought lie.
+// Finds the two entries that cover the ends of `found.sought`, and stores their slots in `pivots`.
 template <any_selection S>
 COHORT_DEVICE void find_pivots(S& s) {
   const found_buckets& found = s.shared.found;
@@ -19,7 +19,7 @@ COHORT_DEVICE void find_pivots(S& s) {
     return of(s.list.entries.get(s.list.slots[place_of(i)]));
   };
 
-  // A weight comes from global memory. The buckets' masses are no longer needed, so the weights take their place.
+  // Weights come from global memory, so they are cached in the array of the buckets' masses, which is no longer needed.
   if constexpr (S::is_weighted) {
     s.list.each(min_of(count, s.bucket_limit), [&](unsigned i) { s.masses[i] = wide_counter::of(read_mass(i)); });
     S::block().sync_aligned();
@@ -49,13 +49,13 @@ COHORT_DEVICE void hand_over(S& s, uint64_t rank, const typename S::item& result
   deliver(rank, s.order.decode(result.key()), result.index());
 }
 
-// The candidate list has the results from number `first` on. If an order that contradicts itself gives two entries one
-// rank, they all keep the places that they were dealt.
+// Ranks the entries within their buckets, and delivers them as the results from number `first` on. If an order that
+// contradicts itself gives two entries the same rank, all the entries keep the places that `distribute` gave them.
 template <any_selection S, class Deliver>
 COHORT_DEVICE void deliver_ranks(S& s, uint64_t first, uint64_t k, const Deliver& deliver) {
-  const unsigned dealt = s.shared.found.last.end;
+  const unsigned placed = s.shared.found.last.end;
   unsigned disorder = 0;
-  s.list.each(dealt, [&](unsigned at) {
+  s.list.each(placed, [&](unsigned at) {
     const unsigned slot = s.list.slots[at];
     const unsigned bucket = s.list.labels[slot];
     const unsigned begin = bucket == 0 ? 0 : s.list.counters[bucket - 1];
@@ -71,7 +71,7 @@ COHORT_DEVICE void deliver_ranks(S& s, uint64_t first, uint64_t k, const Deliver
   S::block().sync_aligned();
   s.list.each(s.shared.disorder == 0 ? s.held : 0, [&](unsigned slot) {
     const unsigned rank = s.list.labels[slot] ^ S::list_type::ranked;
-    if (rank < dealt) s.list.slots[rank] = static_cast<unsigned short>(slot);
+    if (rank < placed) s.list.slots[rank] = static_cast<unsigned short>(slot);
   });
   S::block().sync_aligned();
   const uint64_t end = S::has_one_finisher ? min_of(k, S::block().size()) : k;
@@ -80,6 +80,7 @@ COHORT_DEVICE void deliver_ranks(S& s, uint64_t first, uint64_t k, const Deliver
   });
 }
 
+// In a cluster, each thread outside the first block fetches the result of its own rank from that block. The team syncs.
 template <any_selection S, class Deliver>
 COHORT_DEVICE void deliver_to_other_blocks(S& s, uint64_t k, const Deliver& deliver) {
   s.blocks.sync();
@@ -89,7 +90,8 @@ COHORT_DEVICE void deliver_to_other_blocks(S& s, uint64_t k, const Deliver& deli
   s.blocks.sync();
 }
 
-// Any distinct elements will do. Each thread reads its first before any is written.
+// Delivers the first k elements of the data. This is for an order that contradicts itself, where any distinct elements
+// will do. Each thread reads its first element before any result is written.
 template <any_selection S, class Data, class Deliver>
 COHORT_DEVICE void deliver_first_elements(S& s, const Data& data, uint64_t k, const Deliver& deliver) {
   const uint64_t threads = uint64_t{s.blocks.count} * S::block().size();

@@ -1,5 +1,5 @@
-// Top-k in k rounds, each of which finds the next best. Both forms call `deliver(i, value, index)` for result i in the
-// member whose rank is i modulo the team's size.
+// Top-k in k rounds, each of which finds the next best element by a reduction over the team. Both algorithms here call
+// `deliver(i, value, index)` for result i in the member whose rank is i modulo the team's size.
 #pragma once
 
 #include <cohort/select/candidates.cuh>
@@ -42,7 +42,7 @@ struct thread_queue {
   }
 };
 
-// A user's order until it has contradicted itself, and from then on that of the positions.
+// Follows a user's order until it is revoked for contradicting itself. After that all keys tie, so positions decide.
 template <class Ranking>
 struct revocable_ranking {
   Ranking order;
@@ -54,11 +54,11 @@ struct revocable_ranking {
   }
 };
 
-// The plain path, for any data, order and team. Each thread queues its best few, and each round takes the best of the
-// queues' heads. The data is read again only when a queue has given all that it held.
+// The general algorithm, for any data, order and team. Each thread queues its best few elements, and each round takes
+// the best of the queues' heads. The queues are refilled from the data only when one of them has run out.
 //
-// Such a reading passes over the elements up to the last result. If they are not those that the thread has given, the
-// order is inconsistent, and the selection starts again without it.
+// A refill skips the elements up to the last result. If those are not the results that came from this thread, the order
+// is inconsistent, and the selection starts again without it.
 template <size_t MostResults, class Team, class Data, class Arrangement, class Ranking, class Memory, class Deliver>
 COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Arrangement& where,
                                     typename Team::index_type k, const Ranking& ranking, const Memory& memory,
@@ -67,8 +67,13 @@ COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Ar
   conditional_t<is_wary, revocable_ranking<Ranking>, Ranking> order{ranking};
   using key = element_t<Data>;
   using index = position_t<Team, Data>;
-  using candidate = indexed<key, index>;  // twice the position, and one more at the end of a queue
-  constexpr size_t depth = min_of(min_of(max_of(128 / sizeof(candidate), 2), 8), min_of(MostResults, item_count<Data>));
+  using candidate = indexed<key, index>;  // the index is twice the position, plus 1 for the last of a queue
+  constexpr int loads_in_flight = 4;
+  constexpr int queue_bytes = 128;
+  constexpr int least_depth = 2;
+  constexpr int most_depth = 8;
+  constexpr size_t depth = min_of(min_of(max_of(queue_bytes / sizeof(candidate), least_depth), most_depth),
+                                  min_of(MostResults, item_count<Data>));
   constexpr index contradiction = no_index<candidate> - 1;
   thread_queue<candidate, depth, decltype(order)> queue{order, detail::blank<cuda::std::array<candidate, depth>>()};
   const auto better = [&](const candidate& a, const candidate& b) {
@@ -85,7 +90,7 @@ COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Ar
     if (last.index % 2 == 1) {
       for (candidate& held : queue.best) held.index = no_index<candidate>;
       uint64_t passed_over = 0;
-      detail::for_each_element<4, 1>(team, data, where, [&](const key& value, index position) {
+      detail::for_each_element<loads_in_flight, 1>(team, data, where, [&](const key& value, index position) {
         const candidate next{value, 2 * position};
         if (i == 0 || detail::precedes(order, last, next)) {
           queue.offer(next);
@@ -98,7 +103,8 @@ COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Ar
     }
     detail::overwrite(last, detail::reduce_values(team, queue.best[0], better, everyone{}, memory));
     if constexpr (is_wary) {
-      // In these teams several threads finish a fold, and need not get the same answers.
+      // In these teams several threads finish a fold, and an inconsistent order may give them different answers. So all
+      // take the first thread's.
       if constexpr (Team::kind == reach::threads || !Team::within_block) {
         const auto first = [](const candidate& a, const candidate& /*b*/) { return a; };
         detail::overwrite(last, detail::reduce_values(team, last, first, everyone{}, memory));
@@ -114,7 +120,8 @@ COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Ar
     }
     if (queue.best[0].index == last.index) queue.pop();
 
-    // Each member keeps a result until all have one, so that the outputs of so few may replace the data.
+    // Results are delivered only once every member has one, or at the end. So if k is at most the team's size, the
+    // outputs may overwrite the data.
     if (team.thread_rank() == keeper) detail::overwrite(kept, last);
     if (++keeper < team.size() && i + 1 < k) continue;
     if constexpr (memory_range<Data>) team.sync_aligned();
@@ -123,14 +130,15 @@ COHORT_DEVICE void select_by_queues(const Team& team, const Data& data, const Ar
   }
 }
 
-// For items with an order of their own: each thread sorts its items once, and in each round the winner drops its first.
+// The algorithm for items in registers, in the keys' own order. Each thread sorts its items once. In each round, the
+// thread with the best first item pops it.
 template <extreme Best, class Team, class Items, class Arrangement, class Memory, class Deliver>
 COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const Arrangement& where, unsigned k,
                                      const Memory& memory, Deliver deliver) {
   using key = element_t<Items>;
   using bits = ordered_t<key>;
   constexpr unsigned n = item_count<Items>;
-  // A narrow key and its position are one word, and take one reduction.
+  // A narrow key and its position fit in one word, so that a round takes one reduction and not two.
   constexpr bool is_word = sizeof(key) <= 2 && Team::within_block && n * Team::max_size < 1U << position_bits;
   using order = bits_order<key, is_word ? position_bits : 32>;
   constexpr unsigned nobody = low_bits(is_word ? position_bits : 32);
@@ -172,7 +180,8 @@ COHORT_DEVICE void select_by_popping(const Team& team, const Items& data, const 
       if (detail::any_thread(team, has_result && detail::is_ambiguous<key>(won), memory)) [[unlikely]] {
         COHORT_UNROLL
         for (unsigned j = 0; j < n; ++j) {
-          // A word at a time, which shares the reductions' scratch.
+          // Zeros and NaNs cannot be decoded, so they are fetched from their threads. That goes a word at a time, which
+          // needs no more scratch than the reductions.
           auto offered = detail::from_bytes<words_of<key>>(detail::copy_of(detail::item(data, j)));
           for (unsigned& word : offered) word = detail::read_thread(team, word, where.rank_at(origin), memory);
           if (where.item_at(origin) == j) detail::overwrite(value, detail::from_bytes<key>(offered));

@@ -1,8 +1,10 @@
-// The selection of whole blocks: sample, bracket, filter. It follows the plan of bracket.cuh, and only ever compares.
+// Floyd-Rivest selection by whole blocks, for `nth` and `top_k`. A random sample gives two pivots that probably bracket
+// the wanted rank. One pass over the data counts the elements before the bracket and keeps those inside it, and the
+// search goes on among these. It only ever compares keys. bracket.cuh decides each step, and this file carries it out.
 //
-// Each block fills its candidate list, from a sample or in a pass over the data. Splitters then cut what is held into
-// buckets, and only the entries in the wanted buckets are ranked. A team's blocks add up their buckets, and send those
-// entries to the blocks that will rank them.
+// Each block fills its candidate list, from a sample or in a pass over the data. As in a sample sort, splitters then
+// divide the entries into buckets, but only the entries in the wanted buckets are ranked. The blocks of a team add up
+// the sizes of their buckets, and send those entries to the blocks that will rank them.
 #pragma once
 
 #include <cohort/select/exchange.cuh>
@@ -10,7 +12,8 @@
 
 namespace cohort::detail {
 
-// One element from each of as many equal intervals.
+// Fills the candidate list with a stratified sample: one random element from each of a number of equal intervals. With
+// `is_shared` the blocks take the intervals in turn, and otherwise they all draw the same sample.
 template <any_selection S, class Iterator>
 COHORT_DEVICE void draw_sample(S& s, const range<Iterator>& data, bool is_shared) {
   constexpr unsigned in_flight = sizeof(typename S::key_type) <= sizeof(uint64_t) ? 2 : 1;
@@ -60,10 +63,11 @@ COHORT_DEVICE void fill_candidate_list(S& s, const Data& data, const Arrangement
 }
 
 template <any_selection S>
-COHORT_DEVICE float share_of_mass(S& s, uint64_t mass) {
+COHORT_DEVICE float fraction_of_mass(S& s, uint64_t mass) {
   return fminf(arch::divide_roughly(static_cast<float>(mass), static_cast<float>(s.shared.found.total)), 1);
 }
 
+// Plans the next step from the bounds of the wanted buckets, when the entries are spread over several blocks.
 template <any_selection S>
 COHORT_DEVICE void replan_from_buckets(S& s, bool finishes) {
   auto& plan = s.shared.plan;
@@ -76,11 +80,13 @@ COHORT_DEVICE void replan_from_buckets(S& s, bool finishes) {
     plan.narrow(s.cut_before(found.last), s.cut_after(found.last));
   } else {
     plan.aim(s.list.cut_before(found.first.number), s.list.cut_before(found.last.number + 1),
-             detail::share_of_mass(s, found.first.mass_before), detail::share_of_mass(s, found.last.mass_through));
+             detail::fraction_of_mass(s, found.first.mass_before),
+             detail::fraction_of_mass(s, found.last.mass_through));
   }
   s.clear_tally();
 }
 
+// Plans the next step from the two entries that `find_pivots` found.
 template <any_selection S>
 COHORT_DEVICE void replan_from_pivots(S& s) {
   auto& plan = s.shared.plan;
@@ -93,26 +99,30 @@ COHORT_DEVICE void replan_from_pivots(S& s) {
   if (plan.is_complete) {
     plan.narrow({before, plan.target, plan.target}, {after, plan.target + 1, plan.target + 1});
   } else {
-    constexpr unsigned unit = S::is_weighted ? sample_unit : 1;
-    plan.aim(before, after, detail::share_of_mass(s, first), detail::share_of_mass(s, last + unit));
+    constexpr unsigned entry_mass = S::is_weighted ? sample_mass : 1;
+    plan.aim(before, after, detail::fraction_of_mass(s, first), detail::fraction_of_mass(s, last + entry_mass));
   }
   s.clear_tally();
 }
 
-// Ranking an entry costs its bucket's size, and sorting the splitters the square of their number.
+// How many buckets to use. Ranking an entry takes a comparison with each entry of its bucket, and sorting the splitters
+// takes the square of their number.
 template <any_selection S>
 COHORT_DEVICE unsigned buckets_for(S& s, bool is_shared, bool ranks_all) {
-  constexpr unsigned large_team = 16;
+  constexpr int entries_a_team_bucket = 32;
+  constexpr int entries_a_block_bucket = 8;
+  constexpr unsigned large_team = 16;  // blocks
   const unsigned count = is_shared ? s.shared.plan.held : s.held;
-  const unsigned wanted = is_shared   ? (s.shared.plan.is_complete ? count / 32 : count)
-                          : ranks_all ? count / 8
-                                      : min_of(2U << arch::highest_bit(count) / 2, count / 8);
+  const unsigned wanted = is_shared   ? (s.shared.plan.is_complete ? count / entries_a_team_bucket : count)
+                          : ranks_all ? count / entries_a_block_bucket
+                                      : min_of(2U << arch::highest_bit(count) / 2, count / entries_a_block_bucket);
   const bool has_many = is_shared && !S::in_first_block && s.blocks.count >= large_team;
   return min_of(1U << arch::highest_bit(wanted | 1),
                 has_many ? s.bucket_limit : min_of(s.bucket_limit, S::buckets_of_a_block));
 }
 
-// The block syncs last. If the candidate lists are shared, the team syncs too.
+// Finds the wanted entries among those held, and then delivers them or plans the next step. `is_shared` says that the
+// entries are spread over the team's blocks, in which case the team syncs. It ends with a sync of the block.
 template <any_selection S, class Deliver>
 COHORT_DEVICE void examine_candidate_list(S& s, bool is_shared, const Deliver& deliver) {
   auto& plan = s.shared.plan;
@@ -169,7 +179,8 @@ COHORT_DEVICE void examine_candidate_list(S& s, bool is_shared, const Deliver& d
   });
 }
 
-// `wanted` is the rank, the units needed, or k. The block syncs last.
+// Runs a whole selection. `wanted` is the rank, the mass needed, or k. `nominated` is the number of candidates that
+// this block has put in its list with `nominate`, if the blocks did so. It ends with a sync of the block.
 template <any_selection S, class Data, class Arrangement, class Deliver>
 COHORT_DEVICE void select_by_samples(S& s, const Data& data, const Arrangement& where, uint64_t wanted,
                                      const sampling& chance, const Deliver& deliver,

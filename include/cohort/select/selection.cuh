@@ -1,5 +1,5 @@
-// What each thread holds during a selection by whole blocks, and what its block shares. The steps in sampled.cuh take
-// it as `s`.
+// The state of a Floyd-Rivest selection by whole blocks: what each thread holds, and what its block keeps in shared
+// memory. The steps in sampled.cuh, exchange.cuh and results.cuh take it as `s`.
 #pragma once
 
 #include <cohort/select/blocks.cuh>
@@ -9,7 +9,7 @@
 
 namespace cohort::detail {
 
-// With `results_go::by_rank` the first block has all the results, and there are no more than `room().in_block`.
+// With `results_go::by_rank`, the first block ranks all the results, so there must be no more than `room().in_block`.
 template <selecting What, results_go Where, class Block, class Blocks, class Key, class Index, class Ranking,
           class Weights = unweighted>
 struct selection {
@@ -32,25 +32,29 @@ struct selection {
   using scan_type = bucket_scan<Block, is_weighted>;
   using common_type = common_tables<item, is_weighted ? weighing::weights : weighing::counts>;
 
-  // What all threads know alike lies here too, which leaves the registers to the pass over the data.
+  // Values that are the same in all threads are kept here too, which leaves the registers free for the pass over the
+  // data.
   struct shared_state {
     common_type common;
     plan_type plan;
     pass_tally tally;
     found_buckets found;
-    unsigned tickets;
-    unsigned held_before;  // by the blocks of lower rank
-    unsigned donor;        // the last block that holds any
+    unsigned tickets;      // slots of the candidate list that have been asked for, which may be more than it has
+    unsigned held_before;  // entries in the blocks of lower rank
+    unsigned donor;        // the last block that holds any entry
     unsigned most_held;    // by any block
-    unsigned pivots[2];    // slots
-    unsigned own_begin;    // of the inbox, what this block finishes
+    unsigned pivots[2];    // the slots of the two entries that `find_pivots` found
+    unsigned own_begin;    // the interval of the sent entries that this block ranks
     unsigned own_end;
-    unsigned disorder;
+    unsigned disorder;  // a checksum, which is not 0 if two entries got the same rank
     typename scan_type::storage scanning;
   };
 
-  // Enough for a few entries, however wide.
-  static constexpr size_t least_scratch = 3 * (sizeof(shared_state) + 32 * (sizeof(item) + 16));
+  // The least scratch that holds a few entries, however wide they are.
+  static constexpr int least_entries = 32;
+  static constexpr int extra_bytes_an_entry = 16;
+  static constexpr size_t least_scratch =
+      selection_tables_divisor * (sizeof(shared_state) + least_entries * (sizeof(item) + extra_bytes_an_entry));
 
   COHORT_DEVICE selection(const Blocks& team, const selection_scratch& scratch, const Ranking& ranking,
                           const Weights& given = {})
@@ -67,30 +71,36 @@ struct selection {
   bool needs_order = true;
 
   COHORT_DEVICE selection_room room() const {
+    constexpr int fill_eighths = 7;   // of each list, if there are several
+    constexpr int batch_divisor = 2;  // a team's batch is at most its room divided by this
     const unsigned capacity = list.capacity;
-    if (blocks.count == 1) return {1, Block{}.size(), capacity, capacity, capacity, capacity / 4 * 3};
+    if (blocks.count == 1) return {1, Block{}.size(), capacity, capacity, capacity, capacity / 4 * batch_fill_quarters};
     const unsigned in_block = min_of(capacity, inbox_entries());
-    const unsigned in_team = capacity / 8 * 7 * blocks.count;
+    const unsigned in_team = capacity / 8 * fill_eighths * blocks.count;
     return {blocks.count,
             Block{}.size(),
             in_block,
-            capacity / 8 * 7,
+            capacity / 8 * fill_eighths,
             in_team,
-            has_one_finisher || in_first_block ? in_block / 4 * 3 : min_of(in_team / 2, inbox_entries() / 4 * 3)};
+            has_one_finisher || in_first_block
+                ? in_block / 4 * batch_fill_quarters
+                : min_of(in_team / batch_divisor, inbox_entries() / 4 * batch_fill_quarters)};
   }
 
-  // At the start, each block may name up to k candidates, if those of all the blocks include the results.
+  // Puts a candidate in the list before the selection starts. Each block may nominate up to k, and the nominees of all
+  // the blocks must include all the results.
   COHORT_DEVICE void nominate(unsigned slot, const Key& key, Index position) const {
     list.entries.set(slot, item::of(order.encode(key), position));
   }
 
   using known_cut = typename plan_type::known_cut;
 
+  // The most buckets whose splitters one block sorts alone.
   static constexpr unsigned buckets_of_a_block = 256;
 
   COHORT_DEVICE static Block block() { return {}; }
 
-  // Between two syncs.
+  // The block's first thread calls `action`, between two syncs of the block.
   template <class Action>
   COHORT_DEVICE static void by_root(Action action) {
     Block{}.sync_aligned();
@@ -122,7 +132,7 @@ struct selection {
     }
   }
 
-  // The address of shared memory in block `rank` of a team in a cluster.
+  // In a cluster, the same address in the shared memory of the team's block `rank`.
   template <class T>
   COHORT_DEVICE T* in_block(T* address, [[maybe_unused]] unsigned rank) const {
     if constexpr (in_first_block) {
@@ -153,7 +163,8 @@ struct selection {
     return in_first_block ? entry_array<item>{in_block(list.entries.cells, 0)} : shared.common.inbox;
   }
 
-  // Number i of a power of two of entries from all over the candidate list. If that is empty, its index is all ones.
+  // Entry i of an even sample of `picks` entries from the candidate list. `picks` is a power of two. If the list is
+  // empty, the entry's index is all ones.
   COHORT_DEVICE item pick(unsigned i, unsigned picks) const {
     if (held > 0) return list.entries.get(detail::sample_position(i, picks, held));
     return {{}, detail::from_bytes<words_of<Index>>(~Index{0})};
@@ -162,7 +173,8 @@ struct selection {
   COHORT_DEVICE unsigned* team_sizes() const { return shared.common.sizes + parity * bucket_limit; }
   COHORT_DEVICE wide_counter* team_masses() const { return shared.common.masses + parity * bucket_limit; }
 
-  // What an entry stands for.
+  // A function that gives an entry's mass. In a weighted sample, that is `sample_mass` times the number of times that
+  // the entry was expected to be drawn, and at least `sample_mass`.
   COHORT_DEVICE auto mass_of() const {
     if constexpr (is_weighted) {
       const plan_type& plan = shared.plan;
@@ -171,14 +183,14 @@ struct selection {
         const auto weight = detail::read_element(weights.first, own.index());
         if (is_exact) return counts_keys ? 1 : weights.weigh(weight);
         const float chance = fminf((counts_keys ? 1 : weights.weigh.roughly(weight)) * scale, 1) * rate;
-        return static_cast<uint64_t>(fminf(fmaxf(chance, 1), 0x1p32F) * sample_unit);
+        return static_cast<uint64_t>(fminf(fmaxf(chance, 1), 0x1p32F) * sample_mass);
       };
     } else {
       return [](const item& /*own*/) { return 1U; };
     }
   }
 
-  // Where a bucket of complete candidate lists begins, and where it ends.
+  // The cuts at which a bucket begins and ends. Their counts are right only if the candidate lists are complete.
   COHORT_DEVICE known_cut cut_before(const found_bucket& own) const {
     const known_cut& from = shared.plan.from;
     return own.number == 0
@@ -205,10 +217,10 @@ struct selection {
   bump_allocator tables;
   shared_state& shared;
   list_type list;
-  wide_counter* masses;  // of this block's buckets
-  unsigned held = 0;     // by this block
-  unsigned parity = 0;
-  unsigned delivered_prints = 0;
+  wide_counter* masses;           // of this block's buckets
+  unsigned held = 0;              // by this block
+  unsigned parity = 0;            // which copy of the common sizes and masses is in use
+  unsigned delivered_prints = 0;  // the sum of the fingerprints of the results that this thread has delivered
 };
 
 template <class S>

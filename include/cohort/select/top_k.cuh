@@ -1,4 +1,5 @@
-// The best k of the data.
+// `top_k` in a kernel: its checks, and its choice among three algorithms. These are lists in the registers of warps
+// (chunks.cuh), Floyd-Rivest selection by whole blocks (sampled.cuh), and k rounds of reductions (rounds.cuh).
 #pragma once
 
 #include <cohort/select/chunks.cuh>
@@ -20,7 +21,8 @@ COHORT_CONSTEXPR auto check_top_k_direction() {
       "cohort: a top-k gives the greatest first, so it takes no descending; for the least, pass smallest");
 }
 
-// A call for the best `wanted` of `count` elements, whose indices have `index_bits`. Returns how many there will be.
+// Checks a call for the best `wanted` of `count` elements, whose output holds indices of `index_bits` bits. Returns the
+// number of results.
 COHORT_RULES_FOR(class K, class... Options)
 COHORT_HOST_DEVICE uint64_t check_k(const Checks& checks, K wanted, uint64_t count, int index_bits,
                                     const Options&... /*options*/) {
@@ -32,8 +34,8 @@ COHORT_HOST_DEVICE uint64_t check_k(const Checks& checks, K wanted, uint64_t cou
   return available;
 }
 
-// Top-k by whole blocks, of which there may be several. For a k up to `Listed`, those that meet in global
-// memory each list their own best first.
+// Top-k by Floyd-Rivest selection, on one or more whole blocks. If the blocks meet in global memory and k is at most
+// `Listed`, each first lists the best k of its own interval, and the selection runs on those.
 template <results_go Where, size_t Listed, class Block, class Blocks, class Index, class Data, class... Options>
 class sampled_top_k {
   using key = element_t<Data>;
@@ -44,7 +46,7 @@ class sampled_top_k {
     selection_.needs_order = !has_option<unordered, Options...>;
   }
 
-  // For so many results, every read comes before the first write.
+  // Up to this many results, all the data is read before the first result is written.
   COHORT_DEVICE unsigned most_at_once() const { return selection_.room().in_block; }
 
   template <class Arrangement, class Deliver>
@@ -53,11 +55,11 @@ class sampled_top_k {
     cuda::std::optional<unsigned> nominated;
     if constexpr (Blocks::meets == meeting::in_global_memory && ranks_by_bits<key, Options...>) {
       using chunks = chunk_select<Block, decltype(data.first), best_for<key, Options...>, Listed>;
-      const uint64_t share = round_up(ceil_div(data.count, blocks_.count), arch::cache_line);
-      if (k <= Listed && Block{}.size() >= warp_size && share <= chunks::most_elements &&
+      const uint64_t quota = round_up(ceil_div(data.count, blocks_.count), arch::cache_line);
+      if (k <= Listed && Block{}.size() >= warp_size && quota <= chunks::most_elements &&
           area_.bytes >= lists_layout<Block, key, Listed>::bytes(Block{}.size())) {
-        const uint64_t begin = min_of(share * blocks_.rank, data.count);
-        const range own{detail::advanced(data.first, begin), min_of(share, data.count - begin)};
+        const uint64_t begin = min_of(quota * blocks_.rank, data.count);
+        const range own{detail::advanced(data.first, begin), min_of(quota, data.count - begin)};
         nominated = static_cast<unsigned>(min_of(k, own.count));
         if (*nominated > 0) {
           chunks::template run<no_scratch>(Block{}, own, *nominated, call_memory<scratch_span>{area_, {}},
@@ -76,7 +78,7 @@ class sampled_top_k {
   selection<selecting::first_ranks, Where, Block, Blocks, key, Index, ranking_t<key, Options...>> selection_;
 };
 
-// Chooses among the strategies. `Data` is as the call sees it.
+// Chooses the algorithm, and its scratch. `Data` is the data after any `transform`.
 template <class Team, class Data, class... Options>
 class top_k_strategy {
   using key = element_t<Data>;
@@ -86,7 +88,7 @@ class top_k_strategy {
   static constexpr bool is_bounded = most <= longest_list<key>;
   static constexpr size_t listed = is_bounded ? most : warp_size;
 
-  // Below the grid, a small max_k promises little scratch.
+  // Below the grid, a small max_k promises that the call takes little scratch, which rules out `has_samples`.
   static constexpr bool by_bits = ranks_by_bits<key, Options...> && !Team::grid_blocks;
   static constexpr bool has_samples =
       takes_samples<Team, key> && (memory_range<Data> || by_bits) && (!is_bounded || Team::grid_blocks);
@@ -94,10 +96,10 @@ class top_k_strategy {
   static constexpr bool has_lists = by_bits && memory_range<Data> && local_team<Team>::whole_warps &&
                                     Team::max_size >= warp_size && (Team::within_warp || is_bounded || has_samples);
 
-  // A cluster's blocks sync several times to select by samples, which takes longer than lists of twice the length.
+  // A cluster's blocks sync several times to select by samples. Lists of twice the usual length are quicker than that.
   static constexpr bool has_longer_lists = has_samples && !Team::within_block;
 
-  // Up to here, rounds over items are quicker than samples.
+  // For items and a k up to this, rounds are quicker than samples.
   static constexpr unsigned few_rounds = 16;
 
   using lists = lists_layout<Team, conditional_t<by_bits, key, unsigned>, listed>;
@@ -110,7 +112,7 @@ class top_k_strategy {
   static constexpr bool holds_all_results = has_samples && !Team::grid_blocks && sizeof(key) <= sizeof(uint64_t);
   COHORT_DEVICE static bool reads_before_writing(uint64_t count) { return holds_all_results && count <= ~0U; }
 
-  // There are at least `k` elements, and at most 2^`IndexBits`.
+  // The data has at least `k` elements, and at most 2^`IndexBits`. `may_overlap` says that an output may overlap it.
   template <int IndexBits, results_go Where, class Arrangement, class Memory, class Deliver>
   COHORT_DEVICE static void run(const Team& team, const Data& data, const Arrangement& where, result_count k,
                                 bool may_overlap, const Memory& memory, const Deliver& deliver,

@@ -1,5 +1,6 @@
-// Weights as whole numbers of a unit that the target sets. Their sums are exact, so they come out the same in any order
-// and on any group, and never fall as more is added.
+// Turns weights into masses. A mass is a weight as a 64-bit integer: a float is first scaled by a power of two that
+// depends on the target. Sums of masses are exact, so they are the same in any order and on any group, and never fall
+// as more is added.
 #pragma once
 
 #include <cohort/arch/rounding.cuh>
@@ -8,18 +9,19 @@
 
 namespace cohort::detail {
 
-// A sum that would overflow is far past any target.
+// Adds masses. A sum that would overflow is far past any target, so it stays at the greatest value.
 struct saturating_plus {
   COHORT_DEVICE uint64_t operator()(uint64_t a, uint64_t b) const { return a + b < a ? ~uint64_t{0} : a + b; }
 };
 
-// A running weight exceeds the target when it has `needed` units.
+// Gives the mass of each weight, for one target. A running weight exceeds the target when its mass is at least
+// `needed`.
 template <class Weight>
 class weigher {
   using number_type = widened_t<Weight>;
   static constexpr bool is_float = floating<Weight>;
-  static constexpr int precision = 62;
-  static constexpr int bias = 1023;
+  static constexpr int precision = 62;  // a float target is scaled to about 2^precision
+  static constexpr int bias = 1023;     // of a double's exponent
 
  public:
   template <class Target>
@@ -32,7 +34,7 @@ class weigher {
     } else if (!(wide < (is_float ? detail::infinity<double>() : 0x1p63))) {
       factors_ = {};  // nothing exceeds it
     } else if constexpr (is_float) {
-      // Two factors reach from the least weight to the greatest.
+      // The scale is the product of two factors, because one alone cannot span the range of the weights.
       constexpr int farthest = 2 * (sizeof(number_type) == sizeof(float) ? 126 : 1022);
       const int exponent = static_cast<int>(detail::from_bytes<uint64_t>(wide) >> 52 & 2047) - bias;
       const int shift = max_of(min_of(precision - exponent, farthest), -farthest);
@@ -45,7 +47,7 @@ class weigher {
     }
   }
 
-  // Floats are rounded up, so that every positive weight counts. A NaN does not.
+  // The mass of a weight. Floats are rounded up, so that every positive weight counts. A NaN has no mass.
   COHORT_DEVICE uint64_t operator()(const Weight& weight) const {
     const auto value = detail::convert<number_type>(weight);
     if constexpr (is_float) {
@@ -57,7 +59,7 @@ class weigher {
     }
   }
 
-  // About the same as a float, and not rounded up.
+  // The approximate mass of a weight, as a float that is not rounded up.
   COHORT_DEVICE float roughly(const Weight& weight) const {
     const auto value = detail::convert<number_type>(weight);
     if constexpr (is_float) {

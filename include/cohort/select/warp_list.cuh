@@ -1,4 +1,5 @@
-// The best records that a full warp has been offered, sorted across its lanes' registers.
+// A sorted list of the best records that a full warp has been offered, held in its lanes' registers. Records enter by
+// insertion, or by a bitonic merge.
 #pragma once
 
 #include <cohort/sort/networks.cuh>
@@ -6,17 +7,18 @@
 
 namespace cohort::detail {
 
-// Each lane holds `N` consecutive records, a power of two of them. Only the first k are kept right.
+// Each lane holds `N` consecutive records, where `N` is a power of two. Only the first k of the list are sure to be
+// right.
 template <class Warp, class Order, size_t N>
 class warp_list {
  public:
   using record = typename Order::record;
   using records = cuda::std::array<record, N>;
 
-  // It comes after all others.
+  // The record of an empty place, which comes after all others.
   COHORT_DEVICE static record none() { return Order::make(~typename Order::bits{0}, ~0U); }
 
-  // From 1 to 32 N.
+  // k is from 1 to 32 * N.
   COHORT_DEVICE explicit warp_list(unsigned k)
       : held(detail::generate<N>([](unsigned /*j*/) { return none(); })), k_(k) {}
 
@@ -31,10 +33,10 @@ class warp_list {
     return found;
   }
 
-  // What a newcomer must come before.
+  // The k-th record. Only records that come before it can enter.
   COHORT_DEVICE const record& threshold() const { return threshold_; }
 
-  // After `held` has changed.
+  // Call this after `held` has changed.
   COHORT_DEVICE void update_threshold() {
     record own = held[0];
     COHORT_UNROLL
@@ -42,15 +44,16 @@ class warp_list {
     threshold_ = detail::read_lane(Warp{}, own, (k_ - 1) / N);
   }
 
-  // One from each lane. A few that pass the threshold go in one by one, and more are sorted and merged.
+  // Each lane offers one record. If few come before the threshold, they are inserted one by one. Otherwise all are
+  // sorted and merged into the list.
   COHORT_DEVICE void offer(const record& own) {
     constexpr unsigned few = 8;
     unsigned pending = arch::ballot(all_lanes, Order::before(own, threshold_));
     if (pending == 0) return;
     if (arch::popcount(pending) > few) {
-      cuda::std::array<record, 1> row{own};
-      detail::sort_lanes(Warp{}, Order{}, row);
-      merge(warp_size, [&](unsigned rank) { return detail::read_lane(Warp{}, row[0], rank); });
+      cuda::std::array<record, 1> stripe{own};
+      detail::sort_lanes(Warp{}, Order{}, stripe);
+      merge(warp_size, [&](unsigned rank) { return detail::read_lane(Warp{}, stripe[0], rank); });
     } else {
       COHORT_NO_UNROLL
       for (; pending != 0; pending &= pending - 1) insert(detail::read_lane(Warp{}, own, arch::lowest_bit(pending)));
@@ -58,8 +61,9 @@ class warp_list {
     update_threshold();
   }
 
-  // With `count` sorted records, which every lane reads as `other(rank)`. The better of each record and its mirror
-  // image in the others are the best of both, and bitonic.
+  // Merges in `count` sorted records, which every lane reads as `other(rank)`. Each place takes the better of its own
+  // record and the one at the mirrored place of the other list. That leaves the best of both lists as a bitonic
+  // sequence, which a bitonic network sorts.
   template <class Other>
   COHORT_DEVICE void merge(unsigned count, Other other) {
     COHORT_UNROLL

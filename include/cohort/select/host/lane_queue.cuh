@@ -1,4 +1,4 @@
-// Top-k of a short segment by one thread, which inserts each element into a queue in its registers.
+// Top-k of a short segment by one thread: an insertion sort into a short queue in its registers.
 #pragma once
 
 #include <cohort/select/candidates.cuh>
@@ -17,7 +17,7 @@ class lane_queue {
  public:
   COHORT_DEVICE explicit lane_queue(const Ranking& order) : order_(order) {}
 
-  // Of the best, in order. Places that are not filled have all ones.
+  // The positions of the best elements, best first. A place that is not filled has all ones.
   cuda::std::array<unsigned, n> positions = none();
 
   template <class Iterator>
@@ -30,8 +30,9 @@ class lane_queue {
       if (j < count) insert(firsts[j], j, j);
     }
 
-    // The others come in aligned vectors. The first may overlap those, and the last is cut short.
-    constexpr unsigned width = min_of(detail::elements_per_vector<Iterator>(), 4);
+    // The rest come in aligned chunks. The first chunk may overlap the elements above, and the last may be short.
+    constexpr int widest_chunk = 4;
+    constexpr unsigned width = min_of(detail::elements_per_vector<Iterator>(), widest_chunk);
     const auto source = detail::source_in(first);
     unsigned at = n - (n - detail::elements_before_run<width>(source)) % width;
     COHORT_NO_UNROLL
@@ -73,7 +74,8 @@ class lane_queue {
     }
   }
 
-  // The first `filled` places are in use. A newcomer loses ties, and stops at the first that it does not beat.
+  // Inserts a key into the queue, whose first `filled` places are in use. The key moves forward until it meets one that
+  // it does not beat, so it loses ties.
   COHORT_DEVICE void insert(const Key& key, unsigned position, unsigned filled) {
     const stored own = store(key);
     bool reaches = filled < n || beats(own, keys_[n - 1]);

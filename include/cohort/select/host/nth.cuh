@@ -7,7 +7,8 @@
 
 namespace cohort::detail {
 
-// `Target` is a number, or a function of a segment's length and perhaps its number.
+// The job (see segments.cuh) of `nth`. `Target` is a number, or a function of a segment's length and perhaps its
+// number.
 template <class Target, class Output, class Data>
 struct nth_job {
   mutable Target target;
@@ -65,7 +66,7 @@ struct nth_job {
     }
   }
 
-  // A segment that has none is left alone.
+  // Whether the segment has an n-th element. If not, its output is left alone.
   template <class... Options>
   COHORT_DEVICE bool has_answer(const segment& own) const {
     const bool has_one = own.length > 0 && nth_verb::is_within<Options...>(target_of(own), own.length);
@@ -84,6 +85,7 @@ struct nth_job {
   }
 };
 
+// The kernel that reads each segment's answer from a sorted copy of the data.
 struct read_sorted : element_wise {
   template <class Form, class Job, class Key>
   COHORT_DEVICE static void run(const Form& form, const Job& job, const Key* sorted) {
@@ -157,10 +159,10 @@ struct on_host<nth_verb> : returning_host_verb {
                      const Options&... options) {
     using key = key_t<flat_t<Data>, Options...>;
     constexpr weighing what = given<kinds::weights, Options...> ? weighing::weights : weighing::counts;
-    constexpr bool may_sort = ragged_data<Data> && what == weighing::counts && sizeof(key) <= 64;
+    constexpr bool may_sort = ragged_data<Data> && what == weighing::counts && sizeof(key) <= most_presorted_key_bytes;
     const nth_job<Target, Output, Data> job{n, out, detail::next_sampling(context)};
     if constexpr (may_sort) {
-      // Shorter segments are sorted sooner than a block selects from each.
+      // If the mean length is below this, sorting the segments is quicker than a block's selection from each.
       constexpr uint64_t short_for_a_block = device::is_simulated ? 32 : 512;
       const uint64_t segments = detail::segments_in(data);
       if (data.data.count < short_for_a_block * segments) {
@@ -171,8 +173,11 @@ struct on_host<nth_verb> : returning_host_verb {
       }
     }
 
-    // A lane or a warp reads its segment about 2 ln n times.
-    constexpr selection_needs needs{may_sort ? 0 : 32, may_sort ? 0 : 128, 1, false, ample_scratch};
+    // A lane or a warp reads its segment about 2 ln n times, so they take only short ones.
+    constexpr int longest_for_a_lane = 32;
+    constexpr int longest_for_a_warp = 128;
+    constexpr selection_needs needs{may_sort ? 0 : longest_for_a_lane, may_sort ? 0 : longest_for_a_warp, 1, false,
+                                    ample_scratch};
     selection_launches<key, what, Data>(context, data, needs)
         .run(std::get<may_sort ? 1 : 0>(std::pair{job, absent{}}), job,
              detail::pick<kinds::transform>(options..., no_option{}),

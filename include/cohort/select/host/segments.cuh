@@ -1,9 +1,10 @@
-// How a selection from the host shares out its segments: a lane or a warp for each short one, a block for each long
-// one, and a team of blocks for each of the few longest. A range is one segment.
+// The kernels and launches of a selection from the host. A lane or a warp takes each short segment, a block each long
+// one, and a team of blocks each of the few longest. A range counts as one segment.
 //
-// A `Job` has these members. Each gets all the data as the call sees it, a `segment` of it, and the call's options.
+// A `Job` says what to do with a segment, through these members. Each gets all the data after any `transform`, a
+// `segment` of it, and the call's options.
 //
-//   by_lanes(all, segment, is_own, options...)            a full warp calls, each lane for the next segment
+//   by_lanes(all, segment, is_own, options...)            a full warp calls, with consecutive segments in its lanes
 //   by_warp(warp, all, segment, options...)
 //   by_blocks<Block, Index>(blocks, scratch, all, segment, options...)
 #pragma once
@@ -53,17 +54,18 @@ COHORT_DEVICE segment segment_of(const Data& data, uint64_t number) {
   }
 }
 
-// The segments that one kernel leaves to a later one, where only the device knows their lengths.
+// Lists of the segments that one kernel leaves to a later one. They are built on the device, because only the device
+// knows the lengths.
 struct deferred_segments {
   // All zero at the start.
   struct counters {
-    uint64_t roll;
-    uint64_t for_blocks;
-    uint64_t taken;      // of those
-    uint64_t for_teams;  // their number, above the sum of their lengths
+    uint64_t roll;        // the word of the teams' roll call
+    uint64_t for_blocks;  // the number of segments listed for blocks
+    uint64_t taken;       // how many times a block has drawn its next segment
+    uint64_t for_teams;   // the number of segments for teams, above `place_bits` bits with the sum of their lengths
   };
 
-  // The segments for teams lie end to end on a line.
+  // A segment for a team. Its `place` is the total length of those that were listed before it.
   struct placed {
     uint64_t number;
     uint64_t place;
@@ -74,7 +76,7 @@ struct deferred_segments {
   counters* counts;
   uint64_t* for_blocks;
   placed* for_teams;
-  uint64_t most_for_blocks;  // only offsets that are wrong can give more
+  uint64_t most_for_blocks;  // the capacity of that list, which only invalid offsets can exceed
   unsigned most_teams;
   uint64_t block_limit;  // a longer segment takes a team
 
@@ -90,32 +92,34 @@ struct deferred_segments {
   COHORT_DEVICE static uint64_t place_in(uint64_t word) { return word & ~(~uint64_t{0} << place_bits); }
 };
 
-struct warp_shares {
-  unsigned at_once;     // segments for a warp to look at
-  unsigned lane_bound;  // a shorter one takes a lane
-  uint64_t warp_limit;
+// Which segments the lanes and warps of `select_by_warps` take.
+struct warp_limits {
+  unsigned at_once;     // segments that a warp looks at together
+  unsigned lane_bound;  // a shorter segment takes a lane
+  uint64_t warp_limit;  // a longer segment is left to a later kernel
 };
 
+// The kernel in which a lane or a warp takes each short segment.
 struct select_by_warps {
   static constexpr unsigned threads = block_threads(128);
   static constexpr unsigned blocks_an_sm = 8;
   using warp = this_warp<hierarchy<block_dims<threads>>>;
 
   template <class Data, class Job, class... Options>
-  COHORT_DEVICE static void run(const Data& data, const Job& job, const warp_shares& shares,
+  COHORT_DEVICE static void run(const Data& data, const Job& job, const warp_limits& limits,
                                 const deferred_segments& later, const Options&... options) {
     const warp g;
     detail::check_form(kernel_checks(block_of<threads>{}), data);
     const auto all = detail::as_seen(data.data, options...);
     const uint64_t count = detail::segments_in(data);
     COHORT_NO_UNROLL
-    for (uint64_t first = uint64_t{g.rank(grid)} * shares.at_once; first < count;
-         first += uint64_t{g.count(grid)} * shares.at_once) {
+    for (uint64_t first = uint64_t{g.rank(grid)} * limits.at_once; first < count;
+         first += uint64_t{g.count(grid)} * limits.at_once) {
       const uint64_t number = first + g.thread_rank();
-      const bool has_one = g.thread_rank() < shares.at_once && number < count;
+      const bool has_one = g.thread_rank() < limits.at_once && number < count;
       const segment own = has_one ? detail::segment_of(data, number) : segment{number, 0, 0};
-      const bool is_short = has_one && own.length < shares.lane_bound;
-      const bool is_long = has_offsets<Data> && own.length > shares.warp_limit;
+      const bool is_short = has_one && own.length < limits.lane_bound;
+      const bool is_long = has_offsets<Data> && own.length > limits.warp_limit;
       if (is_long) later.add(own);
       if (arch::warp_agrees(is_short)) job.by_lanes(all, own, is_short, options...);
       COHORT_NO_UNROLL
@@ -125,7 +129,7 @@ struct select_by_warps {
   }
 };
 
-// Blocks of whole warps, as many as the launch says.
+// The base of the kernels that select by whole blocks. The launch sets their size, which is a whole number of warps.
 struct selecting_blocks : overlapping_kernel {
   static constexpr unsigned threads = device::most_threads;
   static constexpr unsigned blocks_an_sm = 1;
@@ -135,7 +139,7 @@ struct selecting_blocks : overlapping_kernel {
     return detail::split_scratch({cohort::dynamic_shared<unsigned char>(), arch::dynamic_shared_bytes()});
   }
 
-  // The block syncs.
+  // The block's first thread calls `make`, and all its threads get the result. The block syncs.
   template <class Make>
   COHORT_DEVICE static uint64_t from_root(Make make) {
     auto& word = *reinterpret_cast<uint64_t*>(arch::static_shared<selecting_blocks, sizeof(uint64_t)>());
@@ -147,7 +151,8 @@ struct selecting_blocks : overlapping_kernel {
   }
 };
 
-// The segments that the warps have left if there is a list of those, and else all.
+// The kernel in which a block takes each segment. It takes those that the warps have listed, or all if there is no
+// list, and leaves the longest to the teams.
 struct select_by_blocks : selecting_blocks {
   template <class Data, class Job, class... Options>
   COHORT_DEVICE static void run(const Data& data, const Job& job, const deferred_segments& later,
@@ -173,7 +178,7 @@ struct select_by_blocks : selecting_blocks {
   }
 };
 
-// The memory of each team.
+// The global memory of the teams. Each has a barrier, and `bytes` for its common tables and inbox.
 struct team_memory {
   uint64_t* barriers;  // zero at the start, and a cache line apart
   unsigned char* first;
@@ -183,13 +188,14 @@ struct team_memory {
   static constexpr unsigned barrier_stride = arch::cache_line / sizeof(uint64_t);
 };
 
-// Each segment gets one of the blocks that are present, and a share of the others by its length.
+// The kernel in which a team of blocks takes each segment. Of the blocks that answer the roll call, each segment gets
+// one, and a fraction of the others in proportion to its length.
 struct select_by_teams : selecting_blocks {
   // With fewer elements than this for each block, the team would mostly wait.
-  static constexpr unsigned least_share = device::is_simulated ? 256 : 8 * 1024;
+  static constexpr unsigned least_quota = device::is_simulated ? 256 : 8 * 1024;
 
   COHORT_CONSTEXPR static uint64_t blocks_for(uint64_t elements, uint64_t alone_limit) {
-    return elements <= alone_limit ? 1 : ceil_div(elements, least_share);
+    return elements <= alone_limit ? 1 : ceil_div(elements, least_quota);
   }
 
   template <class Data, class Job, class... Options>
@@ -241,14 +247,17 @@ struct select_by_teams : selecting_blocks {
   }
 };
 
-// What a job tells the launches.
+// What `selection_launches` must know about a job.
 struct selection_needs {
-  unsigned lane_limit;  // the longest segment for a lane, and for a warp; 0 if it has no such path
+  unsigned lane_limit;  // the longest segment for a lane, and below for a warp; 0 if the job has no such path
   uint64_t warp_limit;
   uint64_t results;  // of each segment
-  bool holds_few;    // so that half of an SM has the scratch for a long segment
-  size_t scratch;    // for a block of 1,024 threads, if the device has it
+  bool holds_few;    // whether half of an SM's scratch is enough for a long segment
+  size_t scratch;    // the bytes wanted for a block of 1,024 threads, if the device has so many
 };
+
+// `nth` and `top_k` may sort a copy of the data instead of selecting, if its keys are no larger than this.
+inline constexpr int most_presorted_key_bytes = 64;
 
 inline constexpr size_t ample_scratch = size_t{160} * 1024;
 
@@ -262,6 +271,7 @@ inline sampling next_sampling(const call_context& context) {
   return {static_cast<unsigned>(context.seed()), fixed_margin.value_or(sampling{}.margin)};
 }
 
+// Decides which of the three kernels a call needs, takes their memory, and launches them.
 template <class Key, weighing What, class Data>
 class selection_launches {
  public:
@@ -273,14 +283,19 @@ class selection_launches {
         elements_(detail::flat(data).count),
         segments_(detail::count_segments(data)),
         mean_(elements_ / max_of(segments_, 1)) {
-    // One block reads so many in the time that a team takes to meet.
-    // Many teams are worth their memory only for longer segments.
+    // One block reads about `short_for_a_team` elements in the time that a team takes to meet. Many teams are worth
+    // their memory only for longer segments.
     constexpr uint64_t few_teams = 8;
-    const uint64_t short_for_a_team = device::is_simulated                           ? 1024
-                                      : !has_offsets<Data> && segments_ <= few_teams ? 1 << 16
-                                                                                     : 1 << 18;
-    later_.block_limit =
-        ragged_data<Data> ? std::clamp<uint64_t>(2 * elements_ / sms_, short_for_a_team, 1U << 31) : short_for_a_team;
+    constexpr int short_if_simulated = 1024;
+    constexpr int short_for_few_teams = 1 << 16;
+    constexpr int short_for_many_teams = 1 << 18;
+    constexpr int most_sm_quotas = 2;  // a block takes up to so many times an SM's even fraction of all the elements
+    const uint64_t short_for_a_team = device::is_simulated                           ? short_if_simulated
+                                      : !has_offsets<Data> && segments_ <= few_teams ? short_for_few_teams
+                                                                                     : short_for_many_teams;
+    later_.block_limit = ragged_data<Data>
+                             ? std::clamp<uint64_t>(most_sm_quotas * elements_ / sms_, short_for_a_team, 1U << 31)
+                             : short_for_a_team;
     if constexpr (ragged_data<Data> && !has_offsets<Data>) mean_ = data.length;
     const uint64_t longest = has_offsets<Data> ? elements_ : mean_;
     later_.most_teams =
@@ -291,7 +306,8 @@ class selection_launches {
     if (takes_warps_ && !has_offsets<Data>) later_.most_teams = 0;
   }
 
-  // `WarpJob` may be another instance of the job, which holds more results, or `absent` if warps take nothing.
+  // `warp_job` is the job for lanes and warps. It may be an instance of `job`'s template that holds more results, or
+  // `absent` if warps take no segments.
   template <class WarpJob, class Job, class... Options>
   void run([[maybe_unused]] const WarpJob& warp_job, const Job& job, const Options&... options) {
     if (segments_ == 0) return;
@@ -326,45 +342,57 @@ class selection_launches {
       later_.for_blocks = context_.take<uint64_t>(later_.most_for_blocks);
     }
     later_.for_teams = context_.take<deferred_segments::placed>(has_offsets<Data> ? later_.most_teams : 0);
-    const uint64_t most_a_pass = uint64_t{sms_} * (ample_scratch / sizeof(item)) / 3;
-    const uint64_t for_a_bucket = min_of(elements_ / 16'384, 3 * max_top_k);
+    constexpr int pass_divisor = 3;  // a pass's results are at most the entries in all the scratch divided by this
+    constexpr int bucket_divisor = 16'384;  // the room for a bucket is the elements divided by this
+    constexpr unsigned most_for_a_bucket = 3 * max_top_k;
+    const uint64_t most_a_pass = uint64_t{sms_} * (ample_scratch / sizeof(item)) / pass_divisor;
+    const uint64_t for_a_bucket = min_of(elements_ / bucket_divisor, most_for_a_bucket);
     teams_.inbox_entries = static_cast<unsigned>(inbox_entries_for(min_of(needs_.results, most_a_pass)) + for_a_bucket);
     teams_.bytes = round_up(common_tables<item, What>::bytes(sms_, most_buckets) + teams_.inbox_entries * sizeof(item),
                             arch::cache_line);
     teams_.first = context_.take<unsigned char>(later_.most_teams * teams_.bytes);
   }
 
-  // The simulator's is small, so that short ranges take every path.
+  // The dynamic shared memory for a block of `threads`. The simulator gets the least that works, so that short ranges
+  // take every path.
   [[nodiscard]] size_t scratch_for(unsigned threads, size_t wanted) const {
     using widest =
         selection<What == weighing::weights ? selecting::one_weight : selecting::first_ranks, results_go::anywhere,
                   selecting_blocks::block, lone_block, Key, uint64_t, ranking<by<own_less<>>>>;
     constexpr size_t for_static = 4096;
-    const size_t share = min_of(wanted, context_.target.shared_bytes_a_block - for_static) * threads / largest_block;
-    return padded(max_of(device::is_simulated ? 0 : share, widest::least_scratch));
+    const size_t bytes = min_of(wanted, context_.target.shared_bytes_a_block - for_static) * threads / largest_block;
+    return padded(max_of(device::is_simulated ? 0 : bytes, widest::least_scratch));
   }
 
   template <class Job, class... Options>
   void launch_warps(const Job& job, const Options&... options) const {
     // A warp takes so many elements at once, unless that would leave the device idle.
-    constexpr unsigned interval = 4096;
+    constexpr unsigned elements_a_warp = 4096;
     constexpr unsigned warps_an_sm = 16;
-    const auto at_once = static_cast<unsigned>(
-        std::clamp<uint64_t>(min_of(interval / max_of(mean_, 1), segments_ / (sms_ * warps_an_sm)), 1, warp_size));
-    // The longest that a lane takes holds up the others, so it stays near the mean.
-    const uint64_t lane_limit = min_of(max_of(3 * mean_, 16), min_of(needs_.lane_limit, 16 * at_once));
-    const warp_shares shares{at_once, static_cast<unsigned>(lane_limit == 0 ? 0 : lane_limit + 1), needs_.warp_limit};
+    const auto at_once = static_cast<unsigned>(std::clamp<uint64_t>(
+        min_of(elements_a_warp / max_of(mean_, 1), segments_ / (sms_ * warps_an_sm)), 1, warp_size));
+    // The lane with the longest segment holds up the others, so a lane's limit stays near the mean length.
+    constexpr int most_times_the_mean = 3;
+    constexpr int short_for_a_lane = 16;
+    constexpr int length_per_busy_lane = 16;
+    const uint64_t lane_limit = min_of(max_of(most_times_the_mean * mean_, short_for_a_lane),
+                                       min_of(needs_.lane_limit, length_per_busy_lane * at_once));
+    const warp_limits limits{at_once, static_cast<unsigned>(lane_limit == 0 ? 0 : lane_limit + 1), needs_.warp_limit};
+    constexpr int most_blocks_an_sm = 1024;
     const uint64_t blocks = ceil_div(segments_, at_once * (select_by_warps::threads / warp_size));
-    context_.launch<select_by_warps>({static_cast<unsigned>(min_of(blocks, sms_ * 1024)), select_by_warps::threads},
-                                     data_, job, shares, later_, options...);
+    context_.launch<select_by_warps>(
+        {static_cast<unsigned>(min_of(blocks, sms_ * most_blocks_an_sm)), select_by_warps::threads}, data_, job, limits,
+        later_, options...);
   }
 
-  // Smaller blocks overlap their phases, where there are enough segments for them.
+  // Blocks are smaller where there are enough segments, so that the phases of several blocks overlap on an SM.
   template <class Job, class... Options>
   void launch_blocks(const Job& job, const Options&... options) const {
     constexpr unsigned elements_a_thread = 64;
     constexpr unsigned smallest_block = 2 * warp_size;
-    const uint64_t typical = max_of(mean_, takes_warps_ ? 2 * needs_.warp_limit : 0);
+    constexpr int typical_over_warp_limit = 2;  // a guess at the length of the segments that the warps leave
+    constexpr unsigned most_blocks = 1U << 30;
+    const uint64_t typical = max_of(mean_, takes_warps_ ? typical_over_warp_limit * needs_.warp_limit : 0);
     const uint64_t count = takes_warps_ ? later_.most_for_blocks : segments_;
     const uint64_t by_length =
         std::min<uint64_t>(typical / elements_a_thread, needs_.holds_few ? largest_block / 2 : largest_block);
@@ -372,7 +400,7 @@ class selection_launches {
     const auto wanted = static_cast<unsigned>(
         std::bit_floor(std::clamp<uint64_t>(max_of(by_length, by_count), smallest_block, largest_block)));
     const unsigned threads = min_of(wanted, select_by_blocks::threads);
-    const uint64_t blocks = min_of(count, has_offsets<Data> ? sms_ * (largest_block / wanted) : 1U << 30);
+    const uint64_t blocks = min_of(count, has_offsets<Data> ? sms_ * (largest_block / wanted) : most_blocks);
     context_.launch<select_by_blocks>({static_cast<unsigned>(blocks), threads, scratch_for(threads, needs_.scratch)},
                                       data_, job, later_, options...);
   }

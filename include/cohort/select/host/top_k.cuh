@@ -1,4 +1,5 @@
-// top_k from the host: what each kind of group does with a segment, or for a k near their length a sort.
+// `top_k` from the host: what a lane, a warp or blocks do with a segment. If k is a large fraction of the segments'
+// length, it sorts a copy of the data instead.
 #pragma once
 
 #include <cohort/select/host/lane_queue.cuh>
@@ -8,7 +9,7 @@
 
 namespace cohort::detail {
 
-// Each segment has `places` slots.
+// The two outputs, in which each segment has `places` slots.
 template <class Values, class Indices>
 struct top_k_outputs {
   Values values;
@@ -24,32 +25,34 @@ struct top_k_outputs {
   COHORT_DEVICE void leave_empty(uint64_t at) const { detail::write_element(indices, at, ~uint64_t{0}); }
 };
 
-// A warp's lists hold `Listed` results. A range leaves its unfilled slots alone, and segments mark theirs.
+// The job (see segments.cuh) of `top_k`. A warp's list holds `Listed` results. A range leaves its unfilled slots alone,
+// and a segment sets their indices to all ones.
 template <class Outputs, size_t Listed, class Data>
 struct top_k_job {
   Outputs out;
   sampling chance;
 
-  // The positions cross the warp through shared memory, so that neighbouring lanes write neighbouring slots.
+  // Each lane selects from its own segment. The positions are then transposed through shared memory, so that
+  // neighbouring lanes write neighbouring slots.
   template <class All, class... Options>
   COHORT_DEVICE void by_lanes([[maybe_unused]] const All& all, [[maybe_unused]] const segment& own,
                               [[maybe_unused]] bool is_own, [[maybe_unused]] const Options&... options) const {
     if constexpr (Listed <= warp_size) {
       using key = element_t<All>;
       using warp = team_t<select_by_warps::warp>;
-      constexpr unsigned row = lane_queue_length + 1;  // odd, so that the lanes write to different banks
+      constexpr unsigned pitch = lane_queue_length + 1;  // odd, so that the lanes write to different banks
       constexpr unsigned not_short = ~0U - 1;
       const auto order = detail::best_first<key>(options...);
       lane_queue<key, remove_cvref_t<decltype(order)>> queue(order);
       queue.read(detail::advanced(all.first, own.begin), is_own ? static_cast<unsigned>(own.length) : 0);
 
-      auto* table =
-          reinterpret_cast<unsigned*>(arch::static_shared<warp, select_by_warps::threads * row * sizeof(unsigned)>()) +
-          arch::thread_index().x / warp_size * warp_size * row;
+      auto* table = reinterpret_cast<unsigned*>(
+                        arch::static_shared<warp, select_by_warps::threads * pitch * sizeof(unsigned)>()) +
+                    arch::thread_index().x / warp_size * warp_size * pitch;
       arch::sync_lanes(all_lanes);
       COHORT_UNROLL
       for (unsigned j = 0; j < lane_queue_length; ++j)
-        table[warp::lane() * row + j] = is_own ? queue.positions[j] : not_short;
+        table[warp::lane() * pitch + j] = is_own ? queue.positions[j] : not_short;
       arch::sync_lanes(all_lanes);
 
       const auto places = static_cast<unsigned>(out.places);
@@ -60,7 +63,7 @@ struct top_k_job {
         if (j >= places) break;
         const unsigned slot = j * warp_size + warp::lane();
         const unsigned lane = slot * reciprocal >> 16;
-        const unsigned position = table[slot + lane * (row - places)];
+        const unsigned position = table[slot + lane * (pitch - places)];
         if constexpr (!discarded<decltype(out.values)>) {
           const uint64_t begin = detail::read_lane(warp{}, own.begin, lane);
           if (position < not_short)
@@ -117,6 +120,7 @@ struct top_k_job {
   }
 };
 
+// The kernel that copies the first results of each segment from a sorted copy of the data.
 struct copy_first_sorted : element_wise {
   template <class Data, class T, class Outputs>
   COHORT_DEVICE static void run(const Data& data, const T* keys, const unsigned* origins, const Outputs& out) {
@@ -133,6 +137,7 @@ struct copy_first_sorted : element_wise {
   }
 };
 
+// The kernel that writes the number of results, for `into` or for a length that only the device knows.
 struct count_results : overlapping_kernel {
   static constexpr unsigned threads = 1;
   static constexpr unsigned blocks_an_sm = 1;
@@ -161,21 +166,28 @@ class top_k_launches {
     const uint64_t segments = detail::count_segments(data);
     if (out.places == 0 || segments == 0) return;
     const uint64_t k = min_of(out.places, detail::longest_in(data));
-    if constexpr (most > (ragged_data<Data> ? lane_queue_length : max_top_k) && sizeof(T) <= 64) {
+    if constexpr (most > (ragged_data<Data> ? lane_queue_length : max_top_k) && sizeof(T) <= most_presorted_key_bytes) {
       if (suits_a_sort(context.target, data, out.places)) return sort_a_copy(context, data, out, options...);
     }
 
-    // Rows that can fill the device take a warp each, however long they are.
-    constexpr uint64_t warp_interval = 2 * device::most_threads;
+    // The longest segment that a warp takes. It grows with the amount of work for each SM, so rows that are many enough
+    // to fill the device take a warp each, even if they are long.
+    constexpr uint64_t length_step = 2 * device::most_threads;
+    constexpr int least_steps = 2;
+    constexpr int most_steps = 16;
+    constexpr int warps_an_sm = 16;
+    constexpr unsigned longest_for_a_warp = 1U << 30;
+    constexpr unsigned longest_for_a_lane = 256;
+    constexpr unsigned few_results = max_top_k / 4;
     const unsigned sms = context.target.sms;
-    const uint64_t warp_limit =
-        has_offsets<Data> ? std::clamp(detail::flat(data).count / (sms * 16), 2 * warp_interval, 16 * warp_interval)
-                          : min_of(warp_interval * ceil_div(segments, sms), 1U << 30);
+    const uint64_t warp_limit = has_offsets<Data> ? std::clamp(detail::flat(data).count / (sms * warps_an_sm),
+                                                               least_steps * length_step, most_steps * length_step)
+                                                  : min_of(length_step * ceil_div(segments, sms), longest_for_a_warp);
     const bool is_listed = k <= short_list && ranks_by_bits<T, Options...>;
     selection_launches<T, weighing::counts, Data> launches(
         context, data,
-        {out.places <= lane_queue_length ? 256U : 0U, k <= long_list ? warp_limit : 0, k, k <= max_top_k / 4,
-         is_listed ? large_pool : ample_scratch});
+        {out.places <= lane_queue_length ? longest_for_a_lane : 0U, k <= long_list ? warp_limit : 0, k,
+         k <= few_results, is_listed ? large_pool : ample_scratch});
     const top_k_job<Outputs, short_list, Data> job{out, detail::next_sampling(context)};
     const auto launch = [&](const auto& warp_job) {
       launches.run(warp_job, job, detail::pick<kinds::transform>(options..., no_option{}),
@@ -194,15 +206,22 @@ class top_k_launches {
     const uint64_t typical = has_offsets<Data> ? longest / detail::count_segments(data) : longest;
     if (longest >> 32 != 0 || places <= lane_queue_length) return false;
 
-    // A warp for each would mostly idle, and a block for each would rank much of it.
+    // On short segments a warp would mostly idle. On those that are only a few times as long as k, a block would rank
+    // much of each.
     constexpr uint64_t short_for_a_warp = 48;
+    constexpr int least_elements_a_result = 16;
     if (ragged_data<Data> && places <= long_list) return typical < short_for_a_warp;
-    if (places <= max_top_k) return ragged_data<Data> && typical < 16 * places;
+    if (places <= max_top_k) return ragged_data<Data> && typical < least_elements_a_result * places;
 
-    // Each pass over the data gives so many results.
+    // A large k takes several passes over the data, each of which gives as many results as fit in a fraction of the
+    // blocks' scratch. Sort if those passes would cost more.
     constexpr uint64_t passes_of_a_sort = 12;
+    constexpr int least_elements_a_result_for_large_k = 64;
+    constexpr int extra_bytes_an_entry = 12;
+    constexpr int pass_divisor = 4;
     const uint64_t blocks = max_of(target.sms / detail::count_segments(data), 1);
-    return typical < 64 * places || places > passes_of_a_sort * blocks * (ample_scratch / (sizeof(T) + 12) / 4);
+    return typical < least_elements_a_result_for_large_k * places ||
+           places > passes_of_a_sort * blocks * (ample_scratch / (sizeof(T) + extra_bytes_an_entry) / pass_divisor);
   }
 
   static auto direction() {
