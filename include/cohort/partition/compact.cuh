@@ -1,4 +1,5 @@
-// Compaction: a scan of the flags gives each kept item its position in the output.
+// compact: stream compaction of items or of a range. An exclusive scan of the flags gives each kept element its
+// position in the output. select_if.cuh has the algorithm for a range.
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
@@ -11,7 +12,7 @@ struct append_at;
 
 namespace cohort::inline COHORT_ABI {
 
-// Where the compaction of a range puts the other elements, in position order too.
+// The output for the elements of a range that compact does not keep. They stay in position order too.
 template <class Memory>
 struct rejected : detail::output_option<detail::kinds::rejected, Memory> {
   using detail::output_option<detail::kinds::rejected, Memory>::output_option;
@@ -20,9 +21,9 @@ struct rejected : detail::output_option<detail::kinds::rejected, Memory> {
 template <detail::any_data Given>
 rejected(Given&&) -> rejected<detail::memory_t<Given>>;
 
-// A 32- or 64-bit integer in shared or global memory, or a pointer to one. The kept elements of a range go to the
-// output from that position on, and it grows by their number, atomically. What an output of known length cannot hold is
-// dropped, but still counted.
+// A counter at which compact appends: a 32- or 64-bit integer in shared or global memory, or a pointer to one. The kept
+// elements of a range go to the output from that position on, and the counter grows by their number, atomically. What
+// an output of known length cannot hold is dropped, but still counted.
 template <class Counter>
 struct append_at {
   static_assert(detail::integer<Counter> && (sizeof(Counter) == 4 || sizeof(Counter) == 8) &&
@@ -47,7 +48,7 @@ append_at(Memory&&) -> append_at<cuda::std::remove_pointer_t<detail::start_t<Mem
 
 namespace detail {
 
-// Calls `put(at, item)` for each kept item of the run from `begin` on, counting up from `at`.
+// Calls `put(at, item)` for each kept item among the `Run` items from `begin` on, with `at` counting up.
 template <unsigned Run, class Items, class Kept, class Index, class Put>
 COHORT_DEVICE void put_kept(const Items& data, unsigned begin, Kept kept, Index at, Put put) {
   COHORT_UNROLL
@@ -80,7 +81,8 @@ struct compact_verb : counting_verb {
     detail::check_output(kernel_checks(team), out, 0);
     const auto kept = [&](unsigned k) { return where.holds(k) && detail::is_set(detail::item(flags, k)); };
     constexpr unsigned run = decltype(where)::run;
-    // Lanes with several consecutive items would write far apart, so they line them up in scratch first.
+    // If each lane has several consecutive items, neighbouring lanes would write far apart. So the kept items are
+    // staged in scratch first, where they fit.
     using element = element_t<Items>;
     using staging = per_thread<element, (run > 1 && sizeof(element) <= arch::vector_bytes ? run : 0)>;
     const auto area = detail::optional_tile_scratch<staging, large_need>(team, memory);
@@ -174,7 +176,7 @@ struct compact_verb : counting_verb {
     (check_column(checks, options, data, keep, out, options...), ...);
   }
 
-  // Whether `takes(output, count)` holds for each output, if so many elements are kept.
+  // Whether `takes(output, count)` holds for each output, if `kept` elements are kept and `others` are rejected.
   COHORT_EITHER_SIDE
   template <class Takes, class Data, class Keep, class Output, class... Options>
   COHORT_HOST_DEVICE static bool outputs_take(Takes takes, uint64_t kept, uint64_t others, const Data& /*data*/,
@@ -196,7 +198,7 @@ struct compact_verb : counting_verb {
   }
 
  private:
-  // A column is read a round after its tile, when later tiles may have written.
+  // A column may overlap no output: it is read a round after its tile, when later tiles may already have been written.
   COHORT_RULES_FOR(class Column, class Data, class Keep, class Output, class... Options)
   COHORT_HOST_DEVICE static void check_column([[maybe_unused]] const Checks& checks, [[maybe_unused]] const Column& c,
                                               [[maybe_unused]] const Data& data, [[maybe_unused]] const Keep& keep,
@@ -224,6 +226,7 @@ struct compact_verb : counting_verb {
     }
   }
 
+  // Whether writing `out` may overwrite the range or its flags.
   template <class Output, class Iterator, class Keep>
   COHORT_DEVICE static bool may_land_on(const Output& out, const range<Iterator>& data,
                                         [[maybe_unused]] const Keep& keep) {

@@ -1,4 +1,4 @@
-// A stable split of a table's rows by their labels.
+// partition_by: a stable split of a table's rows into parts, by their labels. parts.cuh has the algorithm.
 #pragma once
 
 #include <cohort/partition/parts.cuh>
@@ -84,7 +84,8 @@ struct partition_by_verb : verb_base {
                   "cohort: the offsets of partition_by are 32- or 64-bit integers in memory that can be written");
   }
 
-  // Of a destination that is a pointer, only the first element is known, and none if it is null.
+  // A destination that is a bare pointer has no known length, so only its first element is checked, and nothing if it
+  // is null.
   COHORT_RULES_FOR(class Column, class Labels, class Offsets, class... Args)
   COHORT_HOST_DEVICE static void check_column([[maybe_unused]] const Checks& checks, [[maybe_unused]] const Column& c,
                                               [[maybe_unused]] const Labels& labels,

@@ -1,5 +1,6 @@
-// A stable partition by counting. Each warp has an interval of the labels and a cursor for each part: it counts its
-// rows, the counts become places, and it sends its rows there in order.
+// The algorithm of partition_by in a kernel: a stable counting sort of the rows by their labels. Each warp takes an
+// interval of the rows and counts how many go to each part. A scan turns those counts into cursors, which are output
+// positions, and the warp then writes its rows at its cursors, in order.
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
@@ -15,7 +16,7 @@ namespace cohort::detail {
 #define COHORT_OFFSETS_WIDTH_RULE \
   "the offsets of partition_by are too narrow for the rows and their padding; use 64 bits"
 
-// A label as a part, or `parts` if its row is dropped.
+// The part that a label names, or `parts` if it names none and so its row is dropped.
 template <class Label>
 COHORT_DEVICE unsigned part_of(const Label& label, unsigned parts) {
   const auto value = static_cast<uint64_t>(label);
@@ -27,15 +28,17 @@ COHORT_DEVICE T pad_length(T length, unsigned multiple) {
   return (multiple & (multiple - 1)) == 0 ? (length + (multiple - 1)) & ~T{multiple - 1} : round_up(length, multiple);
 }
 
-// The most that `count` rows can take.
+// The longest output that `count` rows can need, if each part is padded to a multiple of `multiple`.
 COHORT_CONSTEXPR uint64_t longest_partition(uint64_t count, uint64_t parts, uint64_t multiple) {
   return (count + min_of(count, parts) * (multiple - 1)) / multiple * multiple;
 }
 
-// `N` rows a thread on their way: row `rows(k)` goes to `places[k]` if bit k of `kept` is set.
-template <size_t N, class Place, class Rows, class Column>
+// Moves up to `N` of this thread's rows in one column: row `rows(k)` goes to `targets[k]` if bit k of `kept` is set. It
+// does nothing for an argument that is not a column.
+template <size_t N, class Position, class Rows, class Column>
 COHORT_DEVICE void move_rows([[maybe_unused]] const Column& c, [[maybe_unused]] unsigned kept,
-                             [[maybe_unused]] Rows rows, [[maybe_unused]] const cuda::std::array<Place, N>& places) {
+                             [[maybe_unused]] Rows rows,
+                             [[maybe_unused]] const cuda::std::array<Position, N>& targets) {
   if constexpr (is_column<Column>) {
     const auto from = detail::start_of(c.from);
     auto values = detail::blank<cuda::std::array<iterated_t<remove_cvref_t<decltype(from)>>, N>>();
@@ -45,7 +48,7 @@ COHORT_DEVICE void move_rows([[maybe_unused]] const Column& c, [[maybe_unused]] 
     }
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      if ((kept >> k & 1) != 0) detail::write_element(detail::start_of(c.to), places[k], values[k]);
+      if ((kept >> k & 1) != 0) detail::write_element(detail::start_of(c.to), targets[k], values[k]);
     }
   }
 }
@@ -59,13 +62,16 @@ COHORT_HOST_DEVICE bool has_room_for([[maybe_unused]] const Column& c, [[maybe_u
   }
 }
 
+// The blocks of a grid exchange their counts through the workspace, for this many parts at a time.
 inline constexpr unsigned parts_a_page = 256;
 
+// The scratch: a table of counters, if the team has several warps in a block, and then room for scanning them.
 template <class Team>
 struct parts_layout {
   using local = local_team<Team>;
   static constexpr bool has_table = local::kind == reach::warps;
-  using table = conditional_t<local::whole_block, per_block<large_pool>, per_thread<unsigned, 8>>;
+  static constexpr int counters_a_thread = 8;  // in a team that is less than a block
+  using table = conditional_t<local::whole_block, per_block<large_pool>, per_thread<unsigned, counters_a_thread>>;
   using scans =
       after<conditional_t<has_table, table, no_scratch>,
             either<fold_layout<local, unsigned>, conditional_t<Team::grid_blocks, tables_layout, no_scratch>>>;
@@ -75,7 +81,7 @@ template <class Team, class Labels, class Offset>
 class counting_partition {
   using layout = parts_layout<Team>;
   using lanes_type = lanes_t<Team>;
-  static constexpr unsigned batch = 4;
+  static constexpr unsigned batch = 4;  // the rows that a thread moves at once
 
  public:
   Team team;
@@ -89,18 +95,19 @@ class counting_partition {
     if constexpr (layout::has_table && (layout::local::whole_block || Memory::is_explicit)) {
       const auto local = detail::local_part(team);
       const auto words = static_cast<unsigned>(layout::table::bytes(local.size()) / sizeof(unsigned));
-      if (words / parts > shared_rows && detail::longest_partition(labels.count, parts, multiple) <= ~0U) {
+      if (words / parts > common_arrays && detail::longest_partition(labels.count, parts, multiple) <= ~0U) {
         auto* table =
             reinterpret_cast<unsigned*>(detail::tile_scratch<typename layout::table>(local, memory).scratch.data);
-        return in_table(table, words / parts - shared_rows, memory, args...);
+        return in_table(table, words / parts - common_arrays, memory, args...);
       }
     }
     in_offsets(args...);
   }
 
  private:
-  // Besides those of the warps: where each part starts, and across blocks its rows in this one and in those before.
-  static constexpr unsigned shared_rows = Team::within_block ? 1 : 3;
+  // The table has an array of `parts` counters for each warp, after this many that all the warps use. The first holds
+  // where each part starts. A team of several blocks also needs each part's rows in this block, and in earlier blocks.
+  static constexpr unsigned common_arrays = Team::within_block ? 1 : 3;
 
   template <class... Args>
   COHORT_DEVICE void require_room(uint64_t total, const Args&... args) const {
@@ -108,17 +115,17 @@ class counting_partition {
     COHORT_REQUIRE((detail::has_room_for(args, total) && ...), COHORT_PARTS_ROOM_RULE);
   }
 
-  template <class Sharers, class Counter>
-  COHORT_DEVICE void count(const Sharers& sharers, uint64_t begin, uint64_t end, Counter* counts) const {
-    detail::for_each_element(sharers, range{detail::advanced(labels.first, begin), end - begin}, absent{},
+  template <class Workers, class Counter>
+  COHORT_DEVICE void count(const Workers& workers, uint64_t begin, uint64_t end, Counter* counts) const {
+    detail::for_each_element(workers, range{detail::advanced(labels.first, begin), end - begin}, absent{},
                              [&](const iterated_t<Labels>& label, uint64_t /*position*/) {
                                const unsigned part = detail::part_of(label, parts);
                                if (part < parts) arch::atomic_add(counts + part, Counter{1});
                              });
   }
 
-  // For each of a thread's parts, the lanes that have it too. A ballot for each bit is quicker than the match
-  // instruction.
+  // For each part in `own`, the mask of the lanes whose item k has the same part. A ballot for each bit is quicker than
+  // the match instruction.
   COHORT_DEVICE cuda::std::array<unsigned, batch> lanes_alike(const lanes_type& lanes,
                                                               const cuda::std::array<unsigned, batch>& own) const {
     auto alike = detail::generate<batch>([&](unsigned k) { return detail::flagged_lanes(lanes, own[k] < parts); });
@@ -137,7 +144,8 @@ class counting_partition {
     return alike;
   }
 
-  // The lanes send rows `begin` up to `end` to `base(part)` and their cursors, which they advance.
+  // The lanes of one warp move rows `begin` up to `end`. Each row goes to `base(part) + cursors[part]`, and that cursor
+  // advances.
   template <class Cursor, class Base, class... Args>
   COHORT_DEVICE void send(uint64_t begin, uint64_t end, Cursor* cursors, Base base, const Args&... args) const {
     const auto lanes = detail::lanes_of(team);
@@ -149,24 +157,25 @@ class counting_partition {
       });
       const auto alike = lanes_alike(lanes, own);
       const auto ahead = [&](unsigned k) { return arch::popcount(alike[k] & low_bits(lanes.lane())); };
-      cuda::std::array<Cursor, batch> places{};
+      cuda::std::array<Cursor, batch> targets{};
       unsigned kept = 0;
       COHORT_UNROLL
       for (unsigned k = 0; k < batch; ++k) {
         if (own[k] < parts && ahead(k) == 0)
-          places[k] = base(own[k]) + arch::atomic_add(cursors + own[k], static_cast<Cursor>(arch::popcount(alike[k])));
+          targets[k] = base(own[k]) + arch::atomic_add(cursors + own[k], static_cast<Cursor>(arch::popcount(alike[k])));
         kept |= own[k] < parts ? 1U << k : 0;
         arch::sync_lanes(lanes.mask());
       }
       COHORT_UNROLL
       for (unsigned k = 0; k < batch; ++k) {
         const unsigned first = own[k] < parts ? arch::lowest_bit(alike[k]) : lanes.lane();
-        places[k] = detail::move_lanes<lane_move::index>(lanes.mask(), places[k], first) + ahead(k);
+        targets[k] = detail::move_lanes<lane_move::index>(lanes.mask(), targets[k], first) + ahead(k);
       }
-      (detail::move_rows(args, kept, row, places), ...);
+      (detail::move_rows(args, kept, row, targets), ...);
     }
   }
 
+  // The tuned path, with its counters in scratch. The `table` has room for the cursors of `most_warps` warps.
   template <class Memory, class... Args>
   COHORT_DEVICE void in_table(unsigned* table, unsigned most_warps, const Memory& memory, const Args&... args) const {
     const auto local = detail::local_part(team);
@@ -182,16 +191,17 @@ class counting_partition {
     const uint64_t end = min_of(begin + each, labels.count);
     unsigned* starts = table;
     unsigned* of_block = Team::within_block ? starts : table + parts;
-    unsigned* earlier = table + (shared_rows - 1) * parts;
-    unsigned* cursors = table + shared_rows * parts;
+    unsigned* earlier = table + (common_arrays - 1) * parts;
+    unsigned* cursors = table + common_arrays * parts;
 
     // 1. Each warp counts its rows.
-    for (unsigned w = local.thread_rank(); w < (shared_rows + warps) * parts; w += local.size()) table[w] = 0;
+    for (unsigned w = local.thread_rank(); w < (common_arrays + warps) * parts; w += local.size()) table[w] = 0;
     local.sync_aligned();
     count(detail::lanes_of(team), begin, end, cursors + min_of(warp, warps - 1) * parts);
     local.sync_aligned();
 
-    // 2. Each part's counts become the rows in earlier warps, and then in earlier blocks.
+    // 2. Each warp's count of a part is replaced by the sum over the earlier warps. Then the blocks exchange their
+    // totals.
     for (unsigned part = local.thread_rank(); part < parts; part += local.size()) {
       unsigned total = 0;
       for (unsigned w = 0; w < warps; ++w) {
@@ -212,7 +222,7 @@ class counting_partition {
     }
     local.sync_aligned();
 
-    // 3. The padded lengths become offsets.
+    // 3. A scan of the padded lengths gives the offsets, and then each warp moves its rows.
     detail::scan_counters(local, starts, parts, layout::scans::memory_in(local, memory),
                           [&](unsigned part, unsigned before, unsigned here) {
                             starts[part] = before + (Team::within_block ? 0 : earlier[part]);
@@ -226,8 +236,8 @@ class counting_partition {
     local.sync_aligned();
   }
 
-  // The plain path, for any team and any number of parts: all count, and one warp sends, with the offsets as its
-  // cursors.
+  // The plain path, for any team and any number of parts. All the threads count, and then one warp moves the rows. The
+  // caller's offsets serve as the counters, and then as the cursors.
   template <class... Args>
   COHORT_DEVICE void in_offsets(const Args&... args) const {
     using word = unsigned_of<sizeof(Offset)>;
@@ -249,12 +259,12 @@ class counting_partition {
       });
       require_room(total, args...);
       send(0, labels.count, cursors, [](unsigned /*part*/) { return word{0}; }, args...);
-      // A part starts at a multiple, so its padding ends at the next.
+      // Each cursor is at the end of its part's rows. Rounding it up gives the start of the next part.
       if (multiple > 1) for_each_cursor(cursors, [&](word end) { return detail::pad_length(end, multiple); });
     }
   }
 
-  // Replaces each by `update(cursor)`, which all the lanes call together.
+  // Replaces each part's cursor by `update(cursor)`, which all the lanes call together.
   template <class Word, class Update>
   COHORT_DEVICE void for_each_cursor(Word* cursors, Update update) const {
     const auto lanes = detail::lanes_of(team);

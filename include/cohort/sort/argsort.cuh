@@ -1,4 +1,4 @@
-// Sorting keys, and telling where they came from. sorting_verb.cuh has the rules.
+// argsort: sorts keys, and tells where each came from. sorting_verb.cuh has the contract of all the sorts.
 #pragma once
 
 #include <cohort/sort/sorting_verb.cuh>

@@ -1,6 +1,7 @@
-// The tuned sort for several warps: one pass deals the keys into as many buckets as there are keys, and each key then
-// counts the smaller ones in its bucket. That step is quadratic in a bucket's size. So if even buckets turn out
-// crowded, the sort draws new ones from a sample of the keys, and if those are crowded too it declines.
+// A bucket sort, the tuned sort for a team of several warps. One pass distributes the keys into as many buckets as
+// there are keys, and each key then finds its rank by counting the smaller ones in its bucket. That step is quadratic
+// in a bucket's size. So if buckets of equal width turn out crowded, the sort chooses others from a sample of the keys.
+// If those are crowded too it gives up, and the caller takes the merge sort.
 #pragma once
 
 #include <cohort/scan/values.cuh>
@@ -16,26 +17,28 @@ class bucket_sort {
   using record = typename spread::record;
   using extremes = typename spread::extremes;
 
-  // Counters move in runs of up to four.
+  // A thread reads and writes its counters in runs of up to four, with one access for each run.
   static constexpr auto run_length = static_cast<unsigned>(gcd(N, 4));
   static constexpr unsigned runs = N / run_length;
   using counter_run = cuda::std::array<unsigned, run_length>;
 
-  // A tag is a position, then the size of the key's bucket, then its slot in the bucket. A counter becomes the same
-  // with the bucket's start for the position.
+  // A record's tag has three fields, from the highest bits down: the key's position, the size of its bucket, and its
+  // slot in the bucket. After the scan a counter has the same fields, with the bucket's start as the position and a
+  // slot of 0.
   static constexpr unsigned field_bits = 9;
   static constexpr unsigned field_mask = (1U << field_bits) - 1;
   static constexpr unsigned position_shift = 2 * field_bits;
 
-  // One scan adds up both the keys and, in its upper bits, the comparisons they would need, in units of 64.
+  // One scan adds up both the keys and, from bit `cost_shift` up, their cost: the comparisons that they would need,
+  // divided by `cost_divisor`.
   static constexpr unsigned cost_shift = 15;
-  static constexpr unsigned cost_unit = 64;
+  static constexpr unsigned cost_divisor = 64;
   static constexpr unsigned most_cost = 2048;  // also keeps a bucket's size within its field
-  // The most comparisons a key that are cheaper than the next resort.
+  // The comparisons for each key beyond which it is cheaper to sample, and then to give up.
   static constexpr unsigned before_sampling = 16;
-  static constexpr unsigned before_declining = 48;
+  static constexpr unsigned before_giving_up = 48;
 
-  // The records overwrite all the rest, once that has been read.
+  // The records use the same scratch as the other arrays, and overwrite them once they have been read.
   using tile_layout = per_thread<record, N>;
   using counters_layout = per_thread<unsigned, N>;
   using table_layout = after<counters_layout, per_block<spread::table_bytes>>;
@@ -46,8 +49,8 @@ class bucket_sort {
   using layout = either<tile_layout, scan_layout>;
   static constexpr unsigned most_keys = 1U << (32 - position_shift);
 
-  // Sorts `ordered` into the arrangement of `target` and says where each came from, or returns false having changed
-  // nothing. The team is contiguous, and its first warp is full.
+  // Sorts `ordered` into the arrangement of `target` and writes where each key came from to `origins`, or returns false
+  // having changed neither. The team is contiguous, and its first warp is full.
   template <class Memory, class Source, class Target>
   COHORT_DEVICE static bool run(const Team& team, const Memory& memory, bool descending, const Source& source,
                                 const Target& target, cuda::std::array<bits, N>& ordered,
@@ -68,9 +71,10 @@ class bucket_sort {
     if constexpr (floating<Key>) by_value = spread::by_value(ordered, ends, descending, buckets, bucket);
     if (!by_value) spread::by_bits(ordered, ends, source, buckets, bucket);
 
-    // 2. Count the buckets, which gives each key a slot in its own, and scan them. If they are crowded, try again.
+    // 2. Count the keys in each bucket, which also gives each key a slot in its bucket, and scan the counts. If the
+    // buckets are crowded, try again with buckets from a sample.
     cuda::std::array<unsigned, N> tags{};
-    const auto deal = [&](unsigned comparisons_a_key) {
+    const auto count_buckets = [&](unsigned comparisons_a_key) {
       COHORT_UNROLL
       for (unsigned k = 0; k < N; ++k) {
         bucket[k] = counter_of(bucket[k]);
@@ -79,11 +83,11 @@ class bucket_sort {
       team.sync_aligned();
       return scan_buckets(team, counters, comparisons_a_key, scan_layout::memory_in(team, work));
     };
-    if (!deal(before_sampling)) [[unlikely]] {
+    if (!count_buckets(before_sampling)) [[unlikely]] {
       spread::by_sample(team, tile, table_layout::in(team, work), ordered, ends, source, buckets, bucket);
       clear(team, counters);
       team.sync_aligned();
-      if (!deal(before_declining)) return false;
+      if (!count_buckets(before_giving_up)) return false;
     }
 
     // 3. Write each key to its bucket, with a tag that says where it came from and where the bucket is.
@@ -103,25 +107,25 @@ class bucket_sort {
     team.sync_aligned();
 
     // 4. Rank each record in its bucket. Neighbouring lanes take neighbouring records, so they read the same buckets.
-    const auto dealt = source.template as<1>();
+    const auto bucketed = source.template as<1>();
     cuda::std::array<record, N> records{};
     cuda::std::array<unsigned, N> destinations{};
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      if (dealt.holds(k)) records[k] = tile.get(dealt.position(k));
+      if (bucketed.holds(k)) records[k] = tile.get(bucketed.position(k));
     }
     const auto slot = [](unsigned rank) { return Target::run == 1 ? rank : detail::swizzled<record, N>(rank); };
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) {
-      if (!dealt.holds(k)) continue;
-      destinations[k] = slot(rank_in_tile(tile.base, buckets, dealt.position(k), records[k]));
+      if (!bucketed.holds(k)) continue;
+      destinations[k] = slot(rank_in_tile(tile.base, buckets, bucketed.position(k), records[k]));
       if (roomy) sorted.set(destinations[k], records[k]);
     }
     if (!roomy) {
       team.sync_aligned();
       COHORT_UNROLL
       for (unsigned k = 0; k < N; ++k) {
-        if (dealt.holds(k)) sorted.set(destinations[k], records[k]);
+        if (bucketed.holds(k)) sorted.set(destinations[k], records[k]);
       }
     }
     team.sync_aligned();
@@ -139,7 +143,7 @@ class bucket_sort {
   }
 
  private:
-  // Where a bucket's counter is, such that threads reading their own runs do not meet in a bank.
+  // The index of a bucket's counter. It is swizzled, so that threads that read their own runs have no bank conflicts.
   COHORT_DEVICE static unsigned counter_of(unsigned bucket) {
     return bucket ^ (bucket / warp_size % static_cast<unsigned>(gcd(runs, warp_size / run_length)) * run_length);
   }
@@ -168,10 +172,10 @@ class bucket_sort {
         comparisons += size * size;
       }
     }
-    const unsigned packed = min_of(comparisons / cost_unit, most_cost) << cost_shift | keys;
+    const unsigned packed = min_of(comparisons / cost_divisor, most_cost) << cost_shift | keys;
     constexpr scan_mode mode{.total = true, .last_sync = false};
     const auto found = detail::scan_values<mode>(team, packed, plus_op{}, everyone{}, memory);
-    if (found.total >> cost_shift >= min_of(team.size() * N * comparisons_a_key / cost_unit, most_cost)) {
+    if (found.total >> cost_shift >= min_of(team.size() * N * comparisons_a_key / cost_divisor, most_cost)) {
       team.sync_aligned();
       return false;
     }
@@ -190,8 +194,9 @@ class bucket_sort {
     return true;
   }
 
-  // The rank in the sorted order of the record at `index`. Buckets ascend, so any window around the record's bucket
-  // gives the right count, and one of a convenient length needs no tests. Few buckets are longer than its first step.
+  // The rank in the whole tile of the record `own`, which is at `index`. It is the start of a window around the
+  // record's bucket, plus the smaller records in that window. Buckets ascend, so any such window gives the same rank,
+  // and one that is a whole number of steps long needs no bounds tests. Few buckets are longer than the first step.
   COHORT_DEVICE static unsigned rank_in_tile(const unsigned char* tile, unsigned capacity, unsigned index,
                                              const record& own) {
     constexpr unsigned first_step = 4;
@@ -205,7 +210,8 @@ class bucket_sort {
     const auto compare = [&](unsigned offset) {
       rank = order::count_if_before(rank, detail::read_cell<record>(tile + offset), own);
     };
-    // The first step leaves out the record itself, or else its last.
+    // The first step skips one of its records: `own` if that is among them, and otherwise the last, which is compared
+    // below.
     COHORT_UNROLL
     for (unsigned other = 0; other < first_step - 1; ++other) {
       compare((other < slot ? begin : begin + width) + other * width);

@@ -1,4 +1,5 @@
-// Merge sort through scratch: the path that serves any team in a block, any order and any data, in O(n log n).
+// A merge sort through scratch, in which each thread finds its interval of a merge by the merge path. It serves any
+// team in a block, any order and any data, in O(n log n).
 #pragma once
 
 #include <cohort/sort/networks.cuh>
@@ -6,10 +7,11 @@
 
 namespace cohort::detail {
 
-// The records that this thread has after merging the sorted runs [begin, middle) and [middle, end) of `tile`.
+// Gives this thread the N records from position `own_begin` on of the merge of the sorted runs [begin, middle) and
+// [middle, end). `read(index)` gives a record of those runs.
 template <class Order, class Read, class Record, size_t N>
-COHORT_DEVICE void merge_share(const Order& order, Read read, unsigned begin, unsigned middle, unsigned end,
-                               unsigned own_begin, cuda::std::array<Record, N>& records) {
+COHORT_DEVICE void merge_own_interval(const Order& order, Read read, unsigned begin, unsigned middle, unsigned end,
+                                      unsigned own_begin, cuda::std::array<Record, N>& records) {
   // Search the diagonal for how many of the records before this thread's come from the left run.
   const unsigned diagonal = own_begin + middle;  // left + right stays at this
   unsigned left = max_of(diagonal, end + begin) - end;
@@ -37,14 +39,14 @@ COHORT_DEVICE void merge_share(const Order& order, Read read, unsigned begin, un
   }
 }
 
-// Who sorts the first runs, in registers.
+// Whether each thread or each warp sorts one of the first runs, in its registers.
 enum class first_runs : unsigned char { threads, warps };
 
 template <class Record, size_t N>
 using merge_layout = per_thread<Record, N>;
 
-// Leaves the records sorted, in the arrangement of `target`. Those of the threads from `used` on, if any, must be
-// the last already.
+// Sorts the records, into the arrangement of `target`. Threads from rank `used` on, if there are any, must already hold
+// the records that sort last.
 template <first_runs First, class Team, class Memory, class Order, class Record, size_t N, class Target>
 COHORT_DEVICE void merge_sort(const Team& team, const Memory& memory, const Order& order,
                               cuda::std::array<Record, N>& records, const Target& target,
@@ -69,8 +71,8 @@ COHORT_DEVICE void merge_sort(const Team& team, const Memory& memory, const Orde
   for (unsigned width = First == first_runs::warps ? warp_size : 1; width < min_of(team.size(), used); width *= 2) {
     post();
     const unsigned begin = (team.thread_rank() & (0 - 2 * width)) * n;
-    detail::merge_share(order, read, begin, min_of(begin + width * n, total), min_of(begin + 2 * width * n, total),
-                        own_begin, records);
+    detail::merge_own_interval(order, read, begin, min_of(begin + width * n, total),
+                               min_of(begin + 2 * width * n, total), own_begin, records);
     team.sync_aligned();
   }
   if constexpr (Target::rows > 1) {
@@ -81,13 +83,14 @@ COHORT_DEVICE void merge_sort(const Team& team, const Memory& memory, const Orde
   }
 }
 
-// Whether `merge_sort` has left each row once. With a comparison that contradicts itself, two threads may have taken
-// the same record, so each record claims the slot that it came from. It syncs the team last.
+// Whether the result of `merge_sort` has each record exactly once. With a comparison that contradicts itself, two
+// threads may have taken the same record. To find that out, each record claims the position that it came from. It syncs
+// the team last.
 template <class Team, class Memory, class Key, size_t N, class Target>
-COHORT_DEVICE bool has_each_row_once(const Team& team, const Memory& memory,
-                                     const cuda::std::array<tagged<Key>, N>& records, const Target& target) {
+COHORT_DEVICE bool has_each_record_once(const Team& team, const Memory& memory,
+                                        const cuda::std::array<tagged<Key>, N>& records, const Target& target) {
   const auto tile = merge_layout<tagged<Key>, N>::in(team, memory);
-  const auto claim_of = [&](unsigned row) { return reinterpret_cast<unsigned*>(tile.address(row)); };
+  const auto claim_of = [&](unsigned position) { return reinterpret_cast<unsigned*>(tile.address(position)); };
   unsigned* failed = claim_of(0) + 1;
   COHORT_UNROLL
   for (unsigned k = 0; k < N; ++k) detail::write_cell(claim_of(k * team.size() + team.thread_rank()), 0U);

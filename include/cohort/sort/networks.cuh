@@ -1,4 +1,5 @@
-// Sorting networks, in one thread's registers and across the lanes of a warp. They need no scratch.
+// Sorting networks: Batcher's odd-even merge sort in one thread's registers, and a bitonic network across the lanes of
+// a warp. They need no scratch.
 #pragma once
 
 #include <cohort/sort/records.cuh>
@@ -6,7 +7,7 @@
 
 namespace cohort::detail {
 
-// The first of two records, or the last.
+// Whichever of two records sorts first, or with `last` the other one.
 template <class Order, class Record>
 COHORT_DEVICE Record keep_one([[maybe_unused]] const Order& order, const Record& own, const Record& other, bool last) {
   if constexpr (is_same_v<Record, unsigned>) {
@@ -16,6 +17,7 @@ COHORT_DEVICE Record keep_one([[maybe_unused]] const Order& order, const Record&
   }
 }
 
+// A compare-exchange: afterwards `a` does not sort after `b`.
 template <class Order, class Record>
 COHORT_DEVICE void put_in_order([[maybe_unused]] const Order& order, Record& a, Record& b) {
   const Record old_a = a;
@@ -23,7 +25,7 @@ COHORT_DEVICE void put_in_order([[maybe_unused]] const Order& order, Record& a, 
     a = min_of(a, b);
     b = max_of(old_a, b);
   } else if constexpr (is_same_v<Record, uint64_t> && !Order::compares_as_double) {
-    // A minimum and a maximum would each get a comparison of their own.
+    // The exclusive-or recovers the maximum, which would otherwise take a comparison of its own.
     a = min_of(a, b);
     b ^= old_a ^ a;
   } else {
@@ -33,7 +35,8 @@ COHORT_DEVICE void put_in_order([[maybe_unused]] const Order& order, Record& a, 
   }
 }
 
-// Batcher's odd-even merge sort, for any N. Each instance is one layer: it merges runs of `Run` at `Distance`.
+// Sorts one thread's records by Batcher's odd-even merge sort, for any N. Each instantiation is one layer of the
+// network: it compares records `Distance` apart, as a step in merging sorted runs of length `Run`.
 template <unsigned Run = 1, unsigned Distance = 1, class Order, class Record, size_t N>
 COHORT_DEVICE void sort_own([[maybe_unused]] const Order& order,
                             [[maybe_unused]] cuda::std::array<Record, N>& records) {
@@ -61,10 +64,10 @@ COHORT_DEVICE void sort_own_bitonic(const Order& order, cuda::std::array<Record,
   }
 }
 
-// Which of a partner's records one meets: that at its own index, or that as far from the other end.
+// Which of a partner's records is compared with record k: its record k, or its record N - 1 - k.
 enum class pairing : unsigned char { straight, mirrored };
 
-// The value of rank ^ `mask`. It is meaningless if there is no such member.
+// The `value` of the member whose rank is this one's ^ `mask`. It is meaningless if there is no such member.
 template <class Team, class T>
 COHORT_DEVICE T read_partner(const Team& team, const T& value, unsigned mask) {
   if constexpr (Team::lane_tile || Team::whole_warps) {
@@ -75,7 +78,8 @@ COHORT_DEVICE T read_partner(const Team& team, const T& value, unsigned mask) {
   }
 }
 
-// Compares each record with one of rank ^ `mask`. The lower rank keeps the first.
+// A compare-exchange of each record with one of the member whose rank is this one's ^ `mask`. The lower rank keeps the
+// record that sorts first.
 template <pairing How, class Team, class Order, class Record, size_t N>
 COHORT_DEVICE void trade_records(const Team& team, const Order& order, cuda::std::array<Record, N>& records,
                                  unsigned mask) {
@@ -85,7 +89,7 @@ COHORT_DEVICE void trade_records(const Team& team, const Order& order, cuda::std
   const auto offered = detail::generate<N>(
       [&](unsigned k) { return detail::read_partner(team, records[How == pairing::mirrored ? N - 1 - k : k], mask); });
   if constexpr (is_user_order<Order>) {
-    // The two might not get the same answer, so the lower one decides.
+    // A user's comparison might give the two partners different answers, so the lower rank decides for both.
     cuda::std::array<unsigned, ceil_div(N, 32)> own{};
     COHORT_UNROLL
     for (unsigned k = 0; k < N; ++k) own[k / 32] |= paired && order.before(offered[k], records[k]) ? 1U << k % 32 : 0;
@@ -102,8 +106,9 @@ COHORT_DEVICE void trade_records(const Team& team, const Order& order, cuda::std
   }
 }
 
-// Leaves the records sorted and blocked. In this form of bitonic sort every comparison ascends, so lanes that are
-// missing act as records that sort last. If N is not a power of two, each trade is a merge of two sorted threads.
+// Sorts the records of a team within a warp, into the blocked arrangement. In this form of the bitonic network every
+// comparison puts the lesser record at the lower position, so missing lanes act as records that sort last. If N is not
+// a power of two, each step merges the sorted records of two threads, and gives each thread one half.
 template <unsigned Width = 2, class Team, class Order, class Record, size_t N>
 COHORT_DEVICE void sort_lanes([[maybe_unused]] const Team& team, const Order& order,
                               cuda::std::array<Record, N>& records) {

@@ -21,7 +21,7 @@ struct bits {
   detail::uint64_t last;
 };
 
-// The argsort of a range writes only the indices.
+// Makes the argsort of a range write only the indices, and leave the keys as they are.
 COHORT_CONSTANT detail::flag_option<detail::kinds::keep_keys> keep_keys{};
 
 namespace detail {

@@ -1,4 +1,5 @@
-// What a sort moves. A record is a key with its position, so that no two are equal and any algorithm is stable.
+// The records that a sort moves, and their orders. A record is a key with a tag, usually its position. No two such
+// records are equal, so any algorithm sorts them stably.
 //
 // An order has a `record` type and `before(a, b)`. A record at a position past the valid count sorts last.
 #pragma once
@@ -11,7 +12,8 @@
 
 namespace cohort::detail {
 
-// Word-aligned whatever the key, so that a 64-bit key and its tag take 12 bytes of scratch.
+// A key and its tag. It is aligned to a word whatever the key is, so that a 64-bit key and its tag take 12 bytes of
+// scratch.
 template <class Key>
 struct tagged {
   words_of<Key> words;
@@ -20,16 +22,18 @@ struct tagged {
   COHORT_DEVICE Key key() const { return detail::from_bytes<Key>(words); }
 };
 
-// Enough for the most keys that a group may sort.
+// The bits of a position, which are enough for the most keys that a group may sort.
 inline constexpr unsigned position_bits = 16;
 
-// Ordered bits above a tag of `TagBits`, in one integer where they fit.
+// The order of keys by their ordered bits (an unsigned integer that compares as the key does), and then by a tag of
+// `TagBits` bits. If both fit 64 bits, a record is one integer with the tag lowest.
 template <class Key, unsigned TagBits>
 struct bits_order {
   using bits = ordered_t<Key>;
   static constexpr unsigned width = 8 * sizeof(Key) + TagBits;
   static constexpr bool packs = width <= 64;
-  // 48-bit integers keep their order as doubles: one instruction on an idle pipe, rather than two on a busy one.
+  // 48-bit integers keep their order when they are read as doubles. That comparison is one instruction on the idle FP64
+  // pipe, rather than two on the busy integer pipe.
   static constexpr bool compares_as_double = arch::has_fast_doubles && sizeof(Key) == 4 && TagBits == position_bits;
   using record = conditional_t<width <= 32, unsigned, conditional_t<packs, uint64_t, tagged<bits>>>;
 
@@ -85,7 +89,8 @@ using keys_order = bits_order<Key, 0>;
 template <class Key>
 using stable_order = bits_order<Key, position_bits>;
 
-// The user's comparison, never called on a key past the valid count.
+// The order of keys by the user's comparison, and then by position. The comparison is never called on a key past the
+// valid count. `Full` says that there are none.
 template <class Key, class Less, bool Full>
 struct user_order {
   using record = tagged<Key>;
@@ -98,7 +103,7 @@ struct user_order {
   COHORT_DEVICE bool before(const record& a, const record& b) const {
     const bool a_earlier = a.tag < b.tag;
     if (!Full && max_of(a.tag, b.tag) >= count) return a_earlier;
-    // The later one overtakes only if it is strictly better.
+    // One call decides: the record from the later position goes first only if its key is strictly before the other.
     const bool exchanged = a_earlier != descending;
     return detail::is_before(less, detail::choose(exchanged, b, a).key(), detail::choose(exchanged, a, b).key()) !=
            a_earlier;

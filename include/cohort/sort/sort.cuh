@@ -1,4 +1,4 @@
-// Sorting keys alone. sorting_verb.cuh has the rules.
+// sort: sorts keys alone. sorting_verb.cuh has the contract of all the sorts.
 #pragma once
 
 #include <cohort/sort/sorting_verb.cuh>
@@ -19,7 +19,7 @@ struct sort_verb : sorting_verb {
     }
   }
 
-  // No sequence that is sorted on its own is longer than `longest`.
+  // `longest` is the most keys that are sorted together: the longest segment, or else the whole range.
   COHORT_RULES_FOR(class Iterator, class... Options)
   COHORT_HOST_DEVICE static auto check(const Checks& checks, const range<Iterator>& keys, uint64_t /*longest*/,
                                        const Options&... options) {

@@ -1,4 +1,4 @@
-// Sorting keys with their values. sorting_verb.cuh has the rules.
+// sort_by_key: sorts keys with their values. sorting_verb.cuh has the contract of all the sorts.
 #pragma once
 
 #include <cohort/sort/sorting_verb.cuh>

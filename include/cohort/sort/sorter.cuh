@@ -1,4 +1,5 @@
-// Chooses among the sorts, and moves the values once the order is known.
+// Chooses the algorithm for a sort in a kernel, and moves the values once the order is known. A team within a warp
+// takes a sorting network. A larger team takes the bucket sort where that applies, and otherwise the merge sort.
 #pragma once
 
 #include <cohort/sort/buckets.cuh>
@@ -20,7 +21,7 @@ struct sorted_order {
   Target target;
   cuda::std::array<unsigned, N> origins{};
 
-  // Makes an array follow the keys.
+  // Permutes an array of values as the keys were permuted.
   template <class Values>
   COHORT_DEVICE void move(Values& values) const {
     detail::pull(team, area, values, source, target, [&](unsigned k) { return origins[k]; });
@@ -36,7 +37,8 @@ struct sorter {
   using buckets = bucket_sort<Team, plain_key, N>;
   using origins = cuda::std::array<unsigned, N>;
 
-  // The ordered bits of -0 and NaN do not give back the key, so where there is one the keys are moved like values.
+  // A key cannot be rebuilt from its ordered bits if it is -0 or a NaN. If any key is, all the keys are moved like
+  // values.
   static constexpr bool may_move_keys = signed_float<plain_key>;
   using full_order = conditional_t<needs_origins || may_move_keys, stable_order<plain_key>, keys_order<plain_key>>;
 
@@ -55,7 +57,7 @@ struct sorter {
   template <class Keys, class Source, class Target, class Memory>
   COHORT_DEVICE static auto run(const Team& team, Keys& keys, const Source& source, const Target& target,
                                 [[maybe_unused]] const Comparison& comparison, bool descending, const Memory& memory) {
-    [[maybe_unused]] bool exact = true;
+    [[maybe_unused]] bool exact = true;  // whether every key can be rebuilt from its ordered bits
     cuda::std::array<ordered_t<plain_key>, N> ordered{};
     if constexpr (!by_user) {
       COHORT_UNROLL
@@ -160,8 +162,8 @@ struct sorter {
       records[k] = {detail::from_bytes<words_of<Key>>(detail::copy_of(detail::item(keys, k))), source.position(k)};
     sort_records(team, area, user_order<Key, Less, Source::full>{less, descending, source.count}, records, target);
     if constexpr (!Team::within_warp) {
-      if (!detail::has_each_row_once(team, area, records, target)) [[unlikely]] {
-        // No order is right, so the rows stay at their positions.
+      if (!detail::has_each_record_once(team, area, records, target)) [[unlikely]] {
+        // The comparison contradicts itself, so no order is right, and the keys stay at their positions.
         from = detail::generate<N>([&](unsigned k) { return static_cast<unsigned>(target.position(k)); });
         return detail::pull(team, area, keys, source, target, [&](unsigned k) { return from[k]; });
       }

@@ -1,9 +1,10 @@
-// What the sorts share.
+// What sort, sort_by_key and argsort have in common: their contract, their checks, and the way from their arguments to
+// a `sorter`.
 //
 // Every member calls, with the same options. The sort is stable and in place. Keys are integers, enums or floats, or
 // anything with `by{less}`. Among floats every NaN is equal and above +inf, -0 equals +0, and keys keep their bits.
-// Positions past `valid{n}` are left as they were. Groups larger than a warp sync. For groups inside a block, which
-// sort their items or a short range, and for `whole_gpu`.
+// Positions past `valid{n}` are left as they were. Groups larger than a warp sync. The group is either inside a block,
+// and sorts its items or a short range, or it is `whole_gpu`.
 #pragma once
 
 #include <cohort/move/columns.cuh>
@@ -12,12 +13,16 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// How many keys of a range each thread holds: up to 16, in 32 KB of scratch for the largest block that there can be.
+inline constexpr int most_range_sort_items = 16;
+
+// How many keys of a range each thread holds: the largest power of two, up to that limit, for which the records of the
+// team's largest possible block fit `large_pool`.
 template <class Team, class Key>
 inline constexpr size_t range_sort_items = min_of(
-    next_power_of_two(max_of(large_pool / (Team::shape::max_warps * warp_size * sizeof(tagged<Key>)), 1) + 1) / 2, 16);
+    next_power_of_two(max_of(large_pool / (Team::shape::max_warps * warp_size * sizeof(tagged<Key>)), 1) + 1) / 2,
+    most_range_sort_items);
 
-// An array that follows the keys of a range, as a source and a destination.
+// An array of values as a column. One that is not a column already is its own source and destination.
 template <class Values>
 COHORT_HOST_DEVICE auto as_column(Values& values) {
   if constexpr (is_column<remove_cvref_t<Values>>) {
@@ -47,7 +52,7 @@ COHORT_CONSTEXPR auto check_sort_options() {
 
 #define COHORT_BITS_RULE "bits{first, last} needs 0 <= first <= last <= the width of the key"
 
-// The keys of a range as a column.
+// The keys of a range as a column. Its destination is `into`, nowhere with `keep_keys`, and otherwise the range itself.
 template <class Keys, class... Args>
 COHORT_HOST_DEVICE auto key_column(const Keys& keys, [[maybe_unused]] const Args&... args) {
   if constexpr (given<kinds::of<kinds::into, kinds::keep_keys>, Args...>) {
@@ -57,7 +62,8 @@ COHORT_HOST_DEVICE auto key_column(const Keys& keys, [[maybe_unused]] const Args
   }
 }
 
-// `into` gets the keys that a transform makes. Without it, the range's own elements follow them, as a column.
+// Whether the range's own elements are moved, as one more column. With a `transform`, the keys are what it returns, and
+// `into` receives those. With neither `into` nor `keep_keys`, the elements are put in the order of their keys instead.
 template <class... Args>
 inline constexpr bool moves_elements =
     given<kinds::transform, Args...> && !given<kinds::of<kinds::into, kinds::keep_keys>, Args...>;
@@ -92,7 +98,8 @@ COHORT_HOST_DEVICE auto column_or_option(Arg& arg) {
   }
 }
 
-// The arrays of a table of `count` rows, as columns. Other arguments are passed over.
+// Checks the lengths and overlaps of the columns of a table of `count` rows. Arguments that are not columns are
+// skipped.
 template <class... Columns>
 struct table_rules {
   COHORT_RULES_FOR()
@@ -129,6 +136,7 @@ struct table_rules {
 };
 
 struct sorting_verb : verb_base {
+  // How many keys each thread holds.
   template <class Team, class Keys>
   static constexpr size_t held = memory_range<Keys> ? range_sort_items<Team, element_t<Keys>> : item_count<Keys>;
 
@@ -136,13 +144,14 @@ struct sorting_verb : verb_base {
   using largest_layout =
       typename sorter<Team, element_t<Keys>, held<Team, Keys>, Comparison, sort_carries::values, scratch_span>::layout;
 
-  // Enough for either kind of comparison, and for the vote on whether floats hold a NaN.
+  // Enough scratch with or without `by{less}`, and for the vote on whether any float is a NaN or -0.
   template <class Group, class Keys, class... Extra>
   using scratch_layout = either<largest_layout<team_t<Group>, Keys, typename order_in<element_t<Keys>>::comparison>,
                                 largest_layout<team_t<Group>, Keys, by<absent>>, fold_layout<team_t<Group>, bool>>;
 
  protected:
-  // `Allowed` adds to the options, and `columns` are the arrays other than the keys.
+  // The checks for a range. `Allowed` names the verb's further options, and `columns` are the arrays other than the
+  // keys.
   COHORT_EITHER_SIDE
   template <class Allowed, class... Args, class Checks, class Iterator, class KeyColumn, class... Columns>
   COHORT_HOST_DEVICE static auto check_table(const Checks& checks, const range<Iterator>& keys, const KeyColumn& first,
@@ -152,7 +161,7 @@ struct sorting_verb : verb_base {
     table_rules<KeyColumn, Columns...>::check(checks, keys.count, first, columns...);
   }
 
-  // Sorts the keys and returns their `sorted_order`. `Allowed` adds to the options.
+  // Sorts items and returns their `sorted_order`. `Allowed` names the verb's further options.
   template <sort_carries Carries, class Allowed = kinds::none, class Group, class Keys, class... Args>
   COHORT_DEVICE static auto run(const Group& g, Keys& keys, const Args&... args) {
     detail::check_length<Keys, given<kinds::comparison, Args...>>();

@@ -1,4 +1,5 @@
-// The heart of a sample sort, which the tile sort and top_k share: where to draw the samples, and a search among them.
+// Two steps of a sample sort, for the block's bucket sort and the selections: choosing where to draw the samples, and
+// searching among the sorted samples.
 #pragma once
 
 #include <cohort/call/scratch_layout.cuh>
@@ -6,15 +7,17 @@
 
 namespace cohort::detail {
 
-// Sample number `sample` of a power of two of them, among `count` positions: one from each interval, at an irregular
-// offset so that periodic data is sampled fairly. They are distinct if `count` is at least `samples`.
+// Where to draw sample number `sample` among `count` positions. `samples` is a power of two. One comes from each of
+// that many equal intervals, at an irregular offset so that periodic data is sampled fairly. The positions are distinct
+// if `count` is at least `samples`.
 COHORT_DEVICE unsigned sample_position(unsigned sample, unsigned samples, unsigned count) {
   const unsigned shift = arch::lowest_bit(samples);
   return (sample * count >> shift) + arch::multiply_high(sample * sample * golden_ratio, count >> shift);
 }
 
-// Sorted samples as a search tree that is stored level by level, which spreads a search over the banks. They cut the
-// records into as many buckets; the least is the bottom of bucket 0, and is never compared with.
+// Sorted samples as a binary search tree. It is stored breadth first (the Eytzinger layout), which spreads a search
+// over the banks. The samples cut the records into `samples` buckets. The least sample only starts bucket 0, and is
+// never compared with.
 template <class Order, unsigned MostSamples>
 struct splitter_tree {
   using record = typename Order::record;
@@ -31,8 +34,8 @@ struct splitter_tree {
   COHORT_DEVICE unsigned bucket_of(const record& own) const {
     unsigned node = 1;
     COHORT_UNROLL
-    for (unsigned level = 1; level < MostSamples; level *= 2) {
-      if (level >= samples) continue;
+    for (unsigned width = 1; width < MostSamples; width *= 2) {
+      if (width >= samples) continue;
       node = Order::count_if_before(
           2 * node, detail::read_cell<record>(nodes + node * static_cast<unsigned>(sizeof(record))), own);
     }

@@ -1,4 +1,5 @@
-// Ways to give each key of a tile a bucket, such that buckets ascend with the keys and are about equally full.
+// Ways to give each key of a tile a bucket for the bucket sort, such that buckets ascend with the keys and are about
+// equally full: by interpolating values, by interpolating bits, or between sampled splitters as in a sample sort.
 #pragma once
 
 #include <cohort/fold/warp.cuh>
@@ -22,7 +23,7 @@ struct spreader {
     bits greatest;
   };
 
-  // It syncs once.
+  // The least and the greatest ordered bits in the team, which syncs once.
   template <class Slots, class Source>
   COHORT_DEVICE static extremes find_extremes(const Team& team, const Slots& posted, const all_bits& ordered,
                                               const Source& source) {
@@ -49,7 +50,8 @@ struct spreader {
     return across_lanes(own);
   }
 
-  // Floats are spread evenly by value, since their bits crowd into a few exponents. False if they are not all finite.
+  // Spreads floats evenly by value over `count` buckets, since their bits crowd into a few exponents. Returns false if
+  // that gives no usable scale, as when the keys are all equal or not all finite.
   COHORT_DEVICE static bool by_value(const all_bits& ordered, const extremes& ends, bool descending, unsigned count,
                                      buckets& bucket) {
     using real = widened_t<Key>;
@@ -68,7 +70,8 @@ struct spreader {
     return true;
   }
 
-  // Evenly by ordered bits. Where the keys span fewer than 32, their positions fill the rest, which spreads equal keys.
+  // Spreads keys evenly by their ordered bits. If the keys' span needs fewer than 32 bits, their positions supply the
+  // lower ones, which spreads equal keys too.
   template <class Source>
   COHORT_DEVICE static void by_bits(const all_bits& ordered, const extremes& ends, const Source& source, unsigned count,
                                     buckets& bucket) {
@@ -87,19 +90,22 @@ struct spreader {
     }
   }
 
-  // A power of two: about one sample for 16 keys, and no more samples than a single warp has keys.
+  // The number of samples is a power of two: about one for 16 keys, and no more than a single warp has keys.
+  static constexpr int keys_a_lane_sample = 512;  // for this many keys, each lane of one warp draws a sample
+  static constexpr int most_samples_a_lane = 8;
   static constexpr size_t known_keys = Team::whole_block || is_static(Team::static_size) ? Team::max_size * N : 0;
-  static constexpr auto samples_a_lane =
-      static_cast<unsigned>(next_power_of_two(max_of(min_of(min_of(known_keys / 512, N), 8), 1) + 1) / 2);
+  static constexpr auto samples_a_lane = static_cast<unsigned>(
+      next_power_of_two(max_of(min_of(min_of(known_keys / keys_a_lane_sample, N), most_samples_a_lane), 1) + 1) / 2);
   static constexpr unsigned samples = samples_a_lane * warp_size;
   static constexpr size_t table_bytes = padded((2 * samples + 1) * sizeof(record));
 
-  // For any distribution: one warp sorts a sample of the records, and each record is then put evenly between the two
-  // samples around it. `tile` has room for all the records, and `table` is inside it. On return only `table` is in use.
+  // Spreads keys of any distribution. One warp sorts a sample of the records, and each record then gets its bucket by
+  // interpolating between the two samples around it. `tile` has room for all the records, and `table` may overlap it.
+  // On return only `table` is in use.
   template <class Tile, class Source>
   COHORT_DEVICE static void by_sample(const Team& team, const Tile& tile, unsigned char* table, const all_bits& ordered,
                                       const extremes& ends, const Source& source, unsigned count, buckets& bucket) {
-    // The samples are kept twice: to search, and in order.
+    // The samples are stored twice: as a tree for the search, and in order for the interpolation.
     const splitter_tree<order, samples> tree{table, samples};
     const slot_array<record, 1, Team, 1, 0> bounds{team, table + samples * sizeof(record)};
     const bool samples_them = team.thread_rank() < warp_size;
@@ -141,7 +147,7 @@ struct spreader {
   }
 
  private:
-  // From 0 to about 1, and never less for a later `own`.
+  // How far `own` is along the way from `low` to `high`: from 0 to about 1, and never less for a later `own`.
   COHORT_DEVICE static float fraction_between(const record& low, const record& own, const record& high) {
     const bool far_apart = uint64_t{order::key(high) - order::key(low)} >> 32 != 0;
     const auto distance = [&](const record& to) {

@@ -1,4 +1,5 @@
-// compact from the host.
+// compact from the host. The stable form is a sweep with decoupled look-back. With `append_at`, a grid runs the same
+// code as in a user's kernel.
 #pragma once
 
 #include <cohort/partition/compact.cuh>

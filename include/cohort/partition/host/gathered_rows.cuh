@@ -1,18 +1,19 @@
-// Where each row of a gathered tile lies.
+// Finds where in memory each row of a gathered tile lies, from the tile's runs.
 #pragma once
 
 #include <cohort/partition/host/tiles.cuh>
 
 namespace cohort::detail {
 
-// In shared memory.
+// Where the runs of a tile start. It is in shared memory.
 template <class Shape>
 struct run_marks {
   unsigned heads[Shape::rows / warp_size];  // a bit for each row that starts a run, other than the first
-  unsigned counts[Shape::warps];            // of those among each warp's rows
+  unsigned counts[Shape::warps];            // how many such bits each warp tile has
 };
 
-// Rows are addressed in 32 bits from the tile's first, which is quicker, unless they lie too far apart.
+// The rows are "near" if they lie within `near_rows` of the tile's first. They are then addressed by 32-bit offsets
+// from it, which is quicker.
 template <class Shape>
 class gathered_rows {
   static constexpr uint64_t near_rows = device::is_simulated ? 4 * Shape::rows : uint64_t{1} << 31;
@@ -48,7 +49,8 @@ class gathered_rows {
 
   COHORT_DEVICE bool are_near() const { return arch::warp_agrees(tile_.is_gathered() && last_ < near_rows); }
 
-  // If they are near: how far after the first each of this thread's rows lies. Rows past the end repeat the last.
+  // For near rows: how far after the tile's first row each of this thread's rows lies. Items past the end of the tile
+  // repeat its last row.
   COHORT_DEVICE typename Shape::words offsets() const {
     unsigned number = run_;
     const unsigned own = static_cast<unsigned>(tile_.begin - first) + Shape::slot(0);
@@ -60,7 +62,7 @@ class gathered_rows {
     });
   }
 
-  // In any case, by a binary search.
+  // Where the row of a slot lies, whether or not the rows are near. It is a binary search of the runs.
   COHORT_DEVICE uint64_t find(unsigned slot) const {
     unsigned low = tile_.first_run;
     COHORT_NO_UNROLL
@@ -73,9 +75,9 @@ class gathered_rows {
  private:
   const tile_span& tile_;
   const row_run* runs_;
-  unsigned last_ = 0;   // how far after the first row the last lies, up to `near`
-  unsigned heads_ = 0;  // lane k has those of the warp's items k
-  unsigned run_ = 0;    // of the row before the warp's first
+  unsigned last_ = 0;   // how far after the first row the last lies, up to `near_rows`
+  unsigned heads_ = 0;  // lane k holds the bits that mark the starts of runs in the warp's stripe k
+  unsigned run_ = 0;    // the run of the row before this warp's first, or the tile's first run
 };
 
 }  // namespace cohort::detail

@@ -1,21 +1,23 @@
-// A block's multisplit: the stable order of a tile's rows by labels of up to 9 bits.
+// A block's multisplit: it finds the stable order of a tile's rows by their labels, which have up to 9 bits. A bin is
+// the rows that have one label.
 #pragma once
 
 #include <cohort/partition/host/tiles.cuh>
 
 namespace cohort::detail {
 
-// Where a bin, the rows of one label, lies in a tile.
+// The slots that a bin takes in its tile.
 struct alignas(4) bin_span {
   unsigned short begin;
   unsigned short end;
 };
 
-// With shared atomics a row is ranked in a tenth of the instructions that ballots take. But CUDA does not promise that
-// lanes which meet at a counter are served in order, so the result is checked, and if need be made again by ballots.
+// How a warp ranks the rows of each label. Shared atomics take a tenth of the instructions that ballots take. But CUDA
+// does not promise that lanes which meet at a counter are served in order, so that result is checked, and made again by
+// ballots if it is not stable.
 enum class rank_by : unsigned char { ballots, checked_atomics };
 
-// Labels are below `Labels`. Warps that have none of the tile's rows only help.
+// Labels are below `Labels`. The whole block calls, including the warps that hold none of the tile's rows.
 template <class Shape, unsigned Labels>
 struct multisplit {
   using words = typename Shape::words;
@@ -25,8 +27,8 @@ struct multisplit {
     unsigned posted[Shape::warps];
   };
 
-  // Writes `origin_bits(k)` to the new slot of each row, and syncs. Rows past the `count` go to the end of the last
-  // bin. Thread b gets bin b, if there is a thread for each.
+  // Writes `origin_bits(k)` to `origins`, at the new slot of this thread's item k, and syncs. Items past `count` go to
+  // the end of the last bin. If the block has a thread for each label, thread b returns the span of bin b.
   template <rank_by How, class OriginBits>
   COHORT_DEVICE static bin_span run(storage& shared, words labels, unsigned count, origin* origins,
                                     OriginBits origin_bits) {
@@ -67,12 +69,14 @@ struct multisplit {
   }
 
  private:
-  // Marks the origin of a warp's first row in a bin.
+  // A bit that marks the origin of each warp's first row in a bin.
   static constexpr unsigned first_of_warp = 0x8000;
 
-  // Atomics on one counter take turns, and so many lanes make them slower than ballots.
+  // Atomics on one counter take turns. If this many lanes have the same label, ballots are quicker.
   static constexpr unsigned crowded_lanes = 14;
 
+  // Returns each item's rank among the warp's rows with the same label, and counts the labels in `counts`. The first
+  // stripe serves as a sample of how crowded they are.
   COHORT_DEVICE static words rank_in_warp(unsigned* counts, const words& labels, bool by_ballots) {
     const unsigned lane = Shape::lane();
     const unsigned lead = arch::shuffle<lane_move::index>(all_lanes, labels[0], warp_size / 2, warp_size);
@@ -90,8 +94,10 @@ struct multisplit {
       if (lane == 0) counts[lead] = Shape::warp_rows;
       return detail::generate<Shape::items>([&](unsigned k) { return k * warp_size + lane; });
     }
-    // To keep the code short, a loop ranks the first few and rotates them to the end.
-    constexpr unsigned few = min_of(Shape::items, 4);
+    // To keep the code short, each turn of a loop ranks the first few items, and rotates the array so that their ranks
+    // come last.
+    constexpr int most_unrolled = 4;
+    constexpr unsigned few = min_of(Shape::items, most_unrolled);
     words items = labels;
     COHORT_NO_UNROLL
     for (unsigned done = 0; done < Shape::items; done += few) {
@@ -113,6 +119,7 @@ struct multisplit {
     return rank;
   }
 
+  // Replaces each warp's count of a label by its first slot in that bin. Returns the slots of this thread's labels.
   COHORT_DEVICE static bin_span scan_counts(storage& shared) {
     constexpr unsigned each = ceil_div(Labels, Shape::threads);
     using some = cuda::std::array<unsigned, each>;
@@ -142,8 +149,9 @@ struct multisplit {
     return {static_cast<unsigned short>(first), static_cast<unsigned short>(first + size)};
   }
 
-  // Each origin must be above the one before it, or be marked. Two are compared at once: the top bit of each half
-  // survives the subtraction unless they fall.
+  // Whether the atomics have broken the stable order, in which each origin is either marked or above the one before it.
+  // Two 16-bit origins are compared at once: the subtraction clears the top bit of a half if its origin is below the
+  // one before.
   COHORT_DEVICE static bool is_out_of_order(const origin* origins, unsigned count) {
     constexpr unsigned marks = first_of_warp << 16 | first_of_warp;
     const unsigned first = Shape::thread() * Shape::items;

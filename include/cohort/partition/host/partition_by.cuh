@@ -17,7 +17,8 @@ struct partition_in_block {
     partition_by_verb{}(block_of<threads>{}, args...);
   }
 
-  // A block's time grows with the rows for each warp that its table of counters has room for.
+  // Whether the table is short enough for one block. Only as many warps work as the scratch has counters for, so the
+  // limit falls as the parts grow in number.
   static bool suits(uint64_t rows, unsigned parts) {
     constexpr unsigned rows_a_lane = 16;
     const uint64_t warps = max_of(large_pool / sizeof(unsigned) / parts, 1) - 1;
@@ -25,7 +26,7 @@ struct partition_in_block {
   }
 };
 
-// The labels as the keys of a radix sort.
+// An iterator that turns each label into a key for the radix sort: its part, or `dropped`.
 template <class Iterator>
 struct parts_of_labels {
   using value_type = unsigned;
@@ -42,7 +43,7 @@ struct own_code {
   COHORT_DEVICE unsigned operator()(unsigned part) const { return part; }
 };
 
-// The user's offsets, of 4 or 8 bytes each, and the rule that fills them.
+// The user's offsets, of `size` bytes each (4 or 8), with the number of parts and the multiple that each is padded to.
 struct part_offsets {
   unsigned char* first;
   unsigned size;
@@ -57,13 +58,13 @@ struct part_offsets {
 
 using parts_shape = pass_shape<unsigned>;
 
-// Where the bins of the last pass go. If there was only one pass, they are the parts, so each block works out the
-// padding before each, and the first writes the offsets.
+// The placement of the last pass's bins, for `gather_tiles`. If there was only one pass, the bins are the parts. Every
+// block then works out the padding before each part, and block 0 writes the offsets.
 struct padded_bins {
   const uint64_t* ends;
   unsigned bins;
   part_offsets offsets;
-  bool has_room;
+  bool has_room;  // whether every destination can take at least one row
 
   COHORT_DEVICE void prepare() const {
     const bool is_first = arch::block_index().x == 0;
@@ -106,7 +107,7 @@ struct sorted_labels {
   }
 };
 
-// Writes the padding after each part.
+// Writes the length of the padding after each part to `gaps`.
 struct find_gaps : element_wise {
   COHORT_DEVICE static void run(const sorted_labels& sorted, const part_offsets& offsets, uint64_t* gaps) {
     const this_grid<> grid;
@@ -117,7 +118,8 @@ struct find_gaps : element_wise {
   }
 };
 
-// Writes the offsets. If there is padding, `shifts` has that before each part, and the rows go there from their copy.
+// Writes the offsets. If there is padding, `shifts` has the total before each part, and the kernel also moves the
+// sorted rows from their copy to their padded positions.
 struct place_parts : element_wise {
   template <class Table>
   COHORT_DEVICE static void run(const sorted_labels& sorted, const part_offsets& offsets, const uint64_t* shifts,
@@ -161,7 +163,7 @@ struct on_host<partition_by_verb> : host_verb {
     if (partition_in_block::suits(labels.count, parts.parts))
       return context.launch<partition_in_block>({1, partition_in_block::threads}, labels, offsets, args...);
 
-    // The labels are a column too, which only later passes need.
+    // The labels are the key column. They are written out only if there is more than one pass.
     radix_sort<key_columns<unsigned, 1>, own_code, true> sort(context, detail::row_count_of(labels),
                                                               std::bit_width(parts.parts - 1));
     const bool is_one_pass = sort.passes == 1;

@@ -1,6 +1,6 @@
-// The partition pass of every sort and of partition_by. A block labels the rows of its tile, orders them by a
-// multisplit, and writes the tile back whole, with a table of where each bin lies in it. The next kernel gathers a bin
-// from all the tiles.
+// The partition pass that the sorts and partition_by use from the host. A block labels the rows of its tile, orders
+// them by a multisplit, and writes the tile back whole, with a list of where each bin lies in it. The next kernel
+// gathers a bin from all the tiles.
 #pragma once
 
 #include <cohort/partition/host/multisplit.cuh>
@@ -8,11 +8,18 @@
 
 namespace cohort::detail {
 
-// A thread has up to 16 keys, of up to 128 bytes in all.
+inline constexpr int pass_threads = 512;
+
+// A thread holds a power of two of keys, within both of these limits.
+inline constexpr int most_pass_items = 16;
+inline constexpr int most_pass_key_bytes = 128;
+
 template <class Key>
-struct pass_shape : tile_shape<block_threads(512), min_of(next_power_of_two(128 / sizeof(Key) + 1) / 2, 16)> {
-  // Runs have 32 rows on average, or more.
-  static constexpr unsigned most_bins = pass_shape::rows / 32;
+struct pass_shape : tile_shape<block_threads(pass_threads),
+                               min_of(next_power_of_two(most_pass_key_bytes / sizeof(Key) + 1) / 2, most_pass_items)> {
+  // The bins are few enough that the runs of a full tile have at least this many rows on average.
+  static constexpr int rows_a_run = 32;
+  static constexpr unsigned most_bins = pass_shape::rows / rows_a_run;
 };
 
 // A list of tiles on the device.
@@ -21,8 +28,8 @@ struct tile_list {
   unsigned* count;
 };
 
-// The blocks share out a list, and sync between their calls of
-// `work(number, entry)`.
+// A grid-stride loop over a list: one whole block calls `work(number, entry)` for each entry. A block syncs between its
+// calls.
 template <class Entry, class Work>
 COHORT_DEVICE void for_each_entry(const Entry* entries, const unsigned* length, Work work) {
   const unsigned count = *length;
@@ -34,18 +41,18 @@ COHORT_DEVICE void for_each_entry(const Entry* entries, const unsigned* length, 
   }
 }
 
-// What a pass works on, and what it leaves for each tile.
+// The lists of one pass: the tiles that it takes with their runs, and what it writes for each tile.
 struct pass_lists {
   tile_list listed;
   row_run* runs;
-  bin_span* bins;    // `most_bins` of them
-  uint64_t* begins;  // its first row
+  bin_span* bins;    // `most_bins` for each tile
+  uint64_t* begins;  // the first row of each tile
   unsigned tile_rows;
 };
 
-// A `Labeller` has the `keys` of the table, and gives a tile's rows their labels, which takes long if it `searches`. It
-// has a `storage`, and each warp may use its own counts and origins first. If it `drops` rows it labels them
-// `most_bins`.
+// The kernel of a pass. A `Labeller` is a function object that returns the labels of a thread's rows. Its type `keys`
+// names the key columns, and `storage` is its shared memory. `searches` says that labelling is slow, so the other
+// columns are loaded after it. `drops` says that it may give the label `most_bins`, whose rows are not written.
 template <class Labeller>
 struct partition_tiles : overlapping_kernel {
   using keys = typename Labeller::keys;
@@ -54,26 +61,29 @@ struct partition_tiles : overlapping_kernel {
   static constexpr unsigned threads = shape::threads;
   static constexpr unsigned blocks_an_sm = 2;
 
-  // The origins and the stage follow it. Two blocks just fit 196 KB, which on sm_90 leaves the L1 cache enough for the
-  // rows that are on their way; a little more makes a pass an eighth slower.
+  // The kernel's shared memory, which the origins and the stage follow. Two blocks just fit 196 KB, which on sm_90
+  // leaves enough L1 cache for the loads in flight; a little more makes a pass an eighth slower.
   struct storage {
     union {
       typename split::storage splitting;
       run_marks<shape> marks;
     };
     typename Labeller::storage labelling;
-    unsigned kept;
+    unsigned kept;  // the tile's rows that are not dropped
   };
 
   static size_t bytes_for(size_t rows, size_t staged_row_bytes) {
     return bytes_before_stage<storage> + rows * (sizeof(origin) + staged_row_bytes);
   }
 
-  // A short table takes shorter tiles, so that more SMs share it.
+  // The rows of a tile. A short table takes shorter tiles, to have about `wanted_tiles` of them, so that more SMs work
+  // on it.
   static unsigned tile_rows(const device& target, uint64_t table_rows, unsigned wanted_tiles) {
+    constexpr int most_shrinkage = 4;  // the factor by which they may be shorter than the shape's
     unsigned rows =
         detail::rows_that_fit<shape>(target, [](unsigned tried) { return bytes_for(tried, keys::staged_row_bytes); });
-    while (rows > shape::rows / 4 && rows > shape::warp_rows && table_rows <= uint64_t{rows} * wanted_tiles / 2)
+    while (rows > shape::rows / most_shrinkage && rows > shape::warp_rows &&
+           table_rows <= uint64_t{rows} * wanted_tiles / 2)
       rows /= 2;
     return rows;
   }
@@ -125,12 +135,13 @@ struct partition_tiles : overlapping_kernel {
   }
 };
 
-// The shared memory that a labeller gets.
+// The shared memory that a labeller gets. The multisplit's counts and the origins are not yet in use, so each warp may
+// borrow its own interval of both.
 template <class Storage>
 struct label_memory {
   Storage& own;
   void* counts;   // a word for each warp and bin
-  void* origins;  // as many bytes
+  void* origins;  // the same number of bytes for each warp that has rows
 };
 
 }  // namespace cohort::detail

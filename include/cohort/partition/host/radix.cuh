@@ -1,11 +1,13 @@
-// A radix sort that is made of partition passes, the lowest digit first. It serves narrow keys and partition_by.
+// A least-significant-digit radix sort that is made of partition passes. It serves the sorts of narrow keys, and
+// partition_by.
 #pragma once
 
 #include <cohort/partition/host/runs.cuh>
 
 namespace cohort::detail {
 
-// A number of rows that the host knows, or that is on the device.
+// The length of `data` as a range of positions, which a kernel can take whether the length is known on the host or only
+// on the device.
 template <class Iterator>
 auto row_count_of(const range<Iterator>& data) {
   if constexpr (counted_on_device<range<Iterator>>) {
@@ -15,13 +17,15 @@ auto row_count_of(const range<Iterator>& data) {
   }
 }
 
-// A kernel loops over its list, so any number of blocks is right. It gets one for each entry if the host knows about
-// how many there are, and otherwise few enough that an empty list costs little.
+// How many blocks to launch for a list of up to about `entries`. A kernel loops over its list, so any number is
+// correct. It gets one for each entry if the host knows roughly how many there are, and otherwise few enough that an
+// empty list costs little.
 inline unsigned blocks_for_list(const device& target, uint64_t entries, bool is_known) {
   constexpr unsigned blocks_an_sm = 8;
   return static_cast<unsigned>(max_of(is_known ? entries : min_of(entries, target.sms * blocks_an_sm), 1));
 }
 
+// Cuts the user's rows into the tiles of the first pass.
 template <class Shape>
 struct list_users_tiles : overlapping_kernel {
   static constexpr unsigned threads = Shape::threads;
@@ -35,7 +39,8 @@ struct list_users_tiles : overlapping_kernel {
   }
 };
 
-// A block for each bin. Each tile is tagged with its bin, and `bin_ends` gets the row at which that ends.
+// After a pass, block b lists the runs and tiles of bin b for the next kernel. Each tile is tagged with its bin, and
+// `bin_ends[b]` gets the row at which the bin ends.
 template <class Shape>
 struct list_digits : overlapping_kernel {
   static constexpr unsigned threads = Shape::threads;
@@ -52,8 +57,8 @@ struct list_digits : overlapping_kernel {
   }
 };
 
-// Gathers the bins of the last pass. `placement.shift(bin)`, which the whole block calls, moves a bin's rows further
-// on.
+// The last kernel: it gathers the bins of the last pass, and writes their rows in order. `placement.shift(bin)` is
+// added to the positions of a bin's rows. The whole block calls it, after calling `placement.prepare()` once.
 template <class Shape, class Table>
 struct gather_tiles : overlapping_kernel {
   static constexpr unsigned threads = Shape::threads;
@@ -79,8 +84,8 @@ struct gather_tiles : overlapping_kernel {
   }
 
  private:
-  // The lanes first hand their rows on, so that lane 0 writes the start of a sector. Those that come round lag by a
-  // step.
+  // Moves one warp tile. Its rows are first rotated across the lanes, so that lane 0 writes a position that is a
+  // multiple of 32, which starts a sector. Rows that wrap round past the last lane are written one step later.
   COHORT_DEVICE static void move_warps_rows(const Table& table, const gathered_rows<Shape>& rows, place to,
                                             uint64_t begin, unsigned count) {
     const auto turn = static_cast<unsigned>(begin % warp_size);
@@ -116,6 +121,7 @@ struct gather_tiles : overlapping_kernel {
   }
 };
 
+// The placement that leaves no gaps between the bins.
 struct side_by_side {
   COHORT_DEVICE static void prepare() {}
   COHORT_DEVICE static uint64_t shift(unsigned /*bin*/) { return 0; }
@@ -123,7 +129,7 @@ struct side_by_side {
 
 inline constexpr unsigned dropped = ~0U;
 
-// Labels a row by a digit of `code(key)`. With `Drops`, a code of `dropped` drops it.
+// Labels a row by a digit of `code(key)`. With `Drops`, a row whose code is `dropped` is left out of the output.
 template <class Keys, class Code, bool Drops>
 struct digit_labeller {
   using keys = Keys;
@@ -148,7 +154,8 @@ struct digit_labeller {
   }
 };
 
-// Sorts by the lowest `width` bits of a code.
+// Sorts a table by the lowest `width` bits of each key's code, an unsigned integer. Call `partition`, and then
+// `gather`.
 template <class Keys, class Code, bool Drops>
 class radix_sort {
   using shape = pass_shape<typename Keys::key>;
@@ -174,9 +181,9 @@ class radix_sort {
 
   const unsigned passes;
   const unsigned bins;
-  uint64_t* const bin_ends;  // of the last pass
+  uint64_t* const bin_ends;  // where each bin of the last pass ends
 
-  // The table has a spare copy, and for several passes the other too.
+  // Launches the passes. The table must have its spare copy, and for more than one pass the other copy too.
   template <class Table>
   void partition(const Table& table, const Code& code) {
     for (unsigned number = 0; number < passes; ++number) {
@@ -190,7 +197,7 @@ class radix_sort {
     }
   }
 
-  // Then this writes any of its columns in order.
+  // Writes the sorted rows to `to`. The `table` may have any of the columns that `partition` was given.
   template <class Table, class Placement>
   void gather(const Table& table, place to, const Placement& placement) const {
     context_.launch<gather_tiles<shape, Table>>({blocks(tiles_ + bins), shape::threads}, table, lists_, to, placement);

@@ -1,4 +1,5 @@
-// Between passes: from the bins of each tile to the lists of runs and tiles that the next kernel gathers.
+// The step between two partition passes. From where each bin lies in each tile, it makes the lists of runs and tiles
+// that the next kernel gathers.
 #pragma once
 
 #include <cohort/partition/host/pass.cuh>
@@ -11,7 +12,7 @@ struct index_span {
   unsigned count;
 };
 
-// Rows of the output, and the tiles into which they are cut.
+// Cuts the `size` rows that are numbered from `begin` on into tiles, and writes their entries to `tiles`.
 struct tile_cutter {
   tile_span* tiles;
   uint64_t begin;
@@ -24,7 +25,7 @@ struct tile_cutter {
   }
   COHORT_DEVICE unsigned tile_count() const { return tile_of(size + tile_rows - 1); }
 
-  // Writes the tiles, without any runs. Threads may share the work by `first` and `step`.
+  // Writes the entries of tiles `first`, `first + step` and so on, with no runs yet.
   COHORT_DEVICE void cut(unsigned first, unsigned step) const {
     COHORT_NO_UNROLL
     for (unsigned t = first; t < tile_count(); t += step) {
@@ -33,7 +34,7 @@ struct tile_cutter {
     }
   }
 
-  // Run `number` has `length` rows from `offset` on. It tells the tiles that begin or end in it.
+  // Records run `number`, which has `length` rows from `offset` on, in each tile that begins or ends within it.
   COHORT_DEVICE void note_run(unsigned number, uint64_t offset, unsigned length) const {
     const uint64_t end = offset + length;
     const unsigned into_tile = static_cast<unsigned>(offset) & (tile_rows - 1);
@@ -46,7 +47,8 @@ struct tile_cutter {
   }
 };
 
-// The rows that a bin has in all the tiles of a parent become tiles of the next pass.
+// Lists the runs that one bin has in the tiles of a parent, and cuts them into tiles for the next kernel. The parent is
+// the rows that the pass has partitioned together: the whole table, or one bucket of a sample sort.
 template <unsigned MostBins, class Shape>
 struct bin_lister {
   struct totals {
@@ -55,20 +57,23 @@ struct bin_lister {
     unsigned runs;
   };
 
-  // Each of a bin's spans takes a sector to read, so the first are kept for their second use.
-  static constexpr unsigned kept_a_warp = 8192 / Shape::warps;
+  // Each span is read twice, and a read from global memory costs a whole sector. So each warp keeps its first spans in
+  // shared memory.
+  static constexpr int kept_spans = 8192;
+  static constexpr unsigned kept_a_warp = kept_spans / Shape::warps;
 
   struct storage {
     totals posted[Shape::warps];
     bin_span kept[Shape::warps][kept_a_warp];
   };
 
-  // The whole block calls. The parent's first row is `parent_begin`. Its bins share the entries from `next` on, in
-  // their order: one for each tile's worth of rows, and one more for each bin. Returns this bin's tiles, which are
-  // visible after the block's next sync.
+  // The whole block calls. `parent` is the parent's tiles in `done`, and `parent_begin` its first row. The tiles of all
+  // its bins go to the entries from `next` on, bin after bin. That list has an entry for each full tile of the parent's
+  // rows and one more for each bin; those left over are made empty. Returns this bin's tiles, which are visible after
+  // the block's next sync.
   COHORT_DEVICE static tile_cutter run(storage& shared, const pass_lists& done, index_span parent,
                                        uint64_t parent_begin, unsigned bin, tile_span* next, unsigned tag) {
-    // 1. Each warp adds up an equal share of the tiles.
+    // 1. Each warp adds up the bin's rows and runs in an equal interval of the parent's tiles.
     const unsigned lane = Shape::lane();
     const unsigned each = round_up(ceil_div(parent.count, Shape::warps), warp_size);
     const unsigned skipped = min_of(Shape::warp_rank() * each, parent.count);
@@ -107,7 +112,7 @@ struct bin_lister {
     if (Shape::thread() == 0 && cutter.tile_count() == last) cutter.tiles[last] = {};
     Shape::sync();
 
-    // 2. It lists their runs after those of the earlier warps.
+    // 2. Each warp lists the runs in its tiles, after those of the earlier warps.
     uint64_t offset = earlier.rows;
     unsigned number = parent.first * MostBins + bin * parent.count + earlier.runs;
     uint64_t next_begin = lane < count ? begins[lane] : 0;

@@ -1,5 +1,6 @@
-// The columns of a table that is partitioned or sorted from the host. Each is read from a source, passes through up to
-// two copies, and is written to a sink. Elements travel as bytes, so columns of one size share their kernels.
+// The columns of a table that is partitioned or sorted from the host. Each column is read from a source, passes through
+// up to two temporary copies, and is written to a sink. Elements are moved as raw bytes, so types of the same size and
+// alignment share their kernels.
 #pragma once
 
 #include <cohort/gpu/call.cuh>
@@ -15,13 +16,14 @@ struct COHORT_MAY_ALIAS raw_element {
 template <class T>
 using raw_t = raw_element<sizeof(T), min_of(alignof(T), arch::vector_bytes)>;
 
-// A source or sink that is not an array of `T`s. One that is, is a pointer to raw elements.
+// A source or sink that is not a plain array of `T`s, and so is accessed through its iterator. A plain array is held as
+// a pointer to raw elements instead.
 template <class T, class Iterator>
 struct converted {
   Iterator first;
 };
 
-// In the place of a source: each row's position in its segment.
+// A source that gives each row's position in its segment.
 struct segment_positions : position_iterator {};
 
 template <class Raw>
@@ -40,7 +42,8 @@ COHORT_DEVICE void write_sink(const converted<T, Iterator>& sink, uint64_t row, 
   detail::write_element(sink.first, row, detail::from_bytes<T>(element));
 }
 
-// Where a column's rows are. The last partition pass writes the spare copy, and passes alternate between the two.
+// Which of a column's arrays is meant. `user` is the source for a read, and the sink for a write. The partition passes
+// alternate between the two copies, such that the last pass writes `spare`.
 enum class place : unsigned char { user, copy, spare };
 
 COHORT_CONSTEXPR place written_by_pass(unsigned passes_left) {
@@ -49,7 +52,7 @@ COHORT_CONSTEXPR place written_by_pass(unsigned passes_left) {
 
 COHORT_CONSTEXPR place other_than(place copy) { return copy == place::copy ? place::spare : place::copy; }
 
-// A sink or copy that is null is not written.
+// The arrays of one column. A sink or copy that is null is not written.
 template <class Raw, class Source, class Sink>
 struct table_column {
   using raw = Raw;
@@ -63,7 +66,7 @@ struct table_column {
 
   COHORT_DEVICE Raw* copy_at(place where) const { return where == place::copy ? copy : spare; }
 
-  // Null for a sink that is no array.
+  // The array that a write to `where` goes to, or null for a sink that is not a plain array.
   COHORT_DEVICE Raw* array_at(place where) const {
     if (where != place::user) return copy_at(where);
     if constexpr (cuda::std::is_pointer_v<Sink>) {
@@ -97,7 +100,7 @@ struct table<index_sequence<I...>, Columns...> : zip_field<I, Columns>... {
     return ((I == column ? sizeof(typename Columns::raw) : 0) + ... + 0);
   }
 
-  // Calls `visit(column)` for each in turn.
+  // Calls `visit(column)` for each column in turn.
   template <class Visit>
   COHORT_DEVICE void for_each([[maybe_unused]] Visit visit) const {
     (visit(detail::field_of<I>(*this)), ...);
@@ -112,7 +115,7 @@ struct table<index_sequence<I...>, Columns...> : zip_field<I, Columns>... {
 template <class... Columns>
 using table_of = table<cuda::std::index_sequence_for<Columns...>, Columns...>;
 
-// The columns of several tables side by side.
+// One table that has the columns of all the given ones, in order.
 template <class Table>
 Table join_tables(const Table& only) {
   return only;
@@ -130,7 +133,8 @@ auto join_tables(const table<index_sequence<I...>, A...>& a, const table<index_s
   }
 }
 
-// Wider elements, unless they are keys, do not pass through shared memory, and so cannot move in place.
+// The widest element, in bytes, that is staged in shared memory; keys always are. Wider ones cannot be reordered in
+// place, so they always get a spare copy.
 inline constexpr size_t widest_staged = 8;
 
 // The keys of a table are its first column, or a tuple of its first `Fields`.
@@ -166,35 +170,36 @@ struct key_columns {
   }
 };
 
-// A zip gives a column for each of its arrays, unless the other side has the tuples in one.
+// Whether each array of a zip becomes a column of its own. It does unless the destination is one array of tuples.
 template <class From, class To>
 concept splits_into_fields = is_zip<From> && (is_zip<To> || discarded<To>);
 
-// Runs are numbered in 32 bits.
+// The length of a table is limited because its runs are numbered in 32 bits.
 inline void check_table_length(const host_checks& checks, uint64_t rows) {
-  COHORT_RULE(checks, rows <= uint64_t{1} << 35, "whole_gpu sorts and partitions up to 2^35 rows; split the table");
+  constexpr uint64_t most_rows = uint64_t{1} << 35;
+  COHORT_RULE(checks, rows <= most_rows, "whole_gpu sorts and partitions up to 2^35 rows; split the table");
 }
 
-// Makes the columns of a table of `rows`, with the copies that its passes need.
+// Makes the columns of a table of `rows` rows, and allocates the copies that its passes need.
 struct table_builder {
   call_context& context;
   uint64_t rows;
   bool needs_copy;
   bool needs_spare;
-  bool sink_may_be_copy;
+  bool sink_may_be_copy;  // whether a sink that is a plain array may also serve as the `copy`
 
   template <class From, class To>
   auto columns(const From& from, const To& to) const {
     if constexpr (splits_into_fields<From, To>) {
       return fields(from, to, typename From::indices{});
     } else {
-      // Positions travel in the type of their destination.
+      // A source of positions is moved in the integer type of its destination.
       constexpr bool numbers_rows = cuda::std::is_base_of_v<position_iterator, From> && integer<iterated_t<To>>;
       return single<iterated_t<conditional_t<numbers_rows, To, From>>>(from, to);
     }
   }
 
-  // The same for any argument of a call. Most give no columns.
+  // The columns for one argument of a call. Only a `column` whose destination is not `discard` gives any.
   template <class Arg>
   table_of<> operator()(const Arg& /*arg*/) const {
     return {};

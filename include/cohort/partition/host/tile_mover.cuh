@@ -1,6 +1,6 @@
 // How a block moves a tile of a table: it gathers the rows into shared memory, and writes them back whole in a new
-// order. A write of part of a 32-byte sector costs as much as several whole ones, while such reads are nearly free, so
-// no kernel of a sort scatters its rows.
+// order. Writing less than a 32-byte sector costs as much as writing several whole ones, while such reads are nearly
+// free, so the kernels of a sort gather rows rather than scatter them.
 #pragma once
 
 #include <cohort/arch/async_copy.cuh>
@@ -9,8 +9,8 @@
 
 namespace cohort::detail {
 
-// The stage is the shared memory that holds a tile's columns, a batch of them at a time. The first batch has the keys.
-// Wider elements are not staged.
+// The stage is the shared memory that holds a tile's columns, one batch of columns at a time. The first batch includes
+// the keys. Other columns whose elements exceed `widest_staged` bytes are not staged.
 template <class Table, size_t KeyColumns>
 struct stage_layout {
   static constexpr size_t columns = Table::column_count;
@@ -21,7 +21,8 @@ struct stage_layout {
     return bytes;
   }
 
-  // For each row of a tile. Rows that are not staged have their offsets there instead.
+  // The stage's bytes for each row of a tile. For a column that is not staged, they hold the offset at which the row
+  // lies.
   static constexpr size_t row_bytes = max_of(bytes_before(KeyColumns), min_of(bytes_before(columns), widest_staged));
 
   COHORT_CONSTEXPR static bool is_staged(size_t column) {
@@ -36,28 +37,30 @@ struct stage_layout {
   }
 };
 
-// The stage follows a kernel's other shared memory. Copies into it take three times as long unless it starts a line.
+// The stage follows a kernel's other shared memory, at the start of a cache line. Copies into it take three times as
+// long otherwise.
 template <class Storage>
 inline constexpr size_t bytes_before_stage = round_up(sizeof(Storage), arch::cache_line);
 
-// Where the rows of a tile go.
+// How a tile is written: slot s gets the row from `origins[s]`, for the first `count` slots, in the arrays at `to`.
 struct tile_route {
   const origin* origins;
   unsigned count;
   place to;
 };
 
-// A tile that lies within one segment.
+// Describes the segments of a tile that lies within a single one.
 struct in_one_segment {
-  static constexpr bool may_have_gaps = false;
-  uint64_t first;  // the position in it of the tile's first row
+  static constexpr bool may_be_several = false;
+  uint64_t first;  // the position of the tile's first row in the segment
 
   COHORT_DEVICE uint64_t position(unsigned slot) const { return first + slot; }
   COHORT_DEVICE static bool has_gaps() { return false; }
   COHORT_DEVICE static bool is_gap(unsigned /*slot*/) { return false; }
 };
 
-// `Segments` is like `in_one_segment`.
+// Moves one tile. A kernel starts the loads, waits for the keys with `arrive`, finds the new order, and writes the tile
+// with `leave`. `Segments` has the members of `in_one_segment`.
 template <class Shape, class Table, size_t KeyColumns, class Segments>
 class tile_mover {
   using layout = stage_layout<Table, KeyColumns>;
@@ -67,8 +70,8 @@ class tile_mover {
   using raw = typename remove_cvref_t<decltype(detail::field_of<I>(cuda::std::declval<Table>()))>::raw;
 
  public:
-  // A gathered tile lies at `from`. The stage has room for `stage_rows`, a multiple of a
-  // warp's.
+  // If the tile is gathered, its rows are read from the copy `from`. The stage has room for `stage_rows` rows, a whole
+  // number of warp tiles.
   COHORT_DEVICE tile_mover(const Table& table, const tile_span& tile, const gathered_rows<Shape>& rows, place from,
                            const Segments& segments, unsigned char* stage, unsigned stage_rows)
       : table_(table),
@@ -82,13 +85,13 @@ class tile_mover {
 
   COHORT_DEVICE void start_keys() const { start<0, 0>(cuda::std::make_index_sequence<KeyColumns>{}, offsets_); }
 
-  // The rest of the first batch. Few loads can be on their way at once, so a warp that has work to do on the keys
-  // should ask for these later.
+  // Starts loading the other columns of the first batch. Only a few loads can be in flight at once, so a warp that has
+  // much to do with the keys should call this later.
   COHORT_DEVICE void start_values() const {
     start<0, KeyColumns>(cuda::std::make_index_sequence<layout::batch_end(0) - KeyColumns>{}, offsets_);
   }
 
-  // The warp's rows are in the stage after this, and the others after the block's next sync.
+  // Waits until this warp's rows are in the stage. Those of the other warps are visible after the block's next sync.
   COHORT_DEVICE static void arrive() {
     arch::await_copies();
     arch::sync_lanes(all_lanes);
@@ -99,8 +102,8 @@ class tile_mover {
     return key<Keys>(slot, cuda::std::make_index_sequence<KeyColumns>{});
   }
 
-  // Writes the columns from `First` on, whose first batch has been started. The stage is free after the block's next
-  // sync.
+  // Writes the columns from `First` on in their new order, batch by batch. The loads of the first of these batches must
+  // have been started. The stage is free after the block's next sync.
   template <size_t First = 0>
   COHORT_DEVICE void leave(const tile_route& route) const {
     constexpr size_t end = max_of(layout::batch_end(First), First + 1);
@@ -124,7 +127,7 @@ class tile_mover {
     return rows_.are_near() && Shape::warp_has_some(tile_.count) ? rows_.offsets() : words{};
   }
 
-  // Column I, of the batch that starts with `First`.
+  // Where column I is in the stage, when that holds the batch that starts with column `First`.
   template <size_t First, size_t I>
   COHORT_DEVICE raw<I>* staged() const {
     constexpr auto before = static_cast<unsigned>(layout::bytes_before(I) - layout::bytes_before(First));
@@ -136,6 +139,7 @@ class tile_mover {
     return Keys::join(raw<I>(staged<0, I>()[slot])...);
   }
 
+  // Starts loading the columns `From + J` of the batch that starts with column `First`.
   template <size_t First, size_t From, size_t... J>
   COHORT_DEVICE void start(index_sequence<J...> /*columns*/, [[maybe_unused]] const words& offsets) const {
     if (sizeof...(J) == 0 || !Shape::warp_has_some(tile_.count)) return;
@@ -160,6 +164,7 @@ class tile_mover {
                                                                reinterpret_cast<const unsigned char*>(element) + at);
   }
 
+  // Loads a column of a gathered tile whose rows are near enough for 32-bit offsets.
   template <class Column, class Raw>
   COHORT_DEVICE void start_near(const Column& c, const words& offsets, Raw* staged) const {
     const Raw* first = arch::fixed_global(c.copy_at(from_) + rows_.first);
@@ -173,6 +178,7 @@ class tile_mover {
     }
   }
 
+  // Loads a column from the user's source, with the widest copies that its type and alignment allow.
   template <class Source, class Raw>
   COHORT_DEVICE void start_users(const Source& source, Raw* staged) const {
     if constexpr (cuda::std::is_pointer_v<Source>) {
@@ -202,7 +208,8 @@ class tile_mover {
         if (is_read(Shape::slot(k))) start_element(staged + Shape::slot(k), source + tile_.begin + Shape::slot(k));
       }
     } else {
-      constexpr unsigned in_flight = min_of(Shape::items, sizeof(Raw) <= sizeof(unsigned) ? 16 : 8);
+      constexpr int most_in_flight = sizeof(Raw) <= sizeof(unsigned) ? 16 : 8;
+      constexpr unsigned in_flight = min_of(Shape::items, most_in_flight);
       COHORT_NO_UNROLL
       for (unsigned k = 0; k < Shape::items; k += in_flight) {
         const auto elements = detail::generate<in_flight>([&](unsigned j) {
@@ -215,7 +222,8 @@ class tile_mover {
     }
   }
 
-  // With this thread's first slot, each warp writes whole sectors of an array that is aligned.
+  // The first slot that this thread writes. The threads are rotated so that each warp starts at a row that is a
+  // multiple of 32, and so writes whole sectors of an aligned array.
   COHORT_DEVICE unsigned first_slot() const {
     return (Shape::thread() - static_cast<unsigned>(tile_.begin % warp_size)) % Shape::threads;
   }
@@ -249,8 +257,9 @@ class tile_mover {
     }
   }
 
-  // Wide elements are fetched from global memory in their new order. The user's may be their own target, so they go by
-  // the spare copy. The stage must be free.
+  // Writes a column that is not staged, by reading its elements from global memory in their new order. The user's
+  // source may also be the destination, so it is first saved in the spare copy, unless that is where the rows go. The
+  // stage must be free.
   template <class Column>
   COHORT_DEVICE void write_wide(const Column& c, const tile_route& route) const {
     auto* staged = reinterpret_cast<unsigned*>(stage_);
@@ -288,7 +297,8 @@ class tile_mover {
   words offsets_;
 };
 
-// The most rows, a power of two up to a `Shape`'s, for which `bytes_for(rows)` of shared memory fit a block.
+// The longest tile whose `bytes_for(rows)` of shared memory fit a block: `Shape::rows`, halved as often as needed, but
+// at least a warp tile.
 template <class Shape, class BytesFor>
 unsigned rows_that_fit(const device& target, BytesFor bytes_for) {
   unsigned rows = Shape::rows;

@@ -1,4 +1,9 @@
-// A tile is the rows that one block moves. They lie in the user's arrays, or in runs that an earlier pass has left.
+// The tiles of the sorts and partitions from the host. A tile is the rows that one block holds at once, and a slot is a
+// position in a tile.
+//
+// The first kernel reads a tile straight from the user's arrays. A pass reorders rows only within their tiles, so a
+// later kernel gathers its tile from runs that lie in many tiles of the pass before. A row of a gathered tile therefore
+// has two positions: its number in the order that the pass has found, and where it lies in memory.
 #pragma once
 
 #include <cohort/fold/warp.cuh>
@@ -6,18 +11,18 @@
 
 namespace cohort::detail {
 
-// Consecutive rows of a tile that lie side by side.
+// A run: rows that have consecutive numbers and also lie side by side in memory. It ends where the next run begins.
 class alignas(8) row_run {
  public:
-  // They will lie from `row` on.
+  // The run's first row has the number `row`, and is stored at `lies_at`.
   COHORT_DEVICE row_run(uint64_t row, uint64_t lies_at)
       : low_shift(static_cast<unsigned>(lies_at - row)),
         high_(static_cast<unsigned>((lies_at - row) >> 32 << 16 | (row & 0xffff))) {}
 
-  // That row, counted from one that is less than 2^15 away.
+  // The number of the run's first row, minus `row`. The two must be less than 2^15 apart.
   COHORT_DEVICE int begin_after(uint64_t row) const { return static_cast<short>(high_ - row); }
 
-  // From where a row will lie to where it does.
+  // What to add to the number of one of the run's rows to find where it lies.
   COHORT_DEVICE uint64_t shift() const {
     return static_cast<uint64_t>(static_cast<int>(high_) >> 16) << 32 | low_shift;
   }
@@ -25,31 +30,33 @@ class alignas(8) row_run {
   unsigned low_shift;
 
  private:
-  unsigned high_;  // 16 more bits of the shift, and 16 of the row
+  unsigned high_;  // bits 32 to 47 of the shift, above the low 16 bits of the first row's number
 };
 
-// The rows will lie from `begin` on.
+// A tile, as an entry of a work list: `count` rows, numbered from `begin` on. A gathered tile consists of the runs from
+// `first_run` up to `end_run`.
 struct alignas(16) tile_span {
   uint64_t begin;
-  uint64_t segment_begin;  // if the rows are the user's
+  uint64_t segment_begin;  // the first row of its segment, if the tile is not gathered
   unsigned count;
   unsigned first_run;
-  unsigned end_run;  // 0 if the rows are the user's, and so lie from `begin` on already
-  unsigned tag;      // for the kernel that takes it
+  unsigned end_run;  // 0 if the tile is not gathered: its rows lie in the user's arrays, from `begin` on
+  unsigned tag;      // its meaning is up to the kernel that takes the tile
 
   COHORT_DEVICE bool is_gathered() const { return end_run != 0; }
 };
 
-// A new order of a tile is a list in shared memory: for each slot, the one whose row goes there.
+// The slot that a row comes from. A permutation of a tile is an array of these in shared memory, one for each new slot.
 struct origin {
-  // Kept as the offset of a word. The top bit is free for the list's maker.
+  // The slot times four, which is its byte offset in an array of words. The code that fills the array may use the top
+  // bit as a mark.
   unsigned short bits;
 
   COHORT_DEVICE static unsigned bits_for(unsigned slot) { return slot * sizeof(unsigned); }
   COHORT_DEVICE static origin of(unsigned slot) { return {static_cast<unsigned short>(bits_for(slot))}; }
   COHORT_DEVICE unsigned slot() const { return (bits & 0x7ffcU) / sizeof(unsigned); }
 
-  // The element of that slot.
+  // The element of `array` at this slot.
   template <class T>
   COHORT_DEVICE T in(const T* array) const {
     if constexpr (sizeof(T) % sizeof(unsigned) == 0) {
@@ -61,7 +68,8 @@ struct origin {
   }
 };
 
-// Each warp has consecutive rows of a tile, which are striped over its lanes.
+// How a block holds a tile, and its folds and scans. Each warp has a warp tile of consecutive rows, striped over its
+// lanes.
 template <unsigned Threads, unsigned Items>
 struct tile_shape {
   static constexpr unsigned threads = Threads;
@@ -77,20 +85,22 @@ struct tile_shape {
   COHORT_DEVICE static unsigned lane() { return thread() % warp_size; }
   COHORT_DEVICE static unsigned warp_rank() { return thread() / warp_size; }
   COHORT_DEVICE static unsigned warp_begin() { return warp_rank() * warp_rows; }
-  // Seeing that the bits of its terms never meet, the compiler would keep each of a thread's slots in a register.
+  // The slot of this thread's item k. Without `opaque`, the compiler would see that the terms have no bits in common,
+  // and would keep each of a thread's slots in a register.
   COHORT_DEVICE static unsigned slot(unsigned k) { return arch::opaque(warp_begin() + lane()) + k * warp_size; }
+  // Whether `slot(k) < count`.
   COHORT_DEVICE static bool is_below(unsigned k, unsigned count) {
     return static_cast<int>(k * warp_size) < static_cast<int>(count - slot(0));
   }
   COHORT_DEVICE static void sync() { arch::sync_block_aligned(); }
 
-  // Of the first `count` rows: whether this warp has any, and whether it has no others.
+  // For a tile of `count` rows: whether this warp holds any of them, and whether they fill its warp tile.
   COHORT_DEVICE static bool warp_has_some(unsigned count) { return arch::warp_agrees(warp_begin() < count); }
   COHORT_DEVICE static bool warp_is_full(unsigned count) {
     return arch::warp_agrees(warp_begin() + warp_rows <= count);
   }
 
-  // Fills a list with the order that the rows have, and syncs.
+  // Fills `origins` with the identity permutation, and syncs.
   COHORT_DEVICE static const origin* keep_order(origin* origins) {
     const unsigned first = thread() * Items;
     detail::write_cell(origins + first, detail::generate<Items>([&](unsigned k) { return origin::of(first + k); }));
@@ -103,26 +113,27 @@ struct tile_shape {
     return detail::reduce_lanes(warp{}, value, op, everyone{});
   }
 
-  // A fold over the block has two halves, so that several can share the sync between them.
+  // A fold over the block is `post_fold`, a sync, and `finish_fold`. The caller syncs, so that several folds can share
+  // one sync.
   template <class T, class Op>
   COHORT_DEVICE static void post_fold(T (&posted)[warps], T value, Op op) {
     const T folded = warp_fold(value, op);
     if (lane() == 0) posted[warp_rank()] = folded;
   }
 
-  // The operator must not mind seeing a value twice.
+  // Several lanes read each warp's value, so the operator must be idempotent, like a minimum.
   template <class T, class Op>
   COHORT_DEVICE static T finish_fold(const T (&posted)[warps], Op op) {
     return warp_fold(posted[lane() % warps], op);
   }
 
-  // The sum over the warps below `end`.
+  // The sum of what the warps below `end` have posted.
   COHORT_DEVICE static unsigned sum_below(const unsigned (&posted)[warps], unsigned end) {
     const unsigned found = posted[lane() % warps];
     return warp_fold(lane() < end ? found : 0, plus_op{});
   }
 
-  // The block syncs.
+  // The exclusive prefix sum of `value` over the block, which syncs.
   COHORT_DEVICE static unsigned exclusive_sum(unsigned (&posted)[warps], unsigned value) {
     const unsigned end = detail::scan_lanes<direction::forward>(warp{}, value, plus_op{}, everyone{});
     if (lane() == warp_size - 1) posted[warp_rank()] = end;

@@ -1,4 +1,5 @@
-// The sorts from the host: from their arguments to a table and an order.
+// The sorts from the host. This file checks their arguments, turns them into a table and an order, and chooses between
+// the sample sort and, for narrow keys, the radix sort.
 #pragma once
 
 #include <cohort/sort/argsort.cuh>
@@ -25,6 +26,8 @@ struct on_host<Verb> : host_verb {
                                       : is_same_v<Verb, sort_verb> ? "cohort::sort"
                                                                    : "cohort::sort_by_key";
   static constexpr bool takes_into = true;
+  static constexpr int most_key_bytes = 64;
+  static constexpr int most_radix_bits = 16;  // wider keys take the sample sort
 
   template <class Keys, class... Args>
     requires requires(const host_checks& checks, const flat_t<Keys>& all, const Args&... args) {
@@ -33,7 +36,7 @@ struct on_host<Verb> : host_verb {
   static auto check(const host_checks& checks, const Keys& keys, const Args&... args) {
     const auto& all = detail::flat(keys);
     using key = element_t<seen_t<decltype(all), Args...>>;
-    static_assert(sizeof(key) <= 64,
+    static_assert(sizeof(key) <= most_key_bytes,
                   "cohort: whole_gpu sorts keys of up to 64 bytes; sort their positions with by{less}");
     Verb::check(checks, all, detail::longest_in(keys), args...);
     detail::check_table_length(checks, all.count);
@@ -67,7 +70,7 @@ struct on_host<Verb> : host_verb {
     sample_sort<order_type, conditional_t<ragged_data<Keys>, segment_marks, absent>> by_splitters(
         context, order, all.count, detail::longest_in(keys), segments_in(keys));
     if constexpr (order_type::may_be_narrow && !ragged_data<Keys>) {
-      if (order.width() <= 16 && by_splitters.needs_copies()) {
+      if (order.width() <= most_radix_bits && by_splitters.needs_copies()) {
         radix_sort<key_fields, order_type, false> by_digits(context, detail::row_count_of(keys), order.width());
         const auto columns = table(by_digits.passes > 1, true);
         by_digits.partition(columns, order);
@@ -87,6 +90,7 @@ struct on_host<Verb> : host_verb {
     }
   }
 
+  // An argument as a column. The indices of argsort are a column whose source is the rows' positions.
   template <class Keys, class Arg>
   static auto column_of(const Arg& arg) {
     if constexpr (gives_positions && !option<Arg>) {

@@ -1,8 +1,8 @@
-// A block's stable sort of a tile by codes.
+// A block's stable sort of a tile by codes, which are unsigned integers that compare as the keys do.
 //
-// A bucket sort brings each row near its slot, by interpolating between the least code and the greatest, and a few
-// rounds of transposition finish. Short segments skip the buckets. Keys that crowd a bucket take a radix sort instead,
-// over the bits that vary.
+// A bucket sort brings each row near its final slot, by interpolating between the least code and the greatest, and a
+// few rounds of odd-even transposition finish. Short segments skip the buckets. If the keys crowd a bucket, the tile
+// takes a least-significant-digit radix sort instead, over only the bits that vary.
 #pragma once
 
 #include <cohort/partition/host/multisplit.cuh>
@@ -11,7 +11,7 @@
 
 namespace cohort::detail {
 
-// `CodeAt(slot)` gives a row's code, and `Segments` is `tile_segments` or `only_segment`.
+// The shared memory of `code_sort`.
 template <class Shape, class Code>
 struct code_sort_storage {
   static constexpr unsigned buckets = Shape::rows / 2;
@@ -20,7 +20,7 @@ struct code_sort_storage {
 
   struct for_radix {
     alignas(16) origin origins[Shape::rows];
-    unsigned short begins[Shape::rows];  // of each row's segment
+    unsigned short begins[Shape::rows];  // the first slot of each row's segment
     typename split::storage splitting;
   };
 
@@ -30,7 +30,7 @@ struct code_sort_storage {
   };
 
   union {
-    alignas(16) unsigned counters[buckets + warp_size];  // the last are for rows past the end
+    alignas(16) unsigned counters[buckets + warp_size];  // the last 32 count the items past the end
     origin origins[Shape::rows];
   };
 
@@ -41,6 +41,7 @@ struct code_sort_storage {
   unsigned largest[Shape::warps];
 };
 
+// `code_at(slot)` gives a row's code, and `Segments` is `tile_segments` or `only_segment`.
 template <class Shape, class Code, class CodeAt, class Segments>
 class code_sort {
   using storage = code_sort_storage<Shape, Code>;
@@ -50,13 +51,16 @@ class code_sort {
   static constexpr unsigned buckets = storage::buckets;
   static constexpr unsigned digit_bits = storage::digit_bits;
 
-  // Four rounds cost as much as the buckets, and twenty as the radix sort. Segments of up to 41 rows take 6.
+  // Four rounds of transposition cost as much as the bucket sort, and twenty as much as the radix sort. Six rounds sort
+  // segments of up to 41 rows.
   static constexpr unsigned rounds_without_buckets = 6;
   static constexpr unsigned most_rounds = 20;
 
-  // A record has its segment's first slot, if there may be several, above so many bits of its code.
+  // Above its origin, a record of the transposition has `record_key_bits` to sort by. They hold the first slot of the
+  // row's segment, if there may be several, above `code_bits` bits of its code.
+  static constexpr int record_key_bits = 46;
   static constexpr unsigned segment_bits = 12;
-  static constexpr unsigned code_bits = 46 - (Segments::may_have_gaps ? segment_bits : 0);
+  static constexpr unsigned code_bits = record_key_bits - (Segments::may_be_several ? segment_bits : 0);
   static constexpr bool always_fits = 8 * sizeof(Code) <= code_bits;
   static_assert(Shape::rows <= 1U << segment_bits);
 
@@ -68,9 +72,10 @@ class code_sort {
         segments_(segments),
         has_rows_(Shape::warp_has_some(count)) {}
 
-  // Each warp's rows must be readable to it. The block syncs last.
+  // Returns the origins that sort the tile. At the start, each warp needs only the codes of its own warp tile. The
+  // block syncs last.
   COHORT_DEVICE const origin* run() const {
-    // 1. The extremes, and the rounds that the segments would take as they are.
+    // 1. Find the least and the greatest code, and the rounds of transposition that would be needed without buckets.
     codes own{};
     Code least = ~Code{0};
     Code greatest = 0;
@@ -82,15 +87,16 @@ class code_sort {
     }
     Shape::post_fold(shared_.least, least, minimum_op{});
     Shape::post_fold(shared_.greatest, greatest, maximum_op{});
-    if constexpr (Segments::may_have_gaps) Shape::post_fold(shared_.rounds, rounds, maximum_op{});
-    detail::write_cell(own_counters(), counter_row{});
+    if constexpr (Segments::may_be_several) Shape::post_fold(shared_.rounds, rounds, maximum_op{});
+    detail::write_cell(own_counters(), thread_counters{});
     Shape::sync();
     least = Shape::finish_fold(shared_.least, minimum_op{});
     greatest = Shape::finish_fold(shared_.greatest, maximum_op{});
-    if constexpr (Segments::may_have_gaps) rounds = Shape::finish_fold(shared_.rounds, maximum_op{});
+    if constexpr (Segments::may_be_several) rounds = Shape::finish_fold(shared_.rounds, maximum_op{});
     if (arch::warp_agrees(least >= greatest)) return Shape::keep_order(shared_.origins);
 
-    // 2. The buckets. A warp's rows past the end stay where they are, as the greatest.
+    // 2. Give each row a slot in its bucket, unless few rounds are needed anyway. Items past the end keep their slots,
+    // and take the greatest code.
     words slots{};
     words begins{};
     if (segments_.are_several && has_rows_)
@@ -110,7 +116,8 @@ class code_sort {
       }
     }
 
-    // 3. The transposition. If the records have no room for the codes' lowest bits, its result is checked.
+    // 3. Finish by transposition. If the records have no room for the codes' lowest bits, the result is checked, and
+    // the radix sort takes over if it is out of order.
     if (arch::warp_agrees(rounds <= most_rounds)) {
       const unsigned dropped = always_fits ? 0 : max_of(bit_width(greatest - least), code_bits) - code_bits;
       put_records(own, always_fits ? 0 : least, dropped, begins, slots);
@@ -123,13 +130,13 @@ class code_sort {
   }
 
  private:
-  using counter_row = cuda::std::array<unsigned, buckets / Shape::threads>;
+  using thread_counters = cuda::std::array<unsigned, buckets / Shape::threads>;
 
   COHORT_DEVICE unsigned* own_counters() const {
     return shared_.counters + Shape::thread() * (buckets / Shape::threads);
   }
 
-  // A bit for each of this thread's rows that is in a segment.
+  // A bit for each of this thread's items that has a key: one that is neither in a gap nor past the end.
   COHORT_DEVICE unsigned items_with_keys() const {
     unsigned items = 0;
     COHORT_NO_UNROLL
@@ -157,17 +164,20 @@ class code_sort {
     }
   }
 
-  // Each thread looks at the first slot of two blocks.
+  // The rounds that the segments need, as far as this thread sees. For the first slot of each of its two runs, it
+  // counts the runs that the slot's segment touches up to there.
   COHORT_DEVICE unsigned rounds_for_segments() const {
-    const auto blocks_up_to = [&](unsigned slot) {
-      return slot < count_ ? slot / transposition::block - segments_.begin_of(slot) / transposition::block + 1 : 0;
+    const auto runs_up_to = [&](unsigned slot) {
+      return slot < count_ ? slot / transposition::run_length - segments_.begin_of(slot) / transposition::run_length + 1
+                           : 0;
     };
     const unsigned first = Shape::thread() * Shape::items;
-    return max_of(blocks_up_to(first), blocks_up_to(first + transposition::block));
+    return max_of(runs_up_to(first), runs_up_to(first + transposition::run_length));
   }
 
-  // Gives each row a slot in its bucket, and returns the rounds that the largest needs. The position is the fraction of
-  // a row's value, so equal keys spread too. No step of the arithmetic lets a greater row get an earlier bucket.
+  // Gives each row a slot in its bucket, and returns the rounds that the largest bucket needs. A row's position in the
+  // tile is added to its code as a fraction below 1, so equal keys spread too. Every step of the arithmetic is
+  // monotonic, so a greater row never gets an earlier bucket.
   COHORT_DEVICE unsigned distribute(const codes& own, Code least, Code range, const words& begins, words& slots) const {
     constexpr float almost_one = 0.99999F;  // leaves room for the error of a rough division
     words chosen{};
@@ -204,7 +214,7 @@ class code_sort {
     }
     Shape::sync();
 
-    auto counters = detail::read_cell<counter_row>(own_counters());
+    auto counters = detail::read_cell<thread_counters>(own_counters());
     unsigned sum = 0;
     unsigned largest = 0;
     COHORT_UNROLL
@@ -229,10 +239,11 @@ class code_sort {
     return transposition::rounds_for(largest);
   }
 
+  // Writes the record of each row to its slot, without the lowest `dropped` bits of its code.
   COHORT_DEVICE void put_records(const codes& own, Code least, unsigned dropped, const words& begins,
                                  const words& slots) const {
     const transposition sorter(shared_.transposing);
-    if (Shape::thread() < transposition::block)
+    if (Shape::thread() < transposition::run_length)
       sorter.put(round_up(count_, Shape::warp_rows) + Shape::thread(), transposition::last_record);
     if (!has_rows_) return;
     const unsigned first = arch::pinned(origin::bits_for(Shape::slot(0)));
@@ -245,19 +256,20 @@ class code_sort {
     }
   }
 
-  // The block syncs.
+  // Whether the whole codes ascend within each segment, when they are taken in the order of `origins`. The block syncs.
   COHORT_DEVICE bool is_in_order(const origin* origins) const {
     const unsigned first = Shape::thread() * Shape::items;
+    constexpr int in_flight = 4;
     bool falls = false;
     if (first < count_) {
       Code last = code_at_(origins[max_of(first, 1) - 1].slot());
       COHORT_NO_UNROLL
-      for (unsigned slot = first; slot < first + Shape::items; slot += 4) {
-        const auto four = detail::read_cell<cuda::std::array<origin, 4>>(origins + slot);
+      for (unsigned slot = first; slot < first + Shape::items; slot += in_flight) {
+        const auto batch = detail::read_cell<cuda::std::array<origin, in_flight>>(origins + slot);
         COHORT_UNROLL
-        for (unsigned k = 0; k < 4; ++k) {
+        for (unsigned k = 0; k < in_flight; ++k) {
           const bool is_row = slot + k < count_;
-          const Code code = code_at_(is_row ? four[k].slot() : 0);
+          const Code code = code_at_(is_row ? batch[k].slot() : 0);
           falls |= is_row && code < last && begin_of(slot + k) != slot + k;
           last = code;
         }
@@ -266,7 +278,7 @@ class code_sort {
     return !arch::sync_block_any(falls);
   }
 
-  // Removes the lowest digit from some bits, and returns where it starts.
+  // Clears the digit that starts at the lowest set bit of `bits`, and returns that bit's index.
   COHORT_DEVICE static unsigned take_digit(Code& bits) {
     const unsigned shift = bit_width(bits & (0 - bits)) - 1;
     bits &= ~(Code{low_bits(digit_bits)} << shift);
@@ -280,9 +292,10 @@ class code_sort {
     return digits;
   }
 
-  // The digits cover the bits that vary, and last those of the segments.
+  // The radix sort, with a multisplit for each digit. It sorts by the bits that vary among the codes, and then by the
+  // first slot of each row's segment.
   COHORT_DEVICE const origin* radix_sort(Code least) const {
-    // One digit tells apart segments that are all this long.
+    // If no segment is shorter than this, one digit is enough to tell the segments apart.
     constexpr unsigned long_segment = Shape::rows >> digit_bits;
     typename storage::for_radix& radix = shared_.radix;
     Code bits = 0;
@@ -306,7 +319,8 @@ class code_sort {
     bits = Shape::finish_fold(shared_.least, either);
     bits_above_least = Shape::finish_fold(shared_.greatest, either);
 
-    // Subtracting the least helps codes that straddle a power of two, but fills the zeros between packed fields.
+    // Subtracting the least code saves digits if the codes straddle a power of two, but can cost digits by filling the
+    // zeros between packed fields. So it is done only if it saves some.
     const bool subtracts = digits_in(bits_above_least) < digits_in(bits);
     const Code base = subtracts ? least : 0;
     if (subtracts) bits = bits_above_least;

@@ -1,4 +1,5 @@
-// The order that a call's options give its keys, for the kernels of a sort from the host.
+// The order that a call's options give its keys, for the kernels of a sort from the host. Where it can, it turns each
+// key into a code: an unsigned integer of up to 64 bits that compares as the key does.
 #pragma once
 
 #include <cohort/partition/host/table.cuh>
@@ -6,15 +7,15 @@
 
 namespace cohort::detail {
 
-// The bits of an unsigned integer that compares as the key does, or more than 64 if there is none.
+// The width of a key's code in bits, or more than 64 if it has no code.
 template <class Key>
 inline constexpr size_t code_bits = radix_key<Key> ? 8 * sizeof(Key) : 65;
 
 template <class... Fields>
 inline constexpr size_t code_bits<cuda::std::tuple<Fields...>> = ((radix_key<Fields> ? code_bits<Fields> : 65) + ...);
 
-// Keys that are ordered by such a code. `Reversed` has a bit for each field that descends, and `Field` is `bits` or
-// `no_option`.
+// The order of keys that have a code. `Reversed` has a bit for each field of a tuple that descends. `Field` is the
+// option `bits`, or `no_option`.
 template <class Keys, uint64_t Reversed, class Field>
 struct code_order {
   using keys = Keys;
@@ -24,7 +25,7 @@ struct code_order {
   static constexpr bool may_be_narrow = code_bits<key> <= 16 || !is_same_v<Field, no_option>;
 
   Field field;
-  code flip;  // all the code's bits if the keys descend
+  code flip;  // the bits to invert: all those of the code if the keys descend, and otherwise none
 
   code_order(const Field& compared, bool descending)
       : field(compared), flip(descending && width() > 0 ? ~code{0} >> (8 * sizeof(code) - width()) : 0) {}
@@ -61,7 +62,7 @@ struct code_order {
   }
 };
 
-// Any other keys.
+// The order of keys that have no code, and so can only be compared.
 template <class Keys, class Less>
 struct comparison_order {
   using keys = Keys;

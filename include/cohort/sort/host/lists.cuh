@@ -1,8 +1,9 @@
 // The work lists of a sample sort, and the kernels that fill them without looking at any key.
 //
-// A bucket is rows that a pass partitions: a long segment, or a bin of the pass before. A part is rows that one block
-// sorts: neighbouring bins of the last pass, or neighbouring short segments. A segment that needs fewer passes than the
-// longest joins late, so that all are in the same copy of the table.
+// A bucket is a set of rows that one pass partitions into bins: a long segment, or a bin of the pass before. A part is
+// a set of rows that one block sorts: neighbouring bins of the last pass, or neighbouring short segments. A segment
+// that needs fewer passes than the longest skips the first ones, so that all segments end in the same copy of the
+// table.
 #pragma once
 
 #include <cohort/partition/host/runs.cuh>
@@ -18,13 +19,13 @@ struct bucket {
   uint64_t begin;
   uint64_t size;
   index_span tiles;
-  index_span parent;  // the tiles that it is a bin of, or none
-  unsigned bin;
+  index_span parent;  // the tiles of the bucket that it is a bin of, or none for a segment
+  unsigned bin;       // which bin of the parent it is
   unsigned first_splitter;
-  unsigned bins;
+  unsigned bins;  // how many it is split into
 };
 
-// The tag of a part.
+// The `tag` in the entry of a part. `to_be_merged` marks one tile of a part that is too long for a block.
 enum part_kind : unsigned { one_segment, short_segments, to_be_merged };
 
 struct row_span {
@@ -32,7 +33,7 @@ struct row_span {
   uint64_t end;
 };
 
-// All are 0 at the start.
+// The lengths of the lists, which are all 0 at the start.
 struct list_counts {
   struct of_pass {
     unsigned buckets;
@@ -40,24 +41,32 @@ struct list_counts {
     unsigned splitters;
   };
 
-  uint64_t long_rows;
+  uint64_t long_rows;  // the rows of all the segments that are too long for a part
   unsigned parts;
   unsigned overlong;
   of_pass passes[most_passes];
 };
 
-// How rows are divided. The host sizes the lists by the same rules.
+// The rules for dividing rows into tiles, bins and parts. The kernels follow them, and the host sizes the lists by
+// them.
 struct sort_plan {
-  unsigned capacity;  // of a part, a power of two
+  unsigned capacity;  // the most rows in a part, a power of two
   unsigned tile_rows;
   unsigned most_bins;
 
-  // Four bins to a part fill it well, and chance all but never makes one longer than a part.
-  COHORT_HOST_DEVICE unsigned bin_rows() const { return capacity / 4; }
+  // Four bins fill a part well, and chance almost never makes one of them longer than a part.
+  static constexpr int bins_a_part = 4;
+  // Bins may be half as long again as `bin_rows()`, if that saves a pass.
+  static constexpr int longest_bin_in_halves = 3;
+  // A bin that becomes a bucket should fill at least this many tiles.
+  static constexpr int tiles_a_bucket = 2;
 
-  // Bins may be half as long again, if that saves a pass.
+  // The rows that a bin of the last pass should have.
+  COHORT_HOST_DEVICE unsigned bin_rows() const { return capacity / bins_a_part; }
+
+  // The longest segment that so many passes are enough for.
   COHORT_HOST_DEVICE uint64_t longest_for(unsigned passes) const {
-    uint64_t longest = passes == 0 ? capacity : bin_rows() * 3 / 2;
+    uint64_t longest = passes == 0 ? capacity : bin_rows() * longest_bin_in_halves / 2;
     for (; passes > 0; --passes) longest *= most_bins;
     return longest;
   }
@@ -69,12 +78,13 @@ struct sort_plan {
     return passes;
   }
 
-  // The passes share the work evenly, but a bucket should fill two tiles.
+  // How many bins to split a bucket into. The remaining passes split by about equal factors, as far as `tiles_a_bucket`
+  // allows.
   COHORT_DEVICE unsigned bins_for(uint64_t rows, unsigned passes_left) const {
     const uint64_t in_all = (max_of(rows, 1) - 1) >> arch::lowest_bit(bin_rows());
     const uint64_t wanted = passes_left == 1 ? in_all + 1
                                              : min_of(uint64_t{1} << bit_width(in_all) / passes_left,
-                                                      max_of(rows >> arch::lowest_bit(2 * tile_rows), 1));
+                                                      max_of(rows >> arch::lowest_bit(tiles_a_bucket * tile_rows), 1));
     return static_cast<unsigned>(min_of(wanted, most_bins));
   }
 };
@@ -85,11 +95,11 @@ struct sort_lists {
 
   list_counts* counts;
   bucket* buckets[most_passes];
-  tile_span* tiles[2];  // passes take turns
+  tile_span* tiles[2];  // the passes alternate between the two
   row_run* runs;
   bin_span* bins;
   uint64_t* begins;
-  unsigned char* is_tie;  // for each splitter, whether the bin after it holds only equal keys
+  unsigned char* is_tie;  // for each splitter, whether the bin that it starts holds only equal keys
   tile_span* parts;
   row_span* overlong;  // the parts that did not fit a block
 
@@ -101,7 +111,8 @@ struct sort_lists {
     parts[arch::atomic_add(&counts->parts, 1U)] = {begin, begin, static_cast<unsigned>(end - begin), 0, 0, kind};
   }
 
-  // Segments that overlap might have more rows than the lists have room for. Those are left out.
+  // Lists a segment: as a part if it fits one, and otherwise as a bucket of its first pass. Segments that overlap might
+  // have more rows in all than the lists have room for, and those are left out.
   COHORT_DEVICE void add_segment(uint64_t begin, uint64_t end, uint64_t all_rows) const {
     const uint64_t size = end - begin;
     if (size == 0) return;
@@ -111,7 +122,7 @@ struct sort_lists {
     buckets_of(pass)[arch::atomic_add(&counts->passes[pass].buckets, 1U)] = {begin, size, {}, {}, 0, 0, 0};
   }
 
-  // An index that is not a constant would put this whole structure in local memory.
+  // Returns `buckets[pass]`. Indexing by a variable would put this whole structure in local memory.
   COHORT_DEVICE bucket* buckets_of(unsigned pass) const {
     bucket* found = buckets[0];
     COHORT_UNROLL
@@ -120,6 +131,7 @@ struct sort_lists {
   }
 };
 
+// Starts the lists for a sort without segments: the whole range is one.
 struct list_whole_range : overlapping_kernel {
   static constexpr unsigned threads = 1;
   static constexpr unsigned blocks_an_sm = 1;
@@ -135,7 +147,7 @@ struct list_segments : overlapping_kernel {
   static constexpr unsigned threads = block_threads(256);
   static constexpr unsigned blocks_an_sm = 4;
 
-  // A thread marks so many in a row, since those that share a word then share an atomic.
+  // A thread marks this many consecutive segments, so that marks in the same word take one atomic.
   static constexpr unsigned marked_together = 8;
 
   template <class Form>
@@ -174,7 +186,8 @@ struct list_segments : overlapping_kernel {
     if (heads != 0) arch::atomic_or(marks.heads + word, heads);
   }
 
-  // They make one part, except for the last if that does not fit.
+  // Lists the segments that start in a window. They make one part, except that the last is listed on its own if it does
+  // not fit.
   template <class Bounds>
   COHORT_DEVICE static void list_window(const Bounds& bounds, const sort_lists& lists, const row_span& window,
                                         uint64_t rows) {
@@ -198,8 +211,8 @@ struct list_segments : overlapping_kernel {
   }
 };
 
-// A block for each bucket of the last pass joins neighbouring bins into parts. Bins of equal keys stay apart from the
-// others, since they need no sorting.
+// The kernel after the last pass: a block for each bucket joins neighbouring bins into parts. Bins that hold only equal
+// keys are not joined with the others, since they need no sorting.
 template <class Shape>
 struct list_parts : overlapping_kernel {
   static constexpr unsigned threads = max_of(Shape::most_bins, warp_size);
@@ -218,7 +231,7 @@ struct list_parts : overlapping_kernel {
  private:
   struct storage {
     uint64_t begins[Shape::most_bins + 1];
-    unsigned short ends[Shape::most_bins];    // for each bin, the one after a part that starts there
+    unsigned short ends[Shape::most_bins];    // for each bin b, the bin after the part that would start at b
     unsigned short firsts[Shape::most_bins];  // the first bin of each part
     unsigned char is_tie[Shape::most_bins];
     unsigned count;
@@ -226,7 +239,7 @@ struct list_parts : overlapping_kernel {
   };
 
   COHORT_DEVICE static void list_bucket(const sort_lists& lists, const bucket& own, storage& shared) {
-    // 1. Where each bin begins.
+    // 1. Find where each bin begins in the bucket.
     const unsigned bin = Shape::thread();
     const unsigned capacity = lists.plan.capacity;
     const bin_span* spans = lists.bins + size_t{own.tiles.first} * Shape::most_bins;
@@ -241,7 +254,7 @@ struct list_parts : overlapping_kernel {
     if (bin == 0) shared.begins[own.bins] = own.size;
     Shape::sync();
 
-    // 2. Each part takes as many as fit.
+    // 2. Each part takes as many consecutive bins as fit.
     if (bin < own.bins) {
       unsigned end = bin + 1;
       COHORT_NO_UNROLL
@@ -260,7 +273,8 @@ struct list_parts : overlapping_kernel {
     }
     Shape::sync();
 
-    // 3. A thread lists the runs of each. A bin that is too long is sorted in pieces, which are then merged.
+    // 3. One thread lists the runs of each part. A bin that is too long for a block is cut into tiles, which are sorted
+    // separately and then merged.
     const unsigned part = Shape::thread();
     if (part >= shared.count) return;
     const unsigned first = shared.firsts[part];

@@ -1,5 +1,5 @@
-// The rare part that chance, or a comparison that contradicts itself, has made too long for a block. Its pieces are
-// sorted already, and one block merges them.
+// Finishes the rare part that chance, or a comparison that contradicts itself, has made too long for a block. Its tiles
+// are sorted already, and one block merges them in global memory, by the merge path.
 #pragma once
 
 #include <cohort/sort/host/lists.cuh>
@@ -30,8 +30,9 @@ struct merge_overlong_parts : overlapping_kernel {
   }
 
  private:
-  // By the merge path: each thread finds how many of the rows before its equal share come from the left. If those
-  // numbers do not fit together, no order is right, and the rows stay in theirs.
+  // Merges the sorted runs [begin, middle) and [middle, end) into the other copy. Each thread takes an equal interval
+  // of the output, and searches the merge path for how many earlier rows come from the left run. If those numbers are
+  // inconsistent, the comparison contradicts itself, and the rows keep their order.
   template <class Table, class Order>
   COHORT_DEVICE static void merge(const Table& table, const Order& order, place from, uint64_t begin, uint64_t middle,
                                   uint64_t end) {

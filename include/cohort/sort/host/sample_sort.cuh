@@ -1,6 +1,6 @@
 // The sample sort of a table, or of each of its segments. Passes partition the rows by sampled splitters until a block
-// can sort each part. The host launches what the longest segment could need, and sizes the lists for any keys and
-// offsets, so it never waits.
+// can sort each part. The host launches as many passes as the longest segment could need, and sizes the work lists for
+// any keys and offsets, so it never waits for the device. lists.cuh says what buckets and parts are.
 #pragma once
 
 #include <cohort/partition/host/radix.cuh>
@@ -9,7 +9,7 @@
 
 namespace cohort::detail {
 
-// The last pass: a block for each part. `Marks` is `segment_marks`, or `absent` for one range.
+// The kernel that follows the passes: a block sorts each part. `Marks` is `segment_marks`, or `absent` for one range.
 template <class Order, class Marks>
 struct sort_parts : overlapping_kernel {
   static constexpr bool has_segments = !is_same_v<Marks, absent>;
@@ -20,7 +20,7 @@ struct sort_parts : overlapping_kernel {
   static constexpr unsigned threads = shape::threads;
   static constexpr unsigned blocks_an_sm = sorter::blocks_an_sm;
 
-  // The stage follows it.
+  // The kernel's shared memory, which the stage follows.
   struct storage {
     typename sorter::storage sorting;
     run_marks<shape> runs;
@@ -65,8 +65,12 @@ class sample_sort {
   using passes = pass_shape<typename Order::key>;
   using prepare = prepare_buckets<Order>;
 
+  static constexpr int window_eighths = 7;         // the rows of a window, in eighths of a part's capacity
+  static constexpr int part_sixteenths = 13;       // the rows expected in a part, in sixteenths of its capacity
+  static constexpr int listing_blocks_an_sm = 32;  // the most blocks that `list_segments` is launched with
+
  public:
-  // No segment of the `rows` is longer than `longest`, and there are at most `segments`.
+  // The table has `rows` rows, in at most `segments` segments, none of which is longer than `longest`.
   sample_sort(call_context& context, const Order& order, uint64_t rows, uint64_t longest, uint64_t segments)
       : context_(context), order_(order), rows_(rows), segments_(segments) {
     const unsigned tile_rows = partition::tile_rows(context.target, rows, warp_size);
@@ -91,8 +95,10 @@ class sample_sort {
 
   template <class Table, ragged_data Form>
   void operator()(const Table& table, const Form& form) {
-    // A window leaves room for its last segment to reach beyond it, unless rows can be made to fit.
-    unsigned window_rows = lists_.plan.capacity / 8 * 7;
+    // The short segments that start in one window of rows make one part. A window is shorter than a part's capacity, so
+    // that its last segment can reach beyond it. If the segments have a fixed stride that fits, a window is a whole
+    // number of them instead.
+    unsigned window_rows = lists_.plan.capacity / 8 * window_eighths;
     if constexpr (!has_offsets<Form>) {
       if (form.stride <= lists_.plan.capacity)
         window_rows = static_cast<unsigned>(lists_.plan.capacity / max_of(form.stride, 1) * max_of(form.stride, 1));
@@ -110,20 +116,20 @@ class sample_sort {
     take_lists(2 * windows);
     const uint64_t threads = max_of(windows, ceil_div(segments_, list_segments::marked_together));
     context_.launch<list_segments>(
-        detail::spread(context_.target, threads, 1, list_segments::threads, context_.target.sms * 32), form, lists_,
-        marks, window_rows);
+        detail::spread(context_.target, threads, 1, list_segments::threads, context_.target.sms * listing_blocks_an_sm),
+        form, lists_, marks, window_rows);
     sort(table, marks);
   }
 
  private:
-  // The most that each list can hold, by the rules of `sort_plan`.
+  // Allocates each list for the most entries that the rules of `sort_plan` can give it.
   void take_lists(uint64_t short_parts) {
     const sort_plan& plan = lists_.plan;
     uint64_t buckets = 0;
     uint64_t tiles = 0;
     for (unsigned pass = 0; pass < lists_.passes; ++pass) {
       const uint64_t parents = buckets;
-      buckets = min_of(parents * plan.most_bins, parents + rows_ / (2 * plan.tile_rows)) +
+      buckets = min_of(parents * plan.most_bins, parents + rows_ / (sort_plan::tiles_a_bucket * plan.tile_rows)) +
                 min_of(segments_, rows_ / plan.longest_for(lists_.passes - pass - 1));
       buckets_[pass] = buckets;
       lists_.buckets[pass] = context_.take<bucket>(buckets);
@@ -164,9 +170,9 @@ class sample_sort {
 
     const size_t bytes =
         bytes_before_stage<typename last::storage> + capacity * stage_layout<Table, Order::keys::count>::row_bytes;
-    const uint64_t expected =
-        lists_.passes == 0 ? ceil_div(rows_, capacity)
-                           : rows_ / (capacity * 13 / 16) + min_of(buckets_[lists_.passes - 1], context_.target.sms);
+    const uint64_t expected = lists_.passes == 0 ? ceil_div(rows_, capacity)
+                                                 : rows_ / (capacity * part_sixteenths / 16) +
+                                                       min_of(buckets_[lists_.passes - 1], context_.target.sms);
     context_.launch<last>({blocks_for_list(context_.target, expected, is_known_), last::threads, bytes}, table, order_,
                           lists_, marks);
     if (lists_.passes > 0) {

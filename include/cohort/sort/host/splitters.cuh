@@ -17,28 +17,34 @@ struct splitter_key<Order> {
   using type = typename Order::code;
 };
 
-// A key with its row, so that equal keys are split too. The rows of a warp all count as its middle one.
+// A splitter is a key with its row, so that equal keys are split too. When a pass compares rows with it, all the rows
+// of a warp tile count as the middle one.
 template <class Order>
 struct alignas(8) splitter {
   typename splitter_key<Order>::type key;
-  unsigned row;  // in units of a warp's width
+  unsigned row;  // divided by `warp_size`
 };
 
-// A bucket's splitters form a search tree that is stored level by level, from node 1 on. Within a level, a node's
-// number has a bit for each turn to the right, the first turn lowest.
+// A bucket's splitters form a binary search tree, stored breadth first from node 1 on. A depth that has `width` nodes
+// starts at node `width`. Within it, a node's index is its path: a bit for each turn, set for a turn to the right, with
+// the first turn lowest.
+//
+// The leaves of the tree for `bins` bins: a power of two, and at least 4, since a search by codes takes the first two
+// depths at once.
 COHORT_DEVICE unsigned leaves_for(unsigned bins) { return 1U << bit_width(max_of(bins, 4) - 1); }
 
+// The bin that a whole path leads to.
 COHORT_DEVICE unsigned bin_at(unsigned path, unsigned leaves) {
   return arch::reverse_bits(path) >> 1 >> (warp_size - 1 - arch::lowest_bit(leaves));
 }
 
 // The node of the splitter that a bin starts with.
 COHORT_DEVICE unsigned node_of(unsigned bin, unsigned leaves) {
-  const unsigned level = leaves >> (arch::lowest_bit(bin) + 1);
-  return level + bin_at(bin, leaves) % level;
+  const unsigned width = leaves >> (arch::lowest_bit(bin) + 1);
+  return width + bin_at(bin, leaves) % width;
 }
 
-// A block for each bucket of a pass lists its tiles, and draws its splitters.
+// The kernel before each pass: a block for each bucket lists the bucket's tiles, and draws its splitters.
 template <class Order>
 struct prepare_buckets : overlapping_kernel {
   using keys = typename Order::keys;
@@ -50,12 +56,12 @@ struct prepare_buckets : overlapping_kernel {
   using lister = bin_lister<passes::most_bins, shape>;
   using sample = words_of<typename Order::key>;
 
-  // With so many, the size of a bin varies by a quarter.
+  // With this many samples for each bin, the size of a bin varies by about a quarter.
   static constexpr unsigned samples_a_bin = 16;
 
   static constexpr unsigned in_flight = min_of(shape::items, 8);
 
-  // The samples follow it.
+  // The kernel's shared memory, which the samples follow.
   struct storage {
     union {
       typename lister::storage listing;
@@ -79,7 +85,8 @@ struct prepare_buckets : overlapping_kernel {
   }
 
  private:
-  // Completes the bucket's entry, and enters its bins for the next pass. The block syncs.
+  // Lists the bucket's tiles, completes its entry, and enters each of its bins as a bucket of the next pass, if there
+  // is one. The block syncs.
   COHORT_DEVICE static tile_cutter list_tiles(const sort_lists& lists, unsigned pass, unsigned number, bucket& own,
                                               storage& shared) {
     const unsigned thread = shape::thread();
@@ -118,14 +125,16 @@ struct prepare_buckets : overlapping_kernel {
   COHORT_DEVICE static void draw(const Table& table, const Order& order, const sort_lists& lists, unsigned pass,
                                  const bucket& own, const tile_cutter& tiles, uint64_t seed, storage* shared,
                                  splitter<Order>* tree) {
-    // 1. One sample from a random place in each of equal intervals, whose length has 12 bits of fraction.
+    // 1. Cut the bucket into equal intervals, and draw one sample from a random row of each. Their length, `stride`, is
+    // a fixed-point number.
+    constexpr int fraction_bits = 12;
     const unsigned each = min_of(lists.plan.capacity / own.bins, samples_a_bin);
     const unsigned samples = own.bins * each;
-    const uint64_t stride = (own.size << 12) / samples;
+    const uint64_t stride = (own.size << fraction_bits) / samples;
     const auto offset_of = [&](unsigned number) {
       uint64_t random = (seed + own.begin + number) * 0x9e3779b97f4a7c15U;
       random = (random ^ random >> 32) * 0xd6e8feb86659fd93U;
-      return (number * stride + arch::multiply_high(random, stride)) >> 12;
+      return (number * stride + arch::multiply_high(random, stride)) >> fraction_bits;
     };
     const place from = own.parent.count == 0 ? place::user : written_by_pass(lists.passes - pass + 1);
     auto* drawn = reinterpret_cast<sample*>(shared + 1);
@@ -143,7 +152,7 @@ struct prepare_buckets : overlapping_kernel {
     }
     shape::sync();
 
-    // 2. Sort them, and take one from each bin's worth. The last fills the tree.
+    // 2. Sort the samples, and take every `each`-th as a splitter. The last splitter is repeated to fill the tree.
     const auto key_at = [&](unsigned slot) { return detail::from_bytes<typename Order::key>(drawn[slot]); };
     const origin* origins = sorter::run(order, shared->sorting, samples, key_at, only_segment{});
     const auto first_of = [&](unsigned bin) { return origins[min_of(bin, own.bins - 1) * each].slot(); };
@@ -163,7 +172,8 @@ struct prepare_buckets : overlapping_kernel {
     lists.is_tie[own.first_splitter + bin] = is_tie ? 1 : 0;
   }
 
-  // From rows of the output to where they lie. The binary searches go in step, so that their loads overlap.
+  // Replaces the number of each row by where it lies in memory. The binary searches of the runs go in step, so that
+  // their loads overlap.
   COHORT_DEVICE static void find_rows(const tile_cutter& cutter, const row_run* runs,
                                       cuda::std::array<uint64_t, in_flight>& rows) {
     cuda::std::array<unsigned, in_flight> low{};
@@ -189,7 +199,7 @@ struct prepare_buckets : overlapping_kernel {
   }
 };
 
-// Labels each row with its bin.
+// The labeller of a sample sort's pass: it finds each row's bin by a search of the bucket's splitters.
 template <class Order>
 struct splitter_labeller {
   using keys = typename Order::keys;
@@ -198,7 +208,7 @@ struct splitter_labeller {
   static constexpr bool drops = false;
   static constexpr bool searches = true;
 
-  // With codes, each warp makes a tree of its own, in which the rows are taken into account.
+  // Without codes, the block shares one copy of the tree here. With codes, each warp makes its own in borrowed memory.
   using storage = conditional_t<Order::has_code, absent, splitter<Order>[shape::most_bins]>;
 
   Order order;
@@ -230,14 +240,16 @@ struct splitter_labeller {
     constexpr auto size = static_cast<unsigned>(sizeof(code));
     constexpr unsigned area = shape::most_bins * sizeof(unsigned);
 
-    // Each warp has two areas. The last level of a full tree of wide codes goes in the second.
+    // Each warp has an area in the counts and one in the origins. Only the last depth of a full tree of 64-bit codes
+    // needs the second.
     const unsigned own = shape::warp_rank() * area;
-    const auto level_at = [&](unsigned offset) {
+    const auto node_at = [&](unsigned offset) {
       return offset < area ? static_cast<unsigned char*>(shared.counts) + offset
                            : static_cast<unsigned char*>(shared.origins) + (offset - area);
     };
 
-    // A splitter of a later row is one higher.
+    // A key that equals a splitter passes it unless the splitter's row is later. Adding 1 to the code of such a
+    // splitter lets the search compare codes alone.
     const unsigned leaves = leaves_for(bins);
     const splitter<Order>* of_lane = arch::fixed_global(given + shape::lane());
     bool has_highest = false;
@@ -246,18 +258,19 @@ struct splitter_labeller {
       const splitter<Order> found = first + shape::lane() < leaves ? of_lane[first] : splitter<Order>{};
       has_highest |= found.key == ~code{0};
       if (shape::most_bins >= warp_size || shape::lane() < shape::most_bins)
-        detail::write_cell(level_at((first + shape::lane()) * size) + own,
+        detail::write_cell(node_at((first + shape::lane()) * size) + own,
                            static_cast<code>(found.key + (found.row > row ? 1 : 0)));
     }
 
-    // If it cannot be, no row here passes it.
+    // The highest code has no room for that 1. No row of this warp may pass such a splitter, so `last` limits the bins
+    // instead.
     unsigned last = bins - 1;
     if (arch::warp_agrees(has_highest)) [[unlikely]] {
       unsigned beyond = 0;
       COHORT_NO_UNROLL
       for (unsigned at = shape::lane(); at < leaves; at += warp_size) {
         if (at == 0 || given[at].key != ~code{0} || given[at].row <= row) continue;
-        detail::write_cell(level_at(at * size) + own, ~code{0});
+        detail::write_cell(node_at(at * size) + own, ~code{0});
         ++beyond;
       }
       last = min_of(leaves - 1 - shape::warp_fold(beyond, plus_op{}), last);
@@ -266,17 +279,17 @@ struct splitter_labeller {
 
     const auto codes =
         detail::generate<shape::items>([&](unsigned k) { return order(mover.template key<keys>(shape::slot(k))); });
-    const auto top = detail::read_cell<cuda::std::array<code, 4>>(level_at(0) + own);
+    const auto top = detail::read_cell<cuda::std::array<code, 4>>(node_at(0) + own);
     words paths = detail::generate<shape::items>([&](unsigned k) {
       const bool turns = codes[k] >= top[1];
       return arch::add_unless_less(turns ? own + size : own, 2 * size, codes[k], detail::choose(turns, top[3], top[2]));
     });
     COHORT_NO_UNROLL
-    for (unsigned level = 4 * size; level < leaves * size; level *= 2) {
-      const unsigned char* nodes = level_at(level);
+    for (unsigned width = 4 * size; width < leaves * size; width *= 2) {
+      const unsigned char* nodes = node_at(width);
       COHORT_UNROLL
       for (unsigned k = 0; k < shape::items; ++k)
-        paths[k] = arch::add_unless_less(paths[k], level, codes[k], detail::read_cell<code>(nodes + paths[k]));
+        paths[k] = arch::add_unless_less(paths[k], width, codes[k], detail::read_cell<code>(nodes + paths[k]));
     }
     const unsigned shift = warp_size - arch::lowest_bit(leaves * size);
     return detail::generate<shape::items>([&](unsigned k) {
@@ -294,15 +307,15 @@ struct splitter_labeller {
         [&](unsigned k) { return mover.template key<keys>(min_of(shape::slot(k), count - 1)); });
     words paths{};
     COHORT_NO_UNROLL
-    for (unsigned level = 1; level < leaves; level *= 2) {
+    for (unsigned width = 1; width < leaves; width *= 2) {
       COHORT_UNROLL
       for (unsigned k = 0; k < shape::items; ++k) {
-        const splitter<Order> node = tree[level + paths[k]];
+        const splitter<Order> node = tree[width + paths[k]];
         const auto theirs = detail::from_bytes<typename Order::key>(node.key);
         const bool is_later = node.row > row;
         if (order.before(detail::choose(is_later, theirs, own[k]), detail::choose(is_later, own[k], theirs)) ==
             is_later)
-          paths[k] += level;
+          paths[k] += width;
       }
     }
     return detail::generate<shape::items>([&](unsigned k) { return min_of(bin_at(paths[k], leaves), bins - 1); });

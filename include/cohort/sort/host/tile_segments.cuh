@@ -1,22 +1,23 @@
-// The segments of a tile that may hold several, from the marks at their first rows.
+// Finds the segment of each row in a tile that may hold several short segments. It works from a bit mask of the heads,
+// which are the first rows of the segments and of the gaps between them.
 #pragma once
 
 #include <cohort/partition/host/tile_mover.cuh>
 
 namespace cohort::detail {
 
-// A bit for each row of the table.
+// Two bit masks, each with a bit for each row of the table.
 struct segment_marks {
-  unsigned* heads;  // of segments and of gaps
-  unsigned* gaps;   // of gaps alone; null if there are none
+  unsigned* heads;  // set at the first row of each segment and each gap
+  unsigned* gaps;   // set at the first row of each gap; null if there can be no gaps
 };
 
-// Each row of a gap counts as a segment of its own.
+// The segments of one tile. Each row of a gap counts as a segment of its own, so a sort leaves it where it is.
 template <class Shape>
 class tile_segments {
   static constexpr unsigned words = Shape::rows / warp_size;
 
-  // Of 32 slots.
+  // The heads among 32 consecutive slots.
   struct alignas(8) word {
     unsigned heads;
     unsigned short before;  // the last head in an earlier word
@@ -24,7 +25,7 @@ class tile_segments {
   };
 
  public:
-  static constexpr bool may_have_gaps = true;
+  static constexpr bool may_be_several = true;
 
   struct storage {
     word of[words];
@@ -32,7 +33,7 @@ class tile_segments {
     unsigned filled[ceil_div(words, warp_size)];  // a bit for each word that has a head
   };
 
-  // Whether the tile has several. If so, the block syncs.
+  // Whether the tile has several segments. If so, the constructor syncs the block.
   const bool are_several;
 
   COHORT_DEVICE tile_segments(storage& shared, const segment_marks& marks, const tile_span& tile, bool several)
@@ -66,7 +67,8 @@ class tile_segments {
       shared.of[own].after = static_cast<unsigned short>(
           after == words ? count_ : after * warp_size + arch::lowest_bit(shared.of[after].heads));
 
-      // A carry from each gap's first row runs up to the next head.
+      // Set the bit of every row in a gap. The addition does it: a carry runs from each gap's first row up to the next
+      // head.
       const unsigned starts = gap_heads | (shared.gaps[before] >> last_head & ~heads & 1U);
       const unsigned no_ends = ~heads | starts;
       gaps = (((no_ends + starts) ^ no_ends) & no_ends) | starts;
@@ -80,7 +82,8 @@ class tile_segments {
     Shape::sync();
   }
 
-  // These three are for a tile that has several. The first slot of a slot's segment, and of this thread's k-th.
+  // The first slot of the segment that holds `slot`, and of the one that holds this thread's item k. These two and
+  // `end_of_item` are only for a tile that has several segments.
   COHORT_DEVICE unsigned begin_of(unsigned slot) const {
     return begin_in(shared_.of + slot / warp_size, slot, slot % warp_size);
   }
@@ -88,7 +91,7 @@ class tile_segments {
     return begin_in(own_words() + k, Shape::slot(k), Shape::lane());
   }
 
-  // Not for a row of a gap.
+  // The slot after the segment that holds this thread's item k, which must not be in a gap.
   COHORT_DEVICE unsigned end_of_item(unsigned k) const {
     const auto found = detail::read_cell<word>(own_words() + k);
     const unsigned heads = found.heads & ~1U << Shape::lane();
@@ -111,7 +114,7 @@ class tile_segments {
     return detail::choose(heads != 0, slot - arch::leading_zeros(heads), arch::opaque(found.before));
   }
 
-  // Those of this thread's word.
+  // The marks of the 32 slots that this thread looks after: thread t has those from slot 32 * t on.
   COHORT_DEVICE static unsigned read_marks(const unsigned* marks, const tile_span& tile) {
     const unsigned slot = Shape::thread() * warp_size;
     if (slot >= tile.count) return 0;
@@ -124,7 +127,7 @@ class tile_segments {
   bool has_gaps_;
 };
 
-// In its place, for a tile that is always one segment.
+// Stands in for `tile_segments` where a tile always lies within one segment.
 struct only_segment : in_one_segment {
   static constexpr bool are_several = false;
 

@@ -1,4 +1,5 @@
-// A block's stable sort of a tile, by any order.
+// A block's stable sort of a tile, by any order: `code_sort` for keys that have a code, and a merge sort for the
+// others.
 #pragma once
 
 #include <cohort/sort/host/code_sort.cuh>
@@ -7,11 +8,13 @@
 
 namespace cohort::detail {
 
-// `run` returns the order of the first `count` keys, and syncs last. `key_at(slot)` gives a
-// key, and at the start only those of the caller's own warp.
+// `run` returns the origins that sort the first `count` keys, and syncs last. `key_at(slot)` gives a key. Until the
+// block's first sync, a warp asks only for the keys of its own warp tile.
 template <class Order, bool MayHaveSegments>
 struct tile_sort {
-  using shape = tile_shape<block_threads(256), 16>;
+  static constexpr int threads_on_gpu = 256;
+  static constexpr int items_a_thread = 16;
+  using shape = tile_shape<block_threads(threads_on_gpu), items_a_thread>;
   using storage = code_sort_storage<shape, typename Order::code>;
   static constexpr unsigned blocks_an_sm = 3;
 
@@ -50,9 +53,14 @@ struct tile_sort<Order, MayHaveSegments> {
   using key = conditional_t<MayHaveSegments, segment_key<typename Order::key>, typename Order::key>;
   using record = tagged<key>;
 
-  // The records take up to 32 KB, which leaves room for the stage on any GPU.
-  using shape = tile_shape<block_threads(sizeof(record) <= 64 ? 512 : 256),
-                           min_of(next_power_of_two(max_of(96 / sizeof(record), 1) + 1) / 2, 8)>;
+  // With these limits the records take up to 48 KB, which leaves room for the stage on any GPU.
+  static constexpr int narrow_record_bytes = 64;
+  static constexpr int threads_on_gpu = sizeof(record) <= narrow_record_bytes ? 512 : 256;
+  static constexpr int most_bytes_a_thread = 96;
+  static constexpr int most_items = 8;
+  using shape =
+      tile_shape<block_threads(threads_on_gpu),
+                 min_of(next_power_of_two(max_of(most_bytes_a_thread / sizeof(record), 1) + 1) / 2, most_items)>;
   static constexpr unsigned blocks_an_sm = 2;
 
   union storage {
@@ -82,8 +90,8 @@ struct tile_sort<Order, MayHaveSegments> {
                                             user_order<key, key_less_by<Order>, false>{{order}, false, count}, own,
                                             target, ceil_div(count, shape::warp_rows) * warp_size);
 
-    // A comparison that contradicts itself may have lost rows. No order is right then, so they keep theirs.
-    if (!detail::has_each_row_once(team, memory, own, target)) return shape::keep_order(shared.origins);
+    // A comparison that contradicts itself may have lost rows. No order is right then, so the rows stay where they are.
+    if (!detail::has_each_record_once(team, memory, own, target)) return shape::keep_order(shared.origins);
     COHORT_UNROLL
     for (unsigned k = 0; k < shape::items; ++k) shared.origins[target.position(k)] = origin::of(own[k].tag);
     shape::sync();

@@ -1,5 +1,7 @@
-// The odd-even transposition sort of a tile's records, in blocks of eight. It sorts records that are already near their
-// slots, in a time that depends only on how near: an interval that touches n blocks is sorted after n rounds.
+// The odd-even transposition sort of a tile's records. It works on sorted runs of eight records: a round merges
+// neighbouring runs in pairs, and splits each result into a lower and an upper run. It suits records that are already
+// near their slots, as its time depends only on how near: an unsorted interval that touches n runs is sorted after n
+// rounds.
 #pragma once
 
 #include <cohort/partition/host/tiles.cuh>
@@ -7,11 +9,11 @@
 
 namespace cohort::detail {
 
-// A record is a row as one number of 62 bits, whose lowest 16 are its `origin`.
+// A record is a 62-bit number that stands for a row: the bits to sort by, above the 16 bits of its `origin`.
 template <class Shape>
 class transposition_sort {
  public:
-  static constexpr unsigned block = Shape::items / 2;
+  static constexpr unsigned run_length = Shape::items / 2;
   static constexpr uint64_t last_record = (uint64_t{1} << 62) - 1;
 
   struct storage {
@@ -21,24 +23,27 @@ class transposition_sort {
   COHORT_DEVICE explicit transposition_sort(storage& shared)
       : bytes_(reinterpret_cast<unsigned char*>(shared.records)) {}
 
-  COHORT_DEVICE static unsigned rounds_for(unsigned size) { return (size + 2 * block - 2) / block; }
+  // The rounds that sort an interval of `size` records, wherever it starts.
+  COHORT_DEVICE static unsigned rounds_for(unsigned size) { return (size + 2 * run_length - 2) / run_length; }
 
   COHORT_DEVICE void put(unsigned slot, uint64_t record) const { detail::write_cell(bytes_ + offset_of(slot), record); }
 
-  // Comes after a sync. The `count` records are followed by greater ones, up to a block after the last thread that has
-  // any. It takes at least two rounds, and the origins are visible after the block's next sync.
+  // Sorts the records and writes their `origins`, which are visible after the block's next sync. The block must have
+  // synced since the last `put`. The `count` records must be followed by greater ones, up to one run beyond the last
+  // thread that has any. It takes at least two rounds.
   COHORT_DEVICE void run(unsigned count, unsigned rounds, origin* origins) const {
     const unsigned first = Shape::thread() * Shape::items;
     const bool is_working = first < count;
     half outer{};
     half kept{};
     if (is_working) {
-      whole both = joined(read(first), read(first + block));
+      whole both = joined(read(first), read(first + run_length));
       detail::sort_own(order{}, both);
       split(both, outer, kept);
     }
 
-    // A thread keeps its odd block, and merges it with the next and the last in turn.
+    // A thread keeps the upper of its two runs in registers, and merges it with the run after it and the run before it
+    // in turn.
     COHORT_NO_UNROLL
     for (unsigned round = 2;; round += 2) {
       if (is_working) write(first, outer);
@@ -50,16 +55,16 @@ class transposition_sort {
       Shape::sync();
       if (is_working) merge(read(first), kept, outer, kept);
     }
-    if (is_working) write_origins(origins + first + block, kept);
+    if (is_working) write_origins(origins + first + run_length, kept);
     if (first + Shape::items < count) write_origins(origins + first + Shape::items, outer);
   }
 
  private:
-  using half = cuda::std::array<uint64_t, block>;
+  using half = cuda::std::array<uint64_t, run_length>;
   using whole = cuda::std::array<uint64_t, Shape::items>;
   using pair = cuda::std::array<uint64_t, 2>;
 
-  // As doubles the records are positive and finite, so they compare in one instruction of an idle pipe.
+  // Read as doubles, the records are finite and not negative, so they compare in one instruction on the idle FP64 pipe.
   struct order {
     static constexpr bool compares_as_double = arch::has_fast_doubles;
 
@@ -68,41 +73,43 @@ class transposition_sort {
     }
   };
 
-  // The pairs of each thread's records are shuffled, so that neighbouring threads read different banks.
+  // The byte offset of a slot. Each thread's pairs of records are swizzled, so that neighbouring threads read different
+  // banks.
   COHORT_DEVICE static unsigned offset_of(unsigned slot) { return slot * 8 ^ (slot & 0x70); }
 
   COHORT_DEVICE half read(unsigned first) const {
     const unsigned at = offset_of(first);
     return detail::from_bytes<half>(
-        detail::generate<block / 2>([&](unsigned j) { return detail::read_cell<pair>(bytes_ + (at ^ j * 16)); }));
+        detail::generate<run_length / 2>([&](unsigned j) { return detail::read_cell<pair>(bytes_ + (at ^ j * 16)); }));
   }
 
   COHORT_DEVICE void write(unsigned first, const half& records) const {
     const unsigned at = offset_of(first);
     COHORT_UNROLL
-    for (unsigned j = 0; j < block / 2; ++j)
+    for (unsigned j = 0; j < run_length / 2; ++j)
       detail::write_cell(bytes_ + (at ^ j * 16), pair{records[2 * j], records[2 * j + 1]});
   }
 
   COHORT_DEVICE static void write_origins(origin* to, const half& records) {
-    detail::write_cell(to, detail::generate<block / 2>([&](unsigned j) {
+    detail::write_cell(to, detail::generate<run_length / 2>([&](unsigned j) {
                          return (static_cast<unsigned>(records[2 * j]) & 0xffffU) |
                                 static_cast<unsigned>(records[2 * j + 1]) << 16;
                        }));
   }
 
   COHORT_DEVICE static whole joined(const half& a, const half& b) {
-    return detail::generate<Shape::items>([&](unsigned k) { return k < block ? a[k % block] : b[k % block]; });
+    return detail::generate<Shape::items>(
+        [&](unsigned k) { return k < run_length ? a[k % run_length] : b[k % run_length]; });
   }
 
   COHORT_DEVICE static void split(const whole& both, half& low, half& high) {
-    low = detail::generate<block>([&](unsigned k) { return both[k]; });
-    high = detail::generate<block>([&](unsigned k) { return both[block + k]; });
+    low = detail::generate<run_length>([&](unsigned k) { return both[k]; });
+    high = detail::generate<run_length>([&](unsigned k) { return both[run_length + k]; });
   }
 
   COHORT_DEVICE static void merge(const half& a, const half& b, half& low, half& high) {
     whole both = joined(a, b);
-    detail::sort_own<block, block>(order{}, both);
+    detail::sort_own<run_length, run_length>(order{}, both);
     split(both, low, high);
   }
 
