@@ -1,4 +1,5 @@
-// A call for each position of some segments, such as each edge of some vertices.
+// expand: calls a function for each position of some segments, such as each edge of some vertices. It is a
+// load-balancing search, by the merge path of ragged/load_balance.cuh.
 //
 // Every member calls, with the same offsets. It never syncs, so a grid needs no cooperative launch.
 #pragma once
@@ -26,27 +27,30 @@ struct expand_verb : verb_base {
     using position = typename decltype(offsets)::position;
     const auto lanes = detail::lanes_of(team);
     const unsigned rank = lanes.thread_rank();
-    const auto share = detail::own_interval(team, offsets);
-    end_cursor cursor(lanes, offsets, share);
+    const auto interval = detail::own_interval(team, offsets);
+    end_cursor cursor(lanes, offsets, interval);
 
-    ragged_tile<position> row{share.begin.position, 0, false};
+    ragged_warp_tile<position> warp_tile{interval.begin.position, 0, false};
     COHORT_NO_UNROLL
-    while (detail::lanes_agree(lanes, !row.is_last)) {
-      const position left = share.end.position - (row.begin + row.count);
-      row = {row.begin + row.count, static_cast<unsigned>(min_of<position>(left, lanes.size())), left <= lanes.size()};
+    while (detail::lanes_agree(lanes, !warp_tile.is_last)) {
+      const position left = interval.end.position - (warp_tile.begin + warp_tile.count);
+      warp_tile = {warp_tile.begin + warp_tile.count, static_cast<unsigned>(min_of<position>(left, lanes.size())),
+                   left <= lanes.size()};
 
       // A lane's segment is the first that ends after its position.
       uint64_t segment = cursor.next();
       COHORT_NO_UNROLL
-      while (cursor.has_end_in(row)) segment += ends_up_to(lanes, cursor.take(row).end, rank, row.count);
-      if (rank < row.count && segment < offsets.count)
-        function(segment, uint64_t{row.begin + rank - offsets[segment]}, uint64_t{row.begin + rank});
+      while (cursor.has_end_in(warp_tile))
+        segment += ends_up_to(lanes, cursor.take(warp_tile).end, rank, warp_tile.count);
+      if (rank < warp_tile.count && segment < offsets.count)
+        function(segment, uint64_t{warp_tile.begin + rank - offsets[segment]}, uint64_t{warp_tile.begin + rank});
     }
   }
 
  private:
-  // How many lanes have an `end` of at most `position`, which is below `bound`. Theirs ascend. A bit for each tells,
-  // unless an empty segment shares one.
+  // How many lanes have an `end` of at most `position`, which is below `bound`. The ends ascend with the rank. If they
+  // all differ, a mask with a bit for each gives the count. Empty segments make some equal, and then a binary search
+  // over the lanes finds it.
   template <class Lanes>
   COHORT_DEVICE static unsigned ends_up_to(const Lanes& lanes, unsigned end, unsigned position, unsigned bound) {
     const unsigned marks =

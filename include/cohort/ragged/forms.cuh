@@ -1,4 +1,5 @@
-// Ranges that are cut into segments.
+// `segments` and `rows`, the two forms in which a user describes a range that is cut into segments, with their checks
+// and their conversion to the lists of ragged/offsets.cuh.
 #pragma once
 
 #include <cohort/ragged/offsets.cuh>
@@ -19,7 +20,7 @@ COHORT_CONSTEXPR auto check_offsets() {
   }
 }
 
-// A C array has its length here.
+// The type in which offsets are stored. A C array becomes a range, and so keeps its length.
 template <class Given>
 using offsets_t = conditional_t<counted_on_device<Given>, remove_cvref_t<Given>,
                                 decltype(detail::as_output(cuda::std::declval<Given&>()))>;
@@ -69,7 +70,8 @@ template <class Iterator, class Begins, class Ends>
 segments(const range<Iterator>&, Begins&&, Ends&&)
     -> segments<Iterator, detail::offsets_t<Begins>, detail::memory_t<Ends>>;
 
-// Segments of one `length`, side by side or each `stride` elements after the last. The last needs no padding.
+// Segments of equal `length`. They lie side by side, or else each starts `stride` elements after the start of the one
+// before. The last row needs no padding after it.
 template <class Iterator, detail::padding Padding = detail::padding::none>
 struct rows {
   static constexpr bool cohort_ragged = true;
@@ -140,6 +142,7 @@ COHORT_HOST_DEVICE uint64_t segments_in(const rows<Iterator, Padding>& form) {
   return ceil_div(form.data.count, max_of(form.stride, 1));
 }
 
+// The list of offsets of a form that has no gaps.
 template <class Iterator, class Offsets>
 COHORT_HOST_DEVICE auto offsets_of(const segments<Iterator, Offsets>& form) {
   return detail::list_offsets(form.offsets, form.data.count);
@@ -150,7 +153,7 @@ COHORT_HOST_DEVICE even_offsets offsets_of(const rows<Iterator, Padding>& form) 
   return {form.length, detail::segments_in(form)};
 }
 
-// The same for any form, with its gaps if it may have some.
+// The list of offsets of any form. If the form can have gaps, every other segment of the list is a gap.
 template <ragged_data Form>
 COHORT_DEVICE auto bounds_with_gaps(const Form& form) {
   [[maybe_unused]] const uint64_t count = detail::segments_in(form);
@@ -170,7 +173,8 @@ COHORT_DEVICE auto bounds_with_gaps(const Form& form) {
 template <class Form>
 concept has_offsets = requires(const Form& form) { form.offsets; };
 
-// Rows whose count is on the device are checked there.
+// Checks the rules of a form. If the length of the range of `rows` is on the device, the host cannot tell whether it
+// ends inside a row, so the kernel checks that.
 COHORT_RULES_FOR(ragged_data Form)
 COHORT_HOST_DEVICE void check_form(const Checks& checks, const Form& form) {
   if constexpr (has_offsets<Form>) {
@@ -189,7 +193,7 @@ COHORT_HOST_DEVICE void check_form(const Checks& checks, const Form& form) {
   }
 }
 
-// In a kernel, the members must agree on the form.
+// Checks, in a kernel, that all the members passed the same form.
 template <class Team, ragged_data Form, class... Options>
 COHORT_DEVICE void arrange_form(const Team& team, const Form& form, const Options&... options) {
   detail::arrange_data(team, form.data, options...);
@@ -200,7 +204,7 @@ COHORT_DEVICE void arrange_form(const Team& team, const Form& form, const Option
   }
 }
 
-// The first `count` elements in the order of a scan.
+// An iterator over the first `count` elements, in the order in which a scan visits them.
 template <direction Order, class Iterator>
 COHORT_DEVICE auto in_order(const Iterator& first, [[maybe_unused]] uint64_t count) {
   if constexpr (Order == direction::forward) {
@@ -210,7 +214,7 @@ COHORT_DEVICE auto in_order(const Iterator& first, [[maybe_unused]] uint64_t cou
   }
 }
 
-// Whether an output of `count` elements is known to meet the form's offsets.
+// Whether an output of `count` elements is known to overlap the form's offsets or ends.
 template <ragged_data Form, class Output>
 COHORT_HOST_DEVICE bool meets_offsets([[maybe_unused]] const Form& form, [[maybe_unused]] const Output& out,
                                       [[maybe_unused]] uint64_t count) {

@@ -1,4 +1,5 @@
-// Segments that the data marks itself: by flags, or as runs of equal keys.
+// The options `heads`, `by_key` and `equal_by`, with which the data marks its own segments by head flags or as runs of
+// equal keys, and the code that finds the heads. A head is the first position of a segment.
 #pragma once
 
 #include <cohort/ragged/forms.cuh>
@@ -14,7 +15,8 @@ namespace detail {
 
 enum class marked_by : unsigned char { flags, keys };
 
-// An array is held by reference, as it may be items or memory.
+// The base of `heads` and `by_key`, whose `marks` are the flags or keys. An array is held by reference, because it may
+// stand for a thread's items or for memory.
 template <marked_by How, class Marks>
 struct head_option {
   using cohort_option = kinds::heads;
@@ -42,7 +44,7 @@ struct heads : detail::head_option<detail::marked_by::flags, Flags> {
 template <class Flags>
 heads(const Flags&) -> heads<Flags>;
 
-// The same wherever a key differs from the one before.
+// A scan starts again wherever a key differs from the one before.
 template <class Keys>
 struct by_key : detail::head_option<detail::marked_by::keys, Keys> {
   using detail::head_option<detail::marked_by::keys, Keys>::head_option;
@@ -63,7 +65,7 @@ equal_by(Function) -> equal_by<detail::function_t<Function>>;
 
 namespace detail {
 
-// Numbers are equal as the sorts take them, so NaNs form one run.
+// The default test for equal keys. Numbers are equal if the sorts take them to be, so consecutive NaNs form one run.
 struct same_key {
   template <class Key>
   COHORT_DEVICE bool operator()(const Key& a, const Key& b) const {
@@ -105,8 +107,8 @@ COHORT_DEVICE auto run_test_in(const Options&... options) {
   return run_test<decltype(option.function), Order>{option.function};
 }
 
-// A bit for each of a thread's N keys of a warp tile that differs from the one before. The warp tile's first is
-// compared with `before`, unless it `starts` the range.
+// A mask of a thread's N keys of a warp tile, with a bit set for each that does not continue the run of the key before
+// it. The warp tile's first key is compared with `before`. If `starts` is true it is not compared, and its bit is 0.
 template <class WarpTile, class Key, size_t N, class Test>
 COHORT_DEVICE unsigned key_changes(const WarpTile& warp_tile, const cuda::std::array<Key, N>& keys, const Key& before,
                                    bool starts, const Test& goes_on) {
@@ -120,7 +122,7 @@ COHORT_DEVICE unsigned key_changes(const WarpTile& warp_tile, const cuda::std::a
   return changes;
 }
 
-// Finds where runs of keys start in a warp tile of a range. The range's first position is such a head.
+// Finds the heads of the runs of keys in a warp tile of a range. The range's first position is a head.
 template <class Iterator, class Test>
 struct head_finder {
   using key = iterated_t<Iterator>;
@@ -147,14 +149,15 @@ struct head_finder {
   }
 };
 
-// Where a scan starts again inside a warp tile, as a bit for each of a thread's items, and whether it does right after.
+// Where a scan starts again in a warp tile.
 struct restarts {
-  unsigned heads;
-  bool ends_warp_tile;
+  unsigned heads;       // a bit for each of the thread's items
+  bool ends_warp_tile;  // whether it starts again just after the warp tile
 };
 
-// Finds them from flags or keys in the order of the scan. A warp tile reads none of an earlier warp tile's, which may
-// have been overwritten with results, so it is the earlier warp tile that tells whether a segment ends between the two.
+// Finds the `restarts` of a warp tile from flags or keys, which are given in the order of the scan. A warp tile never
+// reads the marks of an earlier one, because results may have overwritten them. So if it takes the marks on both sides
+// of a border to tell whether a segment ends there, the earlier warp tile reads both.
 template <marked_by How, direction Order, class Iterator, class Test>
 struct restart_finder {
   using mark = iterated_t<Iterator>;
@@ -187,7 +190,7 @@ struct restart_finder {
           detail::generate<N>([&](unsigned k) { return warp_tile.where.holds(k) && detail::is_set(found.marks[k]); });
       restarts result{0, false};
       if constexpr (Order == direction::backward) {
-        // Going backward, a flag is the last of its segment.
+        // In a backward scan, a flagged position is the last of its segment to be visited, so the next one is the head.
         result.ends_warp_tile = detail::item_of_warp_tile(warp_tile, flags, warp_tile.where.count - 1);
         flags = detail::predecessors(warp_tile.lanes, flags, warp_tile.where, false);
       }
@@ -198,7 +201,7 @@ struct restart_finder {
   }
 };
 
-// The same for the items of any team.
+// Whether each of a thread's items is a head, for a scan of items on any team.
 template <direction Order, class Team, class Option, class Test, class Arrangement, class Memory>
 COHORT_DEVICE auto heads_of_items(const Team& team, const Option& option, [[maybe_unused]] const Test& goes_on,
                                   const Arrangement& where, const Memory& memory) {

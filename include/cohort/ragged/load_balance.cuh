@@ -1,6 +1,6 @@
-// Load balancing by the merge path. Elements and the ends of segments form one sequence, in which an end follows its
-// segment's last element. The lanes of each warp take an equal interval of it, whatever the segments' lengths, and walk
-// it on their own.
+// Load balancing of segments by the merge path. The elements and the ends of the segments are merged into one sequence,
+// in which each end follows its segment's last element. The lanes of each warp take an equal interval of that sequence,
+// whatever the segments' lengths, and walk it independently of the other warps.
 #pragma once
 
 #include <cohort/fold/warp.cuh>
@@ -9,10 +9,10 @@
 
 namespace cohort::detail {
 
-// How many elements take as long as one end.
+// An end counts as this many steps of the path, because it takes about as long as this many elements.
 inline constexpr unsigned weight_of_an_end = 2;
 
-// A place in the sequence: so many segments have ended, and the next element is at `position`.
+// A place in the sequence: `segment` segments have ended, and the next element is at `position`.
 template <class Position>
 struct ragged_place {
   uint64_t segment;
@@ -41,7 +41,8 @@ COHORT_DEVICE cuda::std::array<uint64_t, 2> segments_ended(const Lanes& /*lanes*
   return detail::generate<2>([&](unsigned i) { return distances[i] / (offsets.length + weight_of_an_end); });
 }
 
-// The share of this thread's lanes. Whatever the offsets hold, it lies within the segments and the data.
+// The interval of the sequence that belongs to the caller's lanes. It lies within the segments and the data, even if
+// the offsets are wrong.
 template <class Team, class Offsets>
 COHORT_DEVICE path_interval<typename Offsets::position> own_interval(const Team& team, const Offsets& offsets) {
   using position = typename Offsets::position;
@@ -61,58 +62,61 @@ COHORT_DEVICE path_interval<typename Offsets::position> own_interval(const Team&
   return {places[0], {max_of(places[1].segment, places[0].segment), max_of(places[1].position, places[0].position)}};
 }
 
-// The elements that the lanes hold at once: N each, side by side.
+// The positions of the elements that the lanes hold at once, in a blocked arrangement.
 template <class Position>
-struct ragged_tile {
+struct ragged_warp_tile {
   Position begin;
   unsigned count;
-  bool is_last;  // of the share; it may be empty
+  bool is_last;  // the last warp tile of the interval, which may be empty
 };
 
-// Goes through the ends of a share's segments, one to a lane.
+// A cursor over the ends of the segments in an interval. Each lane holds one of the next ends, in rank order.
 template <class Lanes, class Offsets>
 class end_cursor {
   using position = typename Offsets::position;
-  static constexpr unsigned prefetched = 256;
+  static constexpr unsigned prefetched = 256;  // how many ends ahead of the cursor
 
  public:
-  // So many segments from `first` on end in a row. For that of a lane's rank, `end` is where in the row; in the other
-  // lanes it is the row's count.
+  // The ends that one `take` consumes: `ended` segments, from number `first` on, end in the warp tile. In the lane of
+  // rank r < `ended`, `end` is the position in the warp tile at which segment `first + r` ends. In the other lanes it
+  // is the warp tile's count.
   struct batch {
     uint64_t first;
     unsigned ended;
     unsigned end;
   };
 
-  COHORT_DEVICE end_cursor(const Lanes& lanes, const Offsets& offsets, const path_interval<position>& share)
-      : lanes_(lanes), offsets_(offsets), next_(share.begin.segment), last_(share.end.segment) {
+  COHORT_DEVICE end_cursor(const Lanes& lanes, const Offsets& offsets, const path_interval<position>& interval)
+      : lanes_(lanes), offsets_(offsets), next_(interval.begin.segment), last_(interval.end.segment) {
     load();
   }
 
   COHORT_DEVICE uint64_t next() const { return next_; }
   COHORT_DEVICE bool is_in_gap() const { return detail::is_gap(offsets_, next_); }
 
-  // Whether a segment ends in or at the end of `row`.
-  COHORT_DEVICE bool has_end_in(const ragged_tile<position>& row) const {
+  // Whether a segment ends in or at the end of `warp_tile`.
+  COHORT_DEVICE bool has_end_in(const ragged_warp_tile<position>& warp_tile) const {
     if constexpr (Lanes::whole_warps) {
-      return arch::warp_agrees(ends_in(row));
+      return arch::warp_agrees(ends_in(warp_tile));
     } else {
-      return detail::count_lanes(lanes_, ends_in(row)) > 0;
+      return detail::count_lanes(lanes_, ends_in(warp_tile)) > 0;
     }
   }
 
-  // The next of those ends. There may be more if every lane has one.
-  COHORT_DEVICE batch take(const ragged_tile<position>& row) {
-    const unsigned ended = detail::count_lanes(lanes_, ends_in(row));
-    const auto inside = static_cast<unsigned>(min_of<position>(max_of(end_, row.begin) - row.begin, row.count));
-    const batch found{next_, ended, lanes_.thread_rank() < ended ? inside : row.count};
+  // Consumes the next of those ends, at most one for each lane. If every lane got one, the warp tile may have more.
+  COHORT_DEVICE batch take(const ragged_warp_tile<position>& warp_tile) {
+    const unsigned ended = detail::count_lanes(lanes_, ends_in(warp_tile));
+    const auto inside =
+        static_cast<unsigned>(min_of<position>(max_of(end_, warp_tile.begin) - warp_tile.begin, warp_tile.count));
+    const batch found{next_, ended, lanes_.thread_rank() < ended ? inside : warp_tile.count};
     next_ += ended;
     load();
     return found;
   }
 
-  // Bit k says whether a segment of the batch ends just before item k of this lane. The lanes make a bit for each
-  // position of the row, a word at a time. With `bit_xor` it says whether an odd number do.
+  // The head flags of this lane's N items: bit k says whether a segment of the batch ends just before item k. With
+  // `bit_xor` it says whether an odd number of them do. The lanes build a mask with a bit for each position of the warp
+  // tile, a word at a time, and each keeps its own bits.
   template <unsigned N, operation Join = operation::bit_or>
   COHORT_DEVICE unsigned heads_after(const batch& ends) const {
     const unsigned first = lanes_.thread_rank() * N;
@@ -127,8 +131,8 @@ class end_cursor {
   }
 
  private:
-  COHORT_DEVICE bool ends_in(const ragged_tile<position>& row) const {
-    return (lanes_.thread_rank() < left_) & (row.is_last | (end_ <= row.begin + row.count));
+  COHORT_DEVICE bool ends_in(const ragged_warp_tile<position>& warp_tile) const {
+    return (lanes_.thread_rank() < left_) & (warp_tile.is_last | (end_ <= warp_tile.begin + warp_tile.count));
   }
 
   COHORT_DEVICE void load() {
@@ -143,7 +147,7 @@ class end_cursor {
   Offsets offsets_;
   uint64_t next_;
   uint64_t last_;
-  unsigned left_ = 0;  // of the share's ends, as far as it matters
+  unsigned left_ = 0;  // how many of the interval's ends remain, capped at `prefetched + warp_size`
   position end_ = 0;
 };
 

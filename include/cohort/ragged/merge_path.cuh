@@ -1,6 +1,6 @@
-// The merge path, which shares out the merging of two sorted sequences evenly (Green, McColl and Bader). The first d
-// results come from some number of the first sequence's elements and the rest from the second's. A search finds that
-// number for any d, so each warp can start on its own part of the results.
+// The merge path (Green, McColl and Bader), which divides the merging of two sorted sequences evenly among warps. Of
+// the first d results, some number come from the first sequence and the rest from the second. A search finds that
+// number for any d, so each warp can start on its own interval of the results.
 #pragma once
 
 #include <cohort/transport/warp_tiles.cuh>
@@ -8,6 +8,7 @@
 
 namespace cohort::detail {
 
+// How many of the lanes pass a true `flag`.
 template <class Lanes>
 COHORT_DEVICE unsigned count_lanes([[maybe_unused]] const Lanes& lanes, bool flag) {
   if constexpr (Lanes::kind == reach::self) {
@@ -17,8 +18,9 @@ COHORT_DEVICE unsigned count_lanes([[maybe_unused]] const Lanes& lanes, bool fla
   }
 }
 
-// For each of N searches i, the greatest n from `low[i]` to `high[i]` for which `takes(i, n)` holds, or else `low[i]`.
-// Each lane probes once a step, so a warp narrows them by a factor of 33.
+// Runs one or two searches, in which all the lanes take part. Search i returns the greatest n from `low[i]` to
+// `high[i]` for which `takes(i, n)` holds, or `low[i]` if there is none. In each step every lane probes one n, so a
+// whole warp narrows a search by a factor of 33.
 template <class Lanes, class Index, size_t N, class Takes>
 COHORT_DEVICE cuda::std::array<Index, N> search_path(const Lanes& lanes, cuda::std::array<Index, N> low,
                                                      cuda::std::array<Index, N> high, Takes takes) {
@@ -40,7 +42,8 @@ COHORT_DEVICE cuda::std::array<Index, N> search_path(const Lanes& lanes, cuda::s
   return low;
 }
 
-// Where the equal share of this thread's lanes starts and ends, on a path of `length` steps.
+// The start and the end of the interval that belongs to the caller's lanes, on a path of `length` steps. Every thread
+// of the team brings an equal quota of steps, which is a multiple of `step`.
 template <class Team>
 COHORT_DEVICE cuda::std::array<uint64_t, 2> interval_of_path(const Team& team, uint64_t length, unsigned step = 1) {
   const auto lanes = detail::lanes_of(team);

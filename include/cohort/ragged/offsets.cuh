@@ -1,14 +1,21 @@
-// The bounds of segments as an algorithm sees them, whichever form they came in.
+// Lists of offsets: the one interface through which the algorithms read the bounds of segments, whichever form the user
+// gave them in.
 #pragma once
 
 #include <cohort/transport/elements.cuh>
 
 namespace cohort::detail {
 
-// A list of offsets has `count` segments, and `list[s]` is a `position` for each s up to and including that.
-// `unbounded(s)` is the same if the offsets are right, and does not wait for its load.
+// A list has these members:
+//
+//   count          the number of segments
+//   list[s]        the `position` at which segment s starts; `list[count]` is the end of the last
+//   unbounded(s)   the same without clamping to the data, so that nothing waits for the load until its value is used
+//   check(s)       in checked builds, traps if the bounds of segment s are wrong
+//   prefetch(s)    starts to bring offset s into the cache
 
-// The user's. One that is outside the data reads as its end, so no mistake leads an access astray.
+// The offsets in a user's memory. An offset outside the data reads as the end of the data, `limit`, so that wrong
+// offsets cause no access out of bounds.
 template <class Iterator>
 struct stored_offsets {
   using position = conditional_t<sizeof(iterated_t<Iterator>) <= sizeof(unsigned), unsigned, uint64_t>;
@@ -40,6 +47,7 @@ COHORT_HOST_DEVICE auto list_offsets(const range<Iterator>& offsets, uint64_t el
               static_cast<typename list::position>(min_of(elements, ~typename list::position{0}))};
 }
 
+// Offsets that are `length` apart, as those of `rows` are. They are computed, not stored.
 struct even_offsets {
   using position = uint64_t;
 
@@ -54,7 +62,7 @@ struct even_offsets {
   COHORT_DEVICE static void prefetch(uint64_t /*s*/) {}
 };
 
-// The same segments, seen from the end of `elements`.
+// The segments of `list` in reverse, for a backward scan. Positions count back from the end of a range of `elements`.
 template <class List>
 struct mirrored_offsets {
   using position = uint64_t;

@@ -11,7 +11,7 @@
 
 namespace cohort::detail {
 
-// An output that gets one result for each segment.
+// Checks a form, and an output that gets one result for each of its segments.
 COHORT_RULES_FOR(ragged_data Form, class Output)
 COHORT_HOST_DEVICE auto check_segment_results(const Checks& checks, const Form& form, const Output& out) {
   detail::check_form(checks, form);
@@ -25,7 +25,13 @@ COHORT_HOST_DEVICE auto check_segment_results(const Checks& checks, const Form& 
               "the results of segments must lie apart from their data and offsets");
 }
 
-// `Job` has a `value`, `op`, `lift`, and `write(out, segment, fold, first_position)`.
+// Reduces each segment of a form on a team. A `Job` has these members:
+//
+//   value, op                          the type that is folded, and the operator
+//   lift(element, position)            makes a `value` of an element
+//   write(out, segment, fold, start)   writes a segment's result, given the position at which the segment starts
+//   needs_start                        whether `write` uses that position
+//   fold(team, data, start)            folds one whole range, for the long rows of ragged/host/rows.cuh
 template <class Team, class Form, class Output, class Job, class Memory, class... Options>
 COHORT_DEVICE void run_on_segments(const Team& team, const Form& form, const Output& out, const Job& job,
                                    const Memory& memory, const Options&... options) {
@@ -54,6 +60,7 @@ COHORT_DEVICE auto reduce_in_kernel(const Group& g, const Form& form, const Outp
   detail::run_on_segments(team, form, out, job, detail::memory_for<layout>(team, args...), args...);
 }
 
+// The job of `reduce`. `start` is the call's `init`, if it has one.
 template <class Traits>
 struct folding_job {
   static constexpr bool needs_start = false;
@@ -63,7 +70,7 @@ struct folding_job {
   partial<value> start;
   lift_element<Traits> lift{};
 
-  // A whole team's fold of a range that is not empty, in its first thread.
+  // Folds a range that is not empty with a whole team. The result is in the team's first thread.
   template <class Team, class Iterator>
   COHORT_DEVICE value fold(const Team& team, const range<Iterator>& data, uint64_t /*start*/) const {
     return detail::reduce_data<Traits, result_in::root>(team, data, absent{}, op, detail::memory_in());
@@ -116,7 +123,8 @@ struct in_segments<reduce_verb> : verb_base {
 
 #define COHORT_SEGMENT_INDEX_RULE "the indices of arg_max or arg_min are too narrow for a segment; use a wider integer"
 
-// The index in what arg_max writes: an integer, or an `indexed` of any index. All ones stands for an empty segment.
+// The type of the index in an output of arg_max or arg_min, whose elements are integers or `indexed` pairs. The index
+// of an empty segment has all its bits set.
 template <class Target>
 struct index_in {
   using type = Target;
@@ -127,6 +135,8 @@ struct index_in<indexed<T, Index>> {
   using type = Index;
 };
 
+// The job of arg_max and arg_min. It folds elements with their positions in the range, and writes an index that counts
+// from the start of the segment.
 template <class T, class Keeper>
 struct extreme_job {
   static constexpr bool needs_start = true;

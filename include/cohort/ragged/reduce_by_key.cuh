@@ -1,4 +1,4 @@
-// One fold for each run of equal keys.
+// reduce_by_key: one fold for each run of equal keys, by a single-pass segmented scan.
 //
 // Every member calls, with the same arguments, and gets the number of runs. Either output may be its own input, and is
 // visible after the group's next sync. Groups larger than a warp sync.
@@ -10,17 +10,17 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// Which of a lane's items in a row are written, how many of lower lanes' are, and how many of all.
-struct packed_row {
-  unsigned flags;
-  unsigned before;
-  unsigned count;
+// Which items of a stripe are written, and where. A stripe is one chunk of consecutive items from every lane.
+struct packed_stripe {
+  unsigned flags;   // a bit for each of this lane's items that is written
+  unsigned before;  // how many items the lower lanes write
+  unsigned count;   // how many all the lanes write
 };
 
 template <class T, size_t Bytes>
 concept fits_in = sizeof(T) < Bytes + 1;
 
-// What is written at a head.
+// What is written at a head: the key of the run that starts there, and the fold of the run that ends before it.
 template <class Key, class T>
 struct run_entry {
   Key first_key;
@@ -30,14 +30,14 @@ struct run_entry {
 template <class Key, class T>
 struct run_reducer_shape : runs_shape<run_summary<T>, Key, T> {
   static constexpr size_t slot_bytes = min_of(sizeof(run_entry<Key, T>), arch::vector_bytes);
-  static constexpr size_t scratch_bytes = 4 * slot_bytes;
+  static constexpr size_t scratch_bytes = longest_run_chunk * slot_bytes;
 };
 
-// Calls `write(i, item)` for the i-th of them. Written from where they are, a row's items would fill each sector in
-// several steps, each as slow as a whole one. So, if slots of dynamic shared memory hold them, they first move to
-// neighbouring lanes.
+// Calls `write(i, item)` for the i-th flagged item of a stripe, for each i. If each lane wrote its own items, each
+// sector would be filled by several stores, each as slow as a store of a whole sector. So, if an item fits in a slot of
+// dynamic shared memory, the items are compacted there first, and neighbouring lanes write neighbouring items.
 template <size_t SlotBytes, class Lanes, class T, size_t N, class Write>
-COHORT_DEVICE void write_packed([[maybe_unused]] const Lanes& lanes, const packed_row& place,
+COHORT_DEVICE void write_packed([[maybe_unused]] const Lanes& lanes, const packed_stripe& place,
                                 const cuda::std::array<T, N>& items, Write write) {
   unsigned at = place.before;
   if constexpr (fits_in<T, SlotBytes>) {
@@ -61,14 +61,15 @@ COHORT_DEVICE void write_packed([[maybe_unused]] const Lanes& lanes, const packe
   }
 }
 
-// Writes the first key of each run, and its fold when the next starts.
+// The sweep's job (see scan/sweep.cuh) for reduce_by_key. At each head it writes the key of the run that starts, and
+// the fold of the run that has just ended. `finish` writes the fold of the last run.
 template <unsigned Items, size_t SlotBytes, class Finder, class Input, class Traits, class Outputs>
 struct run_reducer {
   using T = typename Traits::value;
   using value = run_summary<T>;
   static constexpr direction order = direction::forward;
   static constexpr unsigned items = Items;
-  static constexpr auto run = static_cast<unsigned>(gcd(items, 4));
+  static constexpr auto run = static_cast<unsigned>(gcd(items, longest_run_chunk));
 
   using key = typename Finder::key;
   using entry = run_entry<key, T>;
@@ -118,39 +119,39 @@ struct run_reducer {
     const partial<T> open = in_tile.any ? continued(in_tile.value) : carry;
     const auto ended = detail::predecessors(warp_tile.lanes, kept.scanned, warp_tile.where, open.value);
 
-    // One scan counts the heads of all the rows, in a byte each.
-    constexpr unsigned rows = items / run;
-    const auto heads_in = [&](unsigned row) { return kept.heads >> row * run & low_bits(run); };
-    conditional_t<rows <= sizeof(unsigned), unsigned, uint64_t> own = 0;
+    // One scan counts the heads of all the stripes, with a byte for each stripe.
+    constexpr unsigned stripes = items / run;
+    const auto heads_in = [&](unsigned stripe) { return kept.heads >> stripe * run & low_bits(run); };
+    conditional_t<stripes <= sizeof(unsigned), unsigned, uint64_t> own = 0;
     COHORT_UNROLL
-    for (unsigned row = rows; row > 0; --row) own = own << 8 | arch::popcount(heads_in(row - 1));
+    for (unsigned stripe = stripes; stripe > 0; --stripe) own = own << 8 | arch::popcount(heads_in(stripe - 1));
     const auto counts =
         detail::scan_values<scan_mode{.total = true}>(warp_tile.lanes, own, plus_op{}, everyone{}, absent{});
     const auto in_lower_lanes = counts.prefix.any ? counts.prefix.value : 0;
 
-    unsigned in_rows = 0;
+    unsigned earlier_heads = 0;
     COHORT_UNROLL
-    for (unsigned row = 0; row < rows; ++row) {
-      const unsigned first = in_rows;
-      const unsigned count = static_cast<uint8_t>(counts.total >> 8 * row);
-      in_rows += count;
+    for (unsigned stripe = 0; stripe < stripes; ++stripe) {
+      const unsigned first = earlier_heads;
+      const unsigned count = static_cast<uint8_t>(counts.total >> 8 * stripe);
+      earlier_heads += count;
       if (detail::lanes_agree(warp_tile.lanes, count == 0)) continue;
-      const packed_row place{heads_in(row), static_cast<uint8_t>(in_lower_lanes >> 8 * row), count};
+      const packed_stripe place{heads_in(stripe), static_cast<uint8_t>(in_lower_lanes >> 8 * stripe), count};
 
       // The warp tile's first head ends a run that began before it.
-      auto folds = detail::copy_items<run>(ended, row * run);
+      auto folds = detail::copy_items<run>(ended, stripe * run);
       if (detail::lanes_agree(warp_tile.lanes, first == 0)) {
         COHORT_UNROLL
         for (unsigned k = 0; k < run; ++k) {
           const bool is_first = place.before == 0 && (place.flags & low_bits(k + 1)) == 1U << k;
-          detail::fold_if(is_first && open.any && (row + k > 0 || !warp_tile.lanes.is_root()), folds[k], open.value,
+          detail::fold_if(is_first && open.any && (stripe + k > 0 || !warp_tile.lanes.is_root()), folds[k], open.value,
                           folds[k], op.op);
         }
       }
-      const auto keys = detail::copy_items<run>(kept.found.keys, row * run);
+      const auto keys = detail::copy_items<run>(kept.found.keys, stripe * run);
       const auto write_key = [&](unsigned i, const key& first_key) { to.write(first + i, first_key); };
       const auto write_fold = [&](unsigned i, const T& folded) {
-        if (row > 0 || to.has_last(i)) to.write_last(first + i, result_of(folded));
+        if (stripe > 0 || to.has_last(i)) to.write_last(first + i, result_of(folded));
       };
       if constexpr (fits_in<entry, SlotBytes>) {
         const auto entries = detail::generate<run>([&](unsigned k) { return entry{keys[k], folds[k]}; });
@@ -174,6 +175,7 @@ struct run_reducer {
     if (runs > 0) out.write_last(runs, result_of(carry.value));
   }
 
+  // The fold of the open run, once the elements that `later` summarises are included.
   COHORT_DEVICE partial<T> continued(const value& later) const {
     return detail::join({carry.value, carry.any && later.runs == 0}, partial<T>{later.value, true}, op.op);
   }
@@ -244,13 +246,13 @@ struct reduce_by_key_verb : counting_verb {
   COHORT_DEVICE static uint64_t run(Sweep& sweep, const range<Iterator>& keys, const Values& values,
                                     const Keys& keys_out, const Folds& values_out, const Args&... args) {
     using traits = fold_traits<values_range<Values>, written_to<Folds>, Args...>;
-    using cut = shape<range<Iterator>, Values, Keys, Folds, Args...>;
-    constexpr size_t slot_bytes = Sweep::has_scratch ? cut::slot_bytes : 0;
+    using job_shape = shape<range<Iterator>, Values, Keys, Folds, Args...>;
+    constexpr size_t slot_bytes = Sweep::has_scratch ? job_shape::slot_bytes : 0;
     const auto data = detail::first_of(values, keys.count);
     run_outputs out(keys, data, keys_out, values_out);
     auto in = detail::as_seen(data, args...).first;
     auto goes_on = detail::run_test_in(args...);
-    run_reducer<cut::template items<Sweep>, slot_bytes, head_finder<decltype(keys.first), decltype(goes_on)>,
+    run_reducer<job_shape::template items<Sweep>, slot_bytes, head_finder<decltype(keys.first), decltype(goes_on)>,
                 decltype(in), traits, decltype(out)>
         job{{keys.first, goes_on}, in, out, {traits::operator_in(args...)}, detail::initial<traits>(args...)};
     sweep.run(keys.count, 0, out.landing(), job);

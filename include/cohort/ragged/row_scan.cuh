@@ -1,4 +1,5 @@
-// Folds that start again at each head: inside the lanes of a warp, and as an operator for any scan.
+// The segmented scan with head flags. A head is the first position of a segment, where the fold starts again. Here are
+// the scan for the lanes of one warp, and an operator that makes any other scan a segmented one.
 #pragma once
 
 #include <cohort/scan/items.cuh>
@@ -6,17 +7,17 @@
 
 namespace cohort::detail {
 
-// What an interval of positions hands on: the fold since its last head, if it has any value there, and whether it has a
-// head.
+// The summary of an interval of positions that later positions need: the fold of the segment that it leaves open.
 template <class T>
 struct open_fold {
-  T value;
-  bool any;
-  bool is_cut;
+  T value;      // the fold since the interval's last head
+  bool any;     // whether `value` holds anything
+  bool is_cut;  // whether the interval has a head, which cuts off all that came before
 
   COHORT_DEVICE partial<T> fold() const { return {value, any}; }
 };
 
+// The segmented version of `Op`, which joins the `open_fold`s of two neighbouring intervals.
 template <class Op>
 struct restarting {
   Op op;
@@ -28,7 +29,8 @@ struct restarting {
   }
 };
 
-// Given what each warp's lanes hand on, tells them the fold of what came before in their first segment.
+// The carry into a warp's interval: the fold of the elements of its first segment that lie in earlier intervals. The
+// whole team calls, and the lanes of each warp pass the `open_fold` of their own interval.
 template <class Team, class Lanes, class T, class Op, class Memory>
 COHORT_DEVICE partial<T> fold_before(const Team& team, const Lanes& lanes, const open_fold<T>& own, const Op& op,
                                      [[maybe_unused]] const Memory& memory) {
@@ -47,7 +49,8 @@ COHORT_DEVICE partial<T> fold_before(const Team& team, const Lanes& lanes, const
   }
 }
 
-// A bit for each of the `Count` items from `first` on that holds no data. As heads, those are shown to no operator.
+// A mask of the `Count` items from `first` on, with a bit set for each that holds no data. Callers flag those as heads,
+// so that the operator never sees them.
 template <unsigned Count, class Arrangement>
 COHORT_DEVICE unsigned empty_items(const Arrangement& where, unsigned first = 0) {
   return low_bits(Count) & ~0U << where.held_from(first);
@@ -55,26 +58,26 @@ COHORT_DEVICE unsigned empty_items(const Arrangement& where, unsigned first = 0)
 
 inline constexpr bool is_not_full = false;
 
-// The arrangement of a row in which any item may lie in a gap.
+// The blocked arrangement of a warp tile in which any item may lie in a gap between segments.
 template <unsigned N>
-struct row_with_gaps : arrangement<unsigned, N, N, is_not_full> {
+struct arrangement_with_gaps : arrangement<unsigned, N, N, is_not_full> {
   unsigned present;  // a bit for each item that holds data
-  unsigned borders;  // and for each at which a gap starts or ends
+  unsigned borders;  // a bit for each item at which a gap starts or ends
 
   COHORT_DEVICE bool holds(unsigned k) const { return (present >> k & 1U) != 0; }
 };
 
-// The item after a gap is a head too.
+// The same mask where there are gaps. It also has the first item after each gap, which is a head.
 template <unsigned Count>
-COHORT_DEVICE unsigned empty_items(const row_with_gaps<Count>& where) {
+COHORT_DEVICE unsigned empty_items(const arrangement_with_gaps<Count>& where) {
   return (low_bits(Count) & ~where.present) | where.borders;
 }
 
-// The inclusive scan of a row, of which each lane has N values side by side. Bit k of `heads` starts it again at item
-// k.
+// The segmented inclusive scan of N consecutive values a lane. Bit k of `heads` starts it again at the lane's item k.
+// `carry` is the fold of the open segment before the first lane's values.
 template <class Lanes, class T, size_t N, class Op>
-COHORT_DEVICE cuda::std::array<T, N> scan_row([[maybe_unused]] const Lanes& lanes, cuda::std::array<T, N> values,
-                                              unsigned heads, const partial<T>& carry, const Op& op) {
+COHORT_DEVICE cuda::std::array<T, N> scan_with_heads([[maybe_unused]] const Lanes& lanes, cuda::std::array<T, N> values,
+                                                     unsigned heads, const partial<T>& carry, const Op& op) {
   COHORT_UNROLL
   for (unsigned k = 1; k < N; ++k) {
     if ((heads >> k & 1U) == 0) detail::overwrite(values[k], op(values[k - 1], values[k]));
@@ -83,7 +86,7 @@ COHORT_DEVICE cuda::std::array<T, N> scan_row([[maybe_unused]] const Lanes& lane
   T running = values[N - 1];
   bool is_cut = heads != 0;
   if constexpr (Lanes::kind != reach::self) {
-    // A lane takes in the others as far back as the nearest that has a head.
+    // A Kogge-Stone scan of the lanes, in which each reaches back only as far as the nearest lane that has a head.
     const unsigned up_to_here = all_lanes >> (warp_size - 1 - lanes.lane());
     const unsigned cuts = detail::flagged_lanes(lanes, is_cut) & up_to_here;
     const unsigned nearest = arch::highest_bit(cuts);
@@ -99,7 +102,7 @@ COHORT_DEVICE cuda::std::array<T, N> scan_row([[maybe_unused]] const Lanes& lane
     is_cut = cuts != 0;
   }
 
-  // The carry comes last, so that the steps above need not wait for the row before.
+  // The carry is applied last, so that the steps above need not wait for the scan that produces it.
   if (carry.any && !is_cut) detail::overwrite(running, op(carry.value, running));
   if constexpr (N > 1) {
     T before = carry.value;
@@ -116,7 +119,7 @@ COHORT_DEVICE cuda::std::array<T, N> scan_row([[maybe_unused]] const Lanes& lane
   return values;
 }
 
-// The value at a position of such a row. Each lane may ask for another.
+// The value at `position`, where each lane holds N consecutive values. Each lane may ask for a different position.
 template <class Lanes, class T, size_t N>
 COHORT_DEVICE T value_at(const Lanes& lanes, const cuda::std::array<T, N>& values, unsigned position) {
   T found = detail::read_lane(lanes, values[0], position / N);
@@ -127,7 +130,8 @@ COHORT_DEVICE T value_at(const Lanes& lanes, const cuda::std::array<T, N>& value
   return found;
 }
 
-// For each item, that at the position before it in the order; `first` for the one that starts.
+// Shifts the team's items by one position: each gets the value that precedes it in the `Order` of a scan, and the first
+// gets `first`.
 template <direction Order = direction::forward, class Team, class T, size_t N, class Arrangement, class Memory = absent>
 COHORT_DEVICE cuda::std::array<T, N> predecessors(const Team& team, cuda::std::array<T, N> values,
                                                   const Arrangement& where, const T& first, const Memory& memory = {}) {
@@ -136,7 +140,8 @@ COHORT_DEVICE cuda::std::array<T, N> predecessors(const Team& team, cuda::std::a
   return values;
 }
 
-// What a scan writes, given the inclusive one in each segment. `start` is its `init`, and `carry` precedes the items.
+// Turns the segmented inclusive scan `scanned` into the results that a verb writes: it shifts them if the scan is
+// exclusive, and joins `start`, the scan's `init`, in front. `carry` is the inclusive result just before the items.
 template <class Traits, bool Inclusive, class Lanes, class T, size_t N, class Arrangement>
 COHORT_DEVICE auto scan_results([[maybe_unused]] const Lanes& lanes, cuda::std::array<T, N> scanned,
                                 const Arrangement& where, unsigned heads, [[maybe_unused]] const T& carry,

@@ -1,5 +1,7 @@
-// What the sweeps over runs share. Each warp tile learns the fold of the run that it continues, and for a reduction how
-// many runs came before it. A sweep shares out elements, so the runs' lengths do not matter.
+// The code that unique, reduce_by_key and the scans with `heads` or `by_key` have in common. A run is a maximal
+// interval of equal keys, and its first position is a head. These verbs are jobs for a sweep (see scan/sweep.cuh),
+// which tells each warp tile the fold of the run that it continues and, for a reduction, how many runs came before it.
+// A sweep divides the elements evenly, so the lengths of the runs do not affect the balance.
 #pragma once
 
 #include <cohort/ragged/heads.cuh>
@@ -8,13 +10,14 @@
 
 namespace cohort::detail {
 
-// Of a warp tile or a tile, which has data.
+// The total of a warp tile or a tile that is not empty.
 template <class T>
 struct run_summary {
-  T value;  // the fold since the last head
-  unsigned runs;
+  T value;        // the fold since the last head
+  unsigned runs;  // how many runs start in it
 };
 
+// The operator that joins the summaries of two neighbouring intervals.
 template <class Op>
 struct joining_runs {
   Op op;
@@ -28,17 +31,22 @@ struct joining_runs {
 template <class Op, class T>
 inline constexpr bool is_harmless<joining_runs<Op>, run_summary<T>> = has_identity<Op, T>;
 
-// A thread holds keys or flags and values, in fours if it can.
+// The most consecutive items that a thread holds in a job that scans runs.
+inline constexpr size_t longest_run_chunk = 4;
+
+// The shape of such a job. Each item is a `Mark`, which is a key or a flag, and a value of type `T`.
 template <class Posted, class Mark, class T>
 struct runs_shape {
   using value = Posted;
 
   template <class Sweep>
   static constexpr unsigned items = detail::sweep_items(
-      Sweep::budget.to_select, max_of(sizeof(Mark), sizeof(unsigned)) + max_of(sizeof(T), sizeof(unsigned)), 4);
+      Sweep::budget.to_select, max_of(sizeof(Mark), sizeof(unsigned)) + max_of(sizeof(T), sizeof(unsigned)),
+      longest_run_chunk);
 };
 
-// Scans a warp tile in place, starting again at each of its `heads`, and returns the result at its last position.
+// Scans a warp tile in place, starting again at each of its `heads`, and returns the result at its last position. It
+// goes a stripe at a time, where a stripe is one chunk of consecutive items from every lane.
 template <class WarpTile, class T, size_t N, class Op>
 COHORT_DEVICE T scan_runs(const WarpTile& warp_tile, cuda::std::array<T, N>& values, unsigned heads, const Op& op) {
   constexpr unsigned run = decltype(warp_tile.where)::run;
@@ -46,23 +54,23 @@ COHORT_DEVICE T scan_runs(const WarpTile& warp_tile, cuda::std::array<T, N>& val
   T last = detail::blank<T>();
   COHORT_UNROLL
   for (unsigned first = 0; first < N; first += run) {
-    const unsigned in_row = (heads >> first & low_bits(run)) | detail::empty_items<run>(warp_tile.where, first);
-    const auto row =
-        detail::scan_row(warp_tile.lanes, detail::copy_items<run>(values, first), in_row, {last, first > 0}, op);
+    const unsigned stripe_heads = (heads >> first & low_bits(run)) | detail::empty_items<run>(warp_tile.where, first);
+    const auto stripe = detail::scan_with_heads(warp_tile.lanes, detail::copy_items<run>(values, first), stripe_heads,
+                                                {last, first > 0}, op);
     COHORT_UNROLL
-    for (unsigned k = 0; k < run; ++k) detail::overwrite(values[first + k], row[k]);
+    for (unsigned k = 0; k < run; ++k) detail::overwrite(values[first + k], stripe[k]);
     if constexpr (decltype(warp_tile.where)::full) {
-      detail::overwrite(last, detail::read_lane(warp_tile.lanes, row[run - 1], warp_tile.where.size - 1));
+      detail::overwrite(last, detail::read_lane(warp_tile.lanes, stripe[run - 1], warp_tile.where.size - 1));
     } else {
       const unsigned held = detail::active_within(warp_tile.where.count, first / run * width, width);
-      const T found = detail::value_at(warp_tile.lanes, row, max_of(held, 1) - 1);
+      const T found = detail::value_at(warp_tile.lanes, stripe, max_of(held, 1) - 1);
       if (held > 0) detail::overwrite(last, found);
     }
   }
   return last;
 }
 
-// An output for runs may be exactly its `own` input, and lies apart from the `other`.
+// Checks an output for runs. It may be exactly its `own` input, and must otherwise lie apart from that and the `other`.
 COHORT_RULES_FOR(class Output, class Own, class Other)
 COHORT_HOST_DEVICE auto check_run_output(const Checks& checks, const Output& out, const range<Own>& own,
                                          const range<Other>& other) {
@@ -74,11 +82,11 @@ COHORT_HOST_DEVICE auto check_run_output(const Checks& checks, const Output& out
 
 #define COHORT_RUNS_ROOM_RULE "an output is too short for the runs"
 
-// Where the first key and the result of each run go.
+// The two outputs of a verb over runs: one for the first key of each run, and one for its result.
 template <class Iterator, class Keys, class Results>
 class run_outputs {
  public:
-  // `values` is what the results may replace.
+  // `values` is the input that the results may overwrite.
   template <class Values>
   COHORT_DEVICE run_outputs(const range<Iterator>& keys, const Values& values, const Keys& keys_out,
                             const Results& results_out)
@@ -90,11 +98,11 @@ class run_outputs {
 
   COHORT_DEVICE writes landing() const { return keys_land_ || results_land_ ? writes::over_reads : writes::apart; }
 
-  // For a warp tile that starts `runs` runs after `before` others. Its `write(i, key)` is for the i-th of them, and
-  // `write_last(i, result)` for the run before that.
+  // Returns the writer of a warp tile in which `runs` runs start, after `before` earlier runs. The writer's `write(i,
+  // key)` stores the key of the i-th of them, and its `write_last(i, result)` the result of the run before that one.
   //
-  // While every key is a run of its own, a warp tile's last key goes to its own position, where the next warp tile may
-  // be about to read it. So the next warp tile writes it.
+  // In place, as long as every key has been a run of its own, a warp tile's last key is stored at its own position. The
+  // next warp tile may be about to read it there, so that warp tile stores it instead.
   template <class WarpTile>
   COHORT_DEVICE auto from(const WarpTile& warp_tile, uint64_t before, unsigned runs) const {
     COHORT_REQUIRE_IN(warp_tile.lanes,
@@ -111,6 +119,7 @@ class run_outputs {
         before == 0 ? 1U : 0U, written_keys};
   }
 
+  // Stores the result of the range's last run, which no head follows.
   template <class Result>
   COHORT_DEVICE void write_last(uint64_t runs, const Result& result) const {
     detail::write_element(detail::start_of(results_), runs - 1, result);
@@ -121,7 +130,7 @@ class run_outputs {
   struct writer {
     KeysAt keys;
     ResultsAt results;
-    unsigned skipped;  // nothing comes before the range's first run
+    unsigned skipped;  // 1 if run 0 is the range's first, which has no run before it
     unsigned written_keys;
 
     template <class Key>

@@ -1,5 +1,5 @@
-// Scans that start again in each segment: of `segments` or `rows`, or of any data with `heads` or `by_key`. They are
-// called as the others are.
+// Segmented scans, which start again in each segment. The segments come from `segments` or `rows`, or for any data from
+// the options `heads` or `by_key`. The contract is that of the plain scans in scan/scan.cuh.
 #pragma once
 
 #include <cohort/ragged/reduce.cuh>
@@ -7,14 +7,15 @@
 
 namespace cohort::detail {
 
-// A job for a sweep.
+// The sweep's job (see scan/sweep.cuh) for the scan of a range with `heads` or `by_key`. Each warp tile is scanned on
+// its own. A round later, the items before its first head are joined to the segment that earlier warp tiles left open.
 template <unsigned Items, class Finder, class Input, class Traits, scan_kind Kind, class Output>
 struct run_scanner {
   using T = typename Traits::value;
   using value = open_fold<T>;
   static constexpr direction order = direction::forward;
   static constexpr unsigned items = Items;
-  static constexpr auto run = static_cast<unsigned>(gcd(items, 4));
+  static constexpr auto run = static_cast<unsigned>(gcd(items, longest_run_chunk));
 
   struct fetched {
     typename Finder::template loaded<items> marks;
@@ -24,7 +25,7 @@ struct run_scanner {
   struct digested {
     cuda::std::array<T, items> scanned;  // within the warp tile
     unsigned heads;
-    unsigned first_head;  // its position, or all ones
+    unsigned first_head;  // the position of the warp tile's first head, or all ones if it has none
     value total;
   };
 
@@ -83,7 +84,8 @@ struct in_segments<scan_verb<Kind>> : verb_base {
   COHORT_USAGE("inclusive_scan(group, segments or rows, out[, op], options...), or a plain scan with heads or by_key, "
                "and exclusive_scan likewise")
 
-  // The items of `by_key` also pass their keys along.
+  // The type of a flag or key. In a scan of items, keys pass between threads too, so the scratch must be able to hold
+  // one.
   template <class... Extra>
   using mark = element_t<decltype(picked_t<kinds::heads, Extra..., heads<bool>>::marks)>;
 

@@ -1,4 +1,5 @@
-// Reducing rows that a warp holds at once. Their ends are known, so each takes a few lanes and nothing is searched.
+// The reduction of `rows` so short that a warp holds one at once. Their ends are known, so nothing is searched. Each
+// row takes a power of two of lanes, which fold their own elements and then join them by shuffles.
 #pragma once
 
 #include <cohort/ragged/walks.cuh>
@@ -6,16 +7,17 @@
 namespace cohort::detail {
 
 template <class Team, class Input, class T>
-inline constexpr unsigned longest_short_row = warp_size * items_in_reduced_rows<Team, Input, T>;
+inline constexpr unsigned longest_short_row = warp_size * items_to_reduce<Team, Input, T>;
 
-// The team is full warps. Each row starts `stride` elements after the last.
+// The team must consist of full warps. Each row starts `stride` elements after the start of the one before. `Job` is as
+// for `run_on_segments` in ragged/reduce.cuh.
 template <class Team, class Input, class Job, class Output>
 COHORT_DEVICE void reduce_short_rows(const Team& team, const Input& in, const even_offsets& rows, uint64_t stride,
                                      const Job& job, const Output& out) {
   using T = typename Job::value;
   using Op = decltype(job.op);
   const auto& op = job.op;
-  constexpr unsigned n = items_in_reduced_rows<Team, Input, T>;
+  constexpr unsigned n = items_to_reduce<Team, Input, T>;
   constexpr unsigned in_flight = 2;
   constexpr bool full = false;
   const auto length = static_cast<unsigned>(rows.length);

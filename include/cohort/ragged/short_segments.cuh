@@ -1,4 +1,5 @@
-// Reducing segments of a few elements, one to a lane. That takes fewer instructions than a scan of each row.
+// The reduction of segments of a few elements, each of which one lane folds serially. That takes fewer instructions
+// than a segmented scan of each warp tile.
 #pragma once
 
 #include <cohort/fold/fold.cuh>
@@ -6,40 +7,43 @@
 
 namespace cohort::detail {
 
-// Folds the segments at the start of a share, a batch of one for each lane at a time, for as long as they are short. It
-// moves the share's start past them. The first lane gets the fold of the first, and the others are reported.
+// Folds the segments at the start of `interval` in batches of one segment a lane, until a batch is too long or too few
+// segments remain. It moves the start of `interval` past them. The first segment may have begun in an earlier interval,
+// so its fold is returned, in the first lane. The other folds go to `report`.
 template <class T, class Lanes, class Input, class Offsets, class Lift, class Op, class Report>
 COHORT_DEVICE partial<T> reduce_short_segments(const Lanes& lanes, const Input& in, const Offsets& offsets,
-                                               path_interval<typename Offsets::position>& share, const Lift& lift,
+                                               path_interval<typename Offsets::position>& interval, const Lift& lift,
                                                const Op& op, Report& report) {
   using position = typename Offsets::position;
-  // Beyond these, as measured on an H200, the lanes' loads touch too many cache lines.
+  // The most elements in a segment and in a batch. Beyond these, as measured on an H200, the lanes' loads touch too
+  // many cache lines.
   constexpr unsigned longest = 32;
   constexpr unsigned longest_batch = 18 * warp_size;
   constexpr unsigned in_flight = 4;
-  constexpr unsigned segments_ahead = 8 * warp_size;
+  constexpr unsigned segments_ahead = 8 * warp_size;  // how far ahead offsets are prefetched
+  constexpr unsigned batches_ahead = 2;               // how far ahead elements are, in longest batches
   const unsigned rank = lanes.thread_rank();
-  const position limit = share.end.position;
-  const uint64_t first_segment = share.begin.segment;
-  const auto end_of = [&](uint64_t s) { return s < share.end.segment ? offsets.unbounded(s + 1) : limit; };
+  const position limit = interval.end.position;
+  const uint64_t first_segment = interval.begin.segment;
+  const auto end_of = [&](uint64_t s) { return s < interval.end.segment ? offsets.unbounded(s + 1) : limit; };
   partial<T> first{detail::blank<T>(), false};
   position next_end = end_of(first_segment + rank);
 
   COHORT_NO_UNROLL
-  while (detail::lanes_agree(lanes, share.end.segment - share.begin.segment >= lanes.size())) {
-    const uint64_t s = share.begin.segment + rank;
-    const position done = share.begin.position;
+  while (detail::lanes_agree(lanes, interval.end.segment - interval.begin.segment >= lanes.size())) {
+    const uint64_t s = interval.begin.segment + rank;
+    const position done = interval.begin.position;
     if constexpr (checked) offsets.check(s);
     const position end = min_of(max_of(next_end, done), limit);
     const position earlier_end = detail::read_lane(lanes, end, max_of(rank, 1) - 1);
     const position begin = rank == 0 ? done : min_of(earlier_end, end);
     if (detail::count_lanes(lanes, end - begin > longest || end - done > longest_batch) > 0) break;
-    share.begin = {share.begin.segment + lanes.size(), detail::read_lane(lanes, end, lanes.size() - 1)};
+    interval.begin = {interval.begin.segment + lanes.size(), detail::read_lane(lanes, end, lanes.size() - 1)};
     next_end = end_of(s + lanes.size());
-    if (rank == 0 && s + segments_ahead < share.end.segment) offsets.prefetch(s + segments_ahead);
-    if (limit - done > 3 * longest_batch)
-      detail::prefetch_elements(rank, in, uint64_t{done} + 2 * longest_batch,
-                                static_cast<unsigned>(share.begin.position - done));
+    if (rank == 0 && s + segments_ahead < interval.end.segment) offsets.prefetch(s + segments_ahead);
+    if (limit - done > (batches_ahead + 1) * longest_batch)
+      detail::prefetch_elements(rank, in, uint64_t{done} + batches_ahead * longest_batch,
+                                static_cast<unsigned>(interval.begin.position - done));
 
     const auto length = static_cast<unsigned>(end - begin);
     const auto own = detail::advanced(detail::source_in(in), begin);

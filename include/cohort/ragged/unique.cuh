@@ -1,4 +1,4 @@
-// The first of each run of equal elements.
+// unique: keeps the first element of each run of equal elements. With `run_lengths` it is a run-length encoding.
 //
 // Every member calls, with the same arguments, and gets the number of runs. The output may be the range itself, and is
 // visible after the group's next sync. Groups larger than a warp sync.
@@ -23,12 +23,13 @@ run_lengths(Given&&) -> run_lengths<detail::memory_t<Given>>;
 
 namespace detail {
 
-// A job for `sweep` that holds only keys, striped as for compaction. A run's length is the distance between two heads.
-// `Length` is an unsigned integer, or `absent`.
+// The sweep's job (see scan/sweep.cuh) for unique. It holds only keys, in a striped arrangement as compaction does. The
+// length of a run is the distance between two heads. `Length` is the unsigned type of the lengths, or `absent` if none
+// are written.
 template <unsigned Items, class Iterator, class Test, class Length, class Outputs>
 struct run_encoder {
   using finder = head_finder<Iterator, Test>;
-  using value = run_summary<unsigned>;  // of ones
+  using value = run_summary<unsigned>;  // its `value` counts the elements since the last head
   static constexpr direction order = direction::forward;
   static constexpr unsigned items = Items;
   static constexpr size_t run = 1;
@@ -76,23 +77,23 @@ struct run_encoder {
       return k * warp_tile.where.size + detail::rank_of_lane(warp_tile.lanes, arch::highest_bit(lanes));
     };
 
-    // Positions count from the warp tile's start, and wrap.
+    // Positions count from the warp tile's start. That of a head in an earlier warp tile is negative, and wraps.
     using position = conditional_t<sizeof(Length) <= sizeof(unsigned), unsigned, uint64_t>;
     [[maybe_unused]] auto last_head = static_cast<position>(0 - open_after(earlier));
-    unsigned in_rows = 0;
+    unsigned earlier_heads = 0;
     COHORT_UNROLL
     for (unsigned k = 0; k < items; ++k) {
       const bool is_head = (kept.heads & 1U << k) != 0;
       const unsigned flagged = detail::flagged_lanes(warp_tile.lanes, is_head);
       const unsigned lower = flagged & lower_lanes;
-      const unsigned at = arch::opaque(in_rows + arch::popcount(lower));
+      const unsigned at = arch::opaque(earlier_heads + arch::popcount(lower));
       if (is_head) to.write(at, kept.keys[k]);
       if constexpr (!is_same_v<Length, absent>) {
         const position length = warp_tile.where.position(k) - (lower != 0 ? position_of(k, lower) : last_head);
         if (is_head && (k > 0 || to.has_last(at))) to.write_last(at, static_cast<Length>(length));
         if (flagged != 0) last_head = position_of(k, flagged);
       }
-      in_rows += arch::popcount(flagged);
+      earlier_heads += arch::popcount(flagged);
     }
   }
 
@@ -105,6 +106,7 @@ struct run_encoder {
     if (runs > 0) out.write_last(runs, open);
   }
 
+  // The length of the open run, once the elements that `later` summarises are included.
   COHORT_DEVICE uint64_t open_after(const value& later) const { return (later.runs == 0 ? open : 0) + later.value; }
 };
 
@@ -182,7 +184,8 @@ struct unique_verb : counting_verb {
 
 }  // namespace detail
 
-// unique(g, range, out, options...): with `run_lengths{out2}`, a run-length encoding.
+// unique(g, range, out, options...): writes the first element of each run of equal elements, and returns the number of
+// runs. `run_lengths{out2}` also writes their lengths.
 COHORT_CONSTANT detail::unique_verb unique{};
 
 }  // namespace cohort::inline COHORT_ABI

@@ -1,4 +1,5 @@
-// Folding one value for each block of a cluster or grid.
+// The scan of one value a block across a cluster or grid. Each block sends its value to a mailbox, and the first warp
+// of each block reads the mailboxes and folds them.
 #pragma once
 
 #include <cohort/fold/scratch.cuh>
@@ -6,32 +7,34 @@
 
 namespace cohort::detail {
 
-// Which blocks' values a warp reads, counted in the scan's direction: it waits for `heard`, of which `active` have
-// data, and `before` of those come before its own.
+// Which blocks' values a warp reads. The blocks are counted in the scan's direction.
 struct block_counts {
-  unsigned heard;
-  unsigned active;
-  unsigned before;
+  unsigned heard;   // how many it waits for
+  unsigned active;  // how many have data
+  unsigned before;  // how many of those come before its own block
 };
 
-// The first warp folds the blocks before its own and all of them, as far as `Mode` asks. Lane 0 gets the two results.
-// Each lane has about `BatchBytes` of reads in flight.
-template <scan_mode Mode, size_t BatchBytes = 24, class T, class Team, class Op>
+inline constexpr size_t fold_blocks_batch_bytes = 24;
+
+// Called by a block's first warp. Returns, in lane 0, the fold of the blocks before its own if `Mode.prefix` is set,
+// and the fold of all the blocks if `Mode.total` is. Each lane folds consecutive blocks, with about `BatchBytes` of
+// reads in flight.
+template <scan_mode Mode, size_t BatchBytes = fold_blocks_batch_bytes, class T, class Team, class Op>
 COHORT_DEVICE cuda::std::array<T, 2> fold_blocks(const mailboxes<T, Team>& boxes, block_counts blocks, const Op& op) {
   constexpr bool is_cluster = Team::kind == reach::cluster;
   constexpr auto batch = static_cast<unsigned>(is_cluster ? 1 : max_of(BatchBytes / max_of(sizeof(T), 4), 1));
   const warp_team<block_team<Team>> warp{};
   if constexpr (is_cluster) arch::assume(blocks.heard <= arch::largest_cluster);
-  const unsigned lanes = min_of(Team::shape::block_size(), warp_size);  // visibly the same in all of them
-  const unsigned share = blocks.heard <= lanes ? 1
-                         : lanes == warp_size  ? ceil_div(blocks.heard, warp_size)
-                                               : ceil_div(blocks.heard, lanes);
-  const unsigned begin = warp.thread_rank() * share;
-  const unsigned end = min_of(begin + share, blocks.heard);
+  const unsigned lanes = min_of(Team::shape::block_size(), warp_size);  // the compiler sees that it is uniform
+  const unsigned blocks_a_lane = blocks.heard <= lanes ? 1
+                                 : lanes == warp_size  ? ceil_div(blocks.heard, warp_size)
+                                                       : ceil_div(blocks.heard, lanes);
+  const unsigned begin = warp.thread_rank() * blocks_a_lane;
+  const unsigned end = min_of(begin + blocks_a_lane, blocks.heard);
   T earlier = detail::blank<T>();
   T all = earlier;
   COHORT_NO_UNROLL
-  for (unsigned done = 0; done < share; done += batch) {
+  for (unsigned done = 0; done < blocks_a_lane; done += batch) {
     const unsigned step = begin + done;
     const auto found = boxes.template read<batch>(end - min_of(step, end), [&](unsigned i) {
       return Mode.is_backward() ? blocks.active - 1 - step - i : step + i;
@@ -53,7 +56,8 @@ COHORT_DEVICE cuda::std::array<T, 2> fold_blocks(const mailboxes<T, Team>& boxes
   return folds;
 }
 
-// Given its block's fold in thread 0, tells every thread the fold of the blocks before its own and of all.
+// Returns, in every thread, the fold of the blocks before its own and the fold of all the blocks. `of_block` is the
+// block's own fold, and matters only in its thread 0.
 template <scan_mode Mode, class Team, class T, class Op, class Active, class Memory>
 COHORT_DEVICE scanned<T> combine_blocks(const Team& team, mailboxes<T, Team>& boxes, const T& of_block, const Op& op,
                                         [[maybe_unused]] Active active, const Memory& memory) {
@@ -71,6 +75,7 @@ COHORT_DEVICE scanned<T> combine_blocks(const Team& team, mailboxes<T, Team>& bo
   return {{found[0], before > 0}, found[1]};
 }
 
+// How many of the team's first `active` threads are in the caller's block.
 template <class Team, class Active>
 COHORT_DEVICE auto active_in_block(const Team& team, Active active) {
   const unsigned size = Team::shape::block_size();

@@ -1,4 +1,5 @@
-// Each element against the one before it.
+// adjacent_difference: an operator applied to each element and the one before it. A scan with the operator `latest`
+// brings each position the element before it.
 //
 // Every member calls, with the same operator and options. The results of a value or items go to a variable or items,
 // and those of a range to memory, where they are visible after the group's next sync. Either may be the data itself.
@@ -12,7 +13,8 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// Numbers are first made as wide as the `Result`, and at least as an int or a float. Integers wrap.
+// The default operator, a - b. Numbers are first widened to the `Result`, and at least to an int or a float. Integers
+// wrap, and tuples are subtracted field by field.
 template <class Result>
 struct subtract {
   template <class T>
@@ -44,7 +46,8 @@ struct subtract {
 // Whether the first position has an element before it, from `init`, or keeps its own value.
 enum class first_position : unsigned char { follows_init, kept };
 
-// What a call makes of an element and the one before it. `Result` is void where the output does not say.
+// Computes the results for a team's items. `Result` is the output's element type, or void if that is unknown. In `of`,
+// `before` is the element that precedes the items, if there is one.
 template <class T, class Op, class Result, first_position First, direction Order>
 struct differences {
   using result = conditional_t<cuda::std::is_void_v<Result>, copyable_t<call_result_t<Op, T, T>>, Result>;
@@ -73,7 +76,8 @@ struct differences {
   }
 };
 
-// The total of a warp tile is its last element.
+// The sweep's job for a range. It folds with `latest`, so the total of a warp tile is its last element, and the fold of
+// all before a warp tile is the element just before it.
 template <class Differences, class Sweep, class Input, class Output>
 struct difference_job : mapping_job<Sweep, Input, Output, iterated_t<Input>, latest, Differences::order> {
   using T = iterated_t<Input>;

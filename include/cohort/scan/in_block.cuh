@@ -1,5 +1,5 @@
-// Scanning one value a thread across the warps of a block. Every path syncs a fixed number of times, as virtual groups
-// of different sizes must keep step.
+// The scan of one value a thread across the warps of a block. Each function syncs a fixed number of times, because
+// virtual groups of different sizes must keep step.
 #pragma once
 
 #include <cohort/fold/scratch.cuh>
@@ -7,7 +7,9 @@
 
 namespace cohort::detail {
 
-// The plain path, for threads that need not be whole warps: one thread scans each 32 slots, then everyone folds those.
+// A raking scan in shared memory, for a team that need not be whole warps. Each thread stores its value in a slot, and
+// one thread scans each 32 slots serially. Every thread then folds the totals of the sets of 32 before its own with its
+// prefix in that set.
 template <scan_mode Mode, class Team, class T, class Op, class Active, class Memory>
 COHORT_DEVICE scanned<T> scan_threads(const Team& team, const T& value, const Op& op, Active active, Memory memory) {
   const auto posted = fold_layout<Team, T>::in(team, memory);
@@ -59,14 +61,15 @@ COHORT_DEVICE scanned<T> scan_warps(const Team& team, const T& value, const Op& 
     return Mode.is_backward() ? other > warp && other < warps : other < warp;
   };
   if constexpr (has_redux<Op, T> && !floating<T>) {
-    // One total a lane. A short warp may have fewer lanes than there are warps, but in reverse none is before it.
+    // Each lane reads one warp's total, and `redux` folds them. A short last warp may have fewer lanes than there are
+    // warps, so it loops over the rest. For a backward prefix it need not, because no warp comes before it.
     const T nothing = detail::identity<T>(op);
     T earlier = nothing;
     T all = nothing;
     if (Mode.total ? lane < warps : is_earlier(lane)) all = posted.get(lane);
     if (!Mode.total || is_earlier(lane)) earlier = all;
     if ((Mode.total || !Mode.is_backward()) && !team.no_warp_is_short()) [[unlikely]] {
-      // The bounds are the same in the whole block, so no warp has to reconverge.
+      // The loop's bounds are the same in the whole block, so no warp has to reconverge.
       const unsigned few = Team::shape::block_size() % warp_size;
       COHORT_NO_UNROLL
       for (unsigned first = few; first * warp_size < Team::shape::block_size(); first += few) {

@@ -1,29 +1,31 @@
-// Scanning one value a thread inside a warp. `active` says how many of the first members have data.
+// The scan of one value a thread within a warp, by shuffles. Only the first `active` members have data.
 #pragma once
 
 #include <cohort/fold/warp.cuh>
 
 namespace cohort::detail {
 
-// Which results of a scan the caller will read. Shuffles cannot be optimised away, so the others are never issued.
+// What a scan computes: its kind, its direction, and which results the caller will read. The compiler never removes a
+// shuffle, so those for unused results must not be issued.
 struct scan_mode {
   bool inclusive = false;
   direction order = direction::forward;
   bool prefix = true;
   bool total = false;
-  bool last_sync = true;  // without it, which is for whole warps, the caller syncs before the scratch is used again
+  bool last_sync = true;  // a team of whole warps may leave it out, if the caller syncs before the scratch is reused
 
   COHORT_CONSTEXPR bool is_backward() const { return order == direction::backward; }
 };
 
-// What a scan tells one thread.
+// The results of a scan in one thread.
 template <class T>
 struct scanned {
   partial<T> prefix;  // of the threads before it, and of itself too in an inclusive scan
   T total;
 };
 
-// A lane's prefix, given its inclusive one.
+// The prefix that `Mode` asks for, given the lane's own `value` and its inclusive prefix. An exclusive sum of integers
+// needs only a subtraction; other exclusive scans read the neighbouring lane.
 template <scan_mode Mode, class Team, class T, class Op, class Active>
 COHORT_DEVICE partial<T> lane_prefix(const Team& team, const T& value, const T& inclusive, const Op& /*op*/,
                                      Active active) {

@@ -1,11 +1,13 @@
-// Scanning the items of any team, a row at a time.
+// The scan of several items a thread on any team. It goes a stripe at a time, where a stripe is one chunk of
+// `Arrangement::run` consecutive items from every thread. Blocked items form a single stripe. Each thread folds its
+// chunk, the team scans those folds, and each thread then scans its chunk from its prefix.
 #pragma once
 
 #include <cohort/scan/values.cuh>
 
 namespace cohort::detail {
 
-// In the place of `fold_traits`, for items that are accumulators already.
+// Stands in for `fold_traits` when the items already have the type in which they are folded.
 template <class T, class Op>
 struct lifted_traits {
   using element = T;
@@ -15,7 +17,8 @@ struct lifted_traits {
   COHORT_DEVICE static T lift(const T& element_value) { return element_value; }
 };
 
-// Scans one row of a thread's items, given what came before them.
+// Scans in place the chunk of a thread's items that starts at item `first`. `before` is the fold of all that precedes
+// it.
 template <class Traits, scan_mode Mode, class Items, class Arrangement>
 COHORT_DEVICE void scan_own(Items& data, const Arrangement& where, unsigned first,
                             partial<typename Traits::value> before, const typename Traits::op& op) {
@@ -29,21 +32,22 @@ COHORT_DEVICE void scan_own(Items& data, const Arrangement& where, unsigned firs
   }
 }
 
-// Scans in place, after `carry`. If `Mode` asks for the total, it returns the fold of that and all the items.
+// Scans the team's items in place, starting from `carry`. If `Mode.total` is set, it returns the fold of `carry` and
+// all the items.
 template <class Traits, scan_mode Mode, class Team, class Items, class Arrangement, class Memory>
 COHORT_DEVICE partial<typename Traits::value> scan_items(const Team& team, Items& data, const Arrangement& where,
                                                          partial<typename Traits::value> carry,
                                                          const typename Traits::op& op, const Memory& memory) {
-  constexpr unsigned rows = Arrangement::rows;
+  constexpr unsigned stripes = Arrangement::rows;
   constexpr unsigned run = Arrangement::run;
-  constexpr scan_mode of_threads{.order = Mode.order, .total = Mode.total || rows > 1};
+  constexpr scan_mode of_threads{.order = Mode.order, .total = Mode.total || stripes > 1};
   COHORT_UNROLL
-  for (unsigned step = 0; step < rows; ++step) {
-    const unsigned row = Mode.is_backward() ? rows - 1 - step : step;
-    const auto own = detail::fold_own<Traits, Mode.order>(data, where, row * run, run, op);
-    const auto active = where.active(row);
+  for (unsigned step = 0; step < stripes; ++step) {
+    const unsigned stripe = Mode.is_backward() ? stripes - 1 - step : step;
+    const auto own = detail::fold_own<Traits, Mode.order>(data, where, stripe * run, run, op);
+    const auto active = where.active(stripe);
     const auto found = detail::scan_values<of_threads>(team, own, op, active, memory);
-    detail::scan_own<Traits, Mode>(data, where, row * run, detail::join(carry, found.prefix, op), op);
+    detail::scan_own<Traits, Mode>(data, where, stripe * run, detail::join(carry, found.prefix, op), op);
     if constexpr (of_threads.total)
       detail::overwrite(carry, detail::join(carry, {found.total, detail::is_among(0U, active)}, op));
   }

@@ -13,7 +13,7 @@ namespace cohort::inline COHORT_ABI {
 
 namespace detail {
 
-// A total that goes to memory, where one thread writes it.
+// What `total` becomes in a call from the host: device memory, to which one thread writes the result.
 template <class Memory>
 struct total_in_memory : output_option<kinds::total, Memory> {
   using destination = destination_t<Memory>;
@@ -50,7 +50,8 @@ namespace detail {
 template <class... Options>
 inline constexpr direction order_for = has_option<reverse, Options...> ? direction::backward : direction::forward;
 
-// Gives `total{}` its value, if the call has that option. One in memory is written if this thread `reports`.
+// Stores `folded` in the call's `total` option, if it has one. Every member sets its own variable, but a total in
+// memory is written only by the thread for which `reports` is true.
 template <class Traits, class... Args>
 COHORT_DEVICE void report_total([[maybe_unused]] bool reports,
                                 [[maybe_unused]] const partial<typename Traits::value>& folded,

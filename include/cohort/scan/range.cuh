@@ -1,4 +1,5 @@
-// Scanning a range: each warp tile is scanned on its own, and a round later joined to what came before it.
+// The scan of a range, as a job for a sweep (see scan/sweep.cuh). `digest` scans each warp tile on its own. A round
+// later, `deliver` joins those prefixes to the fold of everything before the warp tile, and writes them.
 #pragma once
 
 #include <cohort/scan/items.cuh>
@@ -43,7 +44,8 @@ struct scan_job : mapping_job<Sweep, Input, Output, typename Traits::value, type
   }
 };
 
-// Returns the fold of `carry` and all the data.
+// Scans `data` into `out`, starting from `carry`. Returns the fold of `carry` and all the data, at least in the thread
+// for which `sweep.reports()` is true.
 template <class Traits, scan_mode Mode, class Sweep, class Iterator, class Output>
 COHORT_DEVICE partial<typename Traits::value> scan_range(Sweep& sweep, const range<Iterator>& data, const Output& out,
                                                          const partial<typename Traits::value>& carry,

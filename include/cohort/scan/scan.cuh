@@ -1,8 +1,9 @@
-// Prefix folds in position order.
+// inclusive_scan and exclusive_scan: prefix folds, in the order of the positions.
 //
-// Every member calls, with the same operator and options. The operator must be associative, nothing more. A value is
-// returned; items change in place, except past `valid{n}`; a range's results go to an output, which may be the range
-// itself, and are visible after the group's next sync. Groups larger than a warp sync.
+// Every member calls, with the same operator and options. The operator must be associative, and need not commute. The
+// scan of a value returns its result. Items are scanned in place, and those past `valid{n}` stay as they are. The
+// results of a range go to an output, which may be the range itself, and are visible after the group's next sync.
+// Groups larger than a warp sync.
 #pragma once
 
 #include <cohort/scan/options.cuh>
@@ -21,7 +22,7 @@ struct scan_verb : folding_verb {
                "and exclusive_scan likewise")
   COHORT_TAKES_SEGMENTS(scan_verb)
 
-  // A destination may make a fold of numbers as wide as the widest.
+  // The output's type can widen a fold of numbers, so the scratch is sized for the widest such type.
   template <class Group, class Data, class... Extra>
   using scratch_layout =
       conditional_t<memory_range<Data>, tile_prefix_layout<team_t<Group>, widest_written_t<Data, Extra...>>,
@@ -94,6 +95,7 @@ struct scan_verb : folding_verb {
     detail::report_total<traits>(sweep.reports(), folded, args...);
   }
 
+  // The value that the scan starts from: `init`, zero for an exclusive sum without it, or else nothing.
   template <class Traits, class... Args>
   COHORT_DEVICE static partial<typename Traits::value> first_value([[maybe_unused]] const Args&... args) {
     static_assert(Kind == scan_kind::inclusive || Traits::has_init || Traits::is_sum,

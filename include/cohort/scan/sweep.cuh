@@ -1,101 +1,110 @@
-// One pass over a range, in which each warp tile learns the fold of all before it. Scans, compaction and differences of
-// ranges are jobs for it. A job has these members:
+// The sweep: a single-pass scan over a range, in which each warp tile learns the fold of everything before it. The
+// range is taken a tile each round. A tile is loaded in one round and its results are written in the next, by when its
+// prefix is ready.
 //
-//   value, op                      what is folded, and how
-//   items, run, order              how a thread holds its part of a warp tile, and which end of the range comes first
-//   fetch(warp_tile)                   starts the loads
-//   digest(warp_tile, loaded)          gives what is kept of the warp tile for a round, with its `total` in every lane
-//   deliver(warp_tile, kept, before)   writes the results, given the fold of the tile's earlier warp tiles
-//   advance(total)                 takes note of a whole tile
-//   prefetch(start)                calls `start(iterator)` for each input
-//   finish()                       optional: one thread calls it after the last tile
+// A job says what to do with each warp tile. Scans, compaction and differences of ranges are jobs, with these members:
+//
+//   value, op                          the type that is folded, and the operator
+//   items, run                         how many items a thread holds, and how many consecutive ones form a chunk
+//   order                              which end of the range comes first
+//   fetch(warp_tile)                   starts the loads, and returns what they load
+//   digest(warp_tile, loaded)          returns what to keep until the next round, with its `total` in every lane
+//   deliver(warp_tile, kept, before)   writes the results, given the fold of what precedes the warp tile and has not
+//                                      been passed to `advance`
+//   advance(total)                     adds the total of one or more whole tiles to the job's running prefix
+//   prefetch(start)                    calls `start(iterator)` for each input
+//   finish()                           optional: one thread calls it after the last tile
 //
 // A sweep runs a job. It is a `team_sweep` in a user's kernel, or a `ticket_sweep` from the host, with these members:
 //
-//   budget                            the registers that a thread may fill
-//   has_scratch                       whether each thread has the shape's `scratch_bytes` of dynamic shared memory
-//   run(count, head, landing, job)    a first warp tile of `head` elements, if not 0, lets the others be aligned
-//   reports()                         afterwards, true in the one thread that writes the totals
+//   budget                             how many bytes of a tile a thread may hold in registers
+//   has_scratch                        whether each thread has the shape's `scratch_bytes` of dynamic shared memory
+//   run(count, lead, landing, job)     runs the job on `count` elements; if `lead` is not 0, a first warp tile may
+//                                      end early so that the others start at `lead` plus a whole number of chunks
+//   reports()                          afterwards, true in the one thread that writes the totals
 #pragma once
 
 #include <cohort/scan/tile_prefix.cuh>
 
 namespace cohort::detail {
 
-// The bytes that a thread holds of a tile. Two tiles are in registers at once. A job that writes fewer elements than it
-// reads has room for more.
+// How many bytes of a tile a thread may hold. Two tiles are in registers at once. `to_map` is for a job that writes a
+// result for each element, and `to_select` for one that writes fewer, which has room for more.
 struct sweep_budget {
   size_t to_map;
   size_t to_select;
 };
 
-// How many items of `bytes` each fit a budget, in whole runs if they can.
+// How many items of `bytes` each fit a budget, rounded down to whole chunks of `run` items if one chunk fits. An item
+// takes at least one register.
 COHORT_CONSTEXPR unsigned sweep_items(size_t budget, size_t bytes, size_t run = 1) {
   const size_t items = max_of(budget / max_of(bytes, sizeof(unsigned)), 1);
   return static_cast<unsigned>(items < run ? items : items / run * run);
 }
 
+// The argument of a job's `prefetch`. It starts to bring one warp tile of an input into the cache.
 struct prefetch_warp_tile {
   unsigned lane;
-  interval part;
+  interval wanted;
 
   template <class Iterator>
   COHORT_DEVICE void operator()(const Iterator& first) const {
-    detail::prefetch_elements(lane, first, part.begin, part.count);
+    detail::prefetch_elements(lane, first, wanted.begin, wanted.count);
   }
 };
 
-// The team takes a tile each round, and delivers it a round later. Nothing depends on timing, so floats repeat.
+// Runs a job on a team, which loads a tile each round and delivers it a round later. The order of folding does not
+// depend on timing, so floating-point results are reproducible.
 template <class Team, class Job, class Memory>
-COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned head, writes landing, Job& job,
+COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned lead, writes landing, Job& job,
                          const Memory& memory) {
   const warp_tiler<Team, Job::items, Job::run> warp_tiles(team);
   tile_prefix<Team, typename Job::value, decltype(job.op), Memory> totals(
       team, job.op, count > team.size() * Job::items ? tiles::several : tiles::one, landing, memory);
-  const unsigned full_tile = totals.carriers() * Job::items;
-  const auto offset = static_cast<unsigned>(warp_tiles.offset(totals.carrier_rank()));
+  const unsigned full_tile = totals.data_threads() * Job::items;
+  const auto offset = static_cast<unsigned>(warp_tiles.offset(totals.data_rank()));
   const auto warp_tile_of = [&](interval tile) {
-    interval part{tile.begin + offset, detail::active_within(tile.count, offset, warp_tiles.capacity())};
-    if (Job::order == direction::backward) part.begin = count - part.begin - part.count;
-    return part;
+    interval own{tile.begin + offset, detail::active_within(tile.count, offset, warp_tiles.capacity())};
+    if (Job::order == direction::backward) own.begin = count - own.begin - own.count;
+    return own;
   };
   const auto threads_in = [](interval tile) { return ceil_div(tile.count, Job::items); };
   using loaded_warp_tile = decltype(job.fetch(warp_tiles.whole({})));
   using kept_warp_tile = decltype(job.digest(warp_tiles.whole({}), detail::blank<loaded_warp_tile>()));
 
-  interval last{0, 0};
-  interval tile{0, static_cast<unsigned>(min_of(count, head > 0 ? head : full_tile))};
+  interval previous{0, 0};
+  interval tile{0, static_cast<unsigned>(min_of(count, lead > 0 ? lead : full_tile))};
   auto kept = detail::blank<kept_warp_tile>();
   COHORT_NO_UNROLL
-  while (tile.count > 0 || last.count > 0) {
+  while (tile.count > 0 || previous.count > 0) {
     const uint64_t end = tile.begin + tile.count;
     const interval next{end, static_cast<unsigned>(min_of(count - end, full_tile))};
 
-    // Load this tile, and meanwhile complete the scan of the last.
-    const interval part = warp_tile_of(tile);
+    // Load this tile, and meanwhile complete the scan of the previous one.
+    const interval own = warp_tile_of(tile);
     auto loaded = detail::blank<loaded_warp_tile>();
-    if (warp_tiles.is_whole(part)) [[likely]] {
-      detail::overwrite(loaded, job.fetch(warp_tiles.whole(part)));
-    } else if (warp_tiles.has_data(part)) {
-      detail::overwrite(loaded, job.fetch(warp_tiles.partial(part)));
+    if (warp_tiles.is_whole(own)) [[likely]] {
+      detail::overwrite(loaded, job.fetch(warp_tiles.whole(own)));
+    } else if (warp_tiles.has_data(own)) {
+      detail::overwrite(loaded, job.fetch(warp_tiles.partial(own)));
     }
     if constexpr (lanes_t<Team>::whole_warps && !Team::within_warp)
       job.prefetch(prefetch_warp_tile{team.lane(), warp_tile_of(next)});
-    totals.collect(threads_in(last));
+    totals.collect(threads_in(previous));
 
     // Start the scan of this tile.
     auto fresh = detail::blank<kept_warp_tile>();
-    if (warp_tiles.is_whole(part)) [[likely]] {
-      detail::overwrite(fresh, job.digest(warp_tiles.whole(part), loaded));
-    } else if (warp_tiles.has_data(part)) {
-      detail::overwrite(fresh, job.digest(warp_tiles.partial(part), loaded));
+    if (warp_tiles.is_whole(own)) [[likely]] {
+      detail::overwrite(fresh, job.digest(warp_tiles.whole(own), loaded));
+    } else if (warp_tiles.has_data(own)) {
+      detail::overwrite(fresh, job.digest(warp_tiles.partial(own), loaded));
     }
     totals.post(fresh.total, threads_in(tile));
 
-    // Deliver the last.
-    if (last.count > 0) {
+    // Deliver the previous tile.
+    if (previous.count > 0) {
       const auto found = totals.answer();
-      const interval done = warp_tile_of(last);
+      const interval done = warp_tile_of(previous);
       if (warp_tiles.is_whole(done)) [[likely]] {
         job.deliver(warp_tiles.whole(done), kept, found.prefix);
       } else if (warp_tiles.has_data(done)) {
@@ -104,27 +113,35 @@ COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned head, writes
       job.advance(found.total);
     }
     detail::overwrite(kept, fresh);
-    last = tile;
+    previous = tile;
     tile = next;
   }
   totals.finish();
 }
 
+// The sweep of a team in a user's kernel.
 template <class Team, class Memory>
 struct team_sweep {
-  // A grid's round takes some microseconds however small, so it fills its registers: 128 a thread in small blocks, and
-  // in others 64, so that two blocks of 512 fit an SM. Smaller teams leave room for their siblings.
-  static constexpr sweep_budget budget = Team::grid_blocks
-                                             ? (Team::max_size <= 256 ? sweep_budget{112, 128} : sweep_budget{48, 48})
-                                         : Team::whole_block && Team::max_size <= 512 ? sweep_budget{64, 64}
-                                                                                      : sweep_budget{32, 32};
+  // A grid's round takes some microseconds however small its tile is, so a grid fills its registers: 128 a thread in
+  // small blocks, and 64 in larger ones, so that two blocks of 512 threads fit an SM. Smaller teams leave room for
+  // their siblings.
+  static constexpr unsigned small_block = 256;
+  static constexpr unsigned medium_block = 512;
+  static constexpr sweep_budget for_grid_of_small_blocks{112, 128};
+  static constexpr sweep_budget for_other_grids{48, 48};
+  static constexpr sweep_budget for_block_up_to_medium{64, 64};
+  static constexpr sweep_budget for_other_teams{32, 32};
+  static constexpr sweep_budget budget =
+      Team::grid_blocks ? (Team::max_size <= small_block ? for_grid_of_small_blocks : for_other_grids)
+      : Team::whole_block && Team::max_size <= medium_block ? for_block_up_to_medium
+                                                            : for_other_teams;
   static constexpr bool has_scratch = false;
   Team team;
   Memory memory;
 
   template <class Job>
-  COHORT_DEVICE void run(uint64_t count, unsigned head, writes landing, Job& job) const {
-    detail::sweep(team, count, count > team.size() * Job::items ? head : 0, landing, job, memory);
+  COHORT_DEVICE void run(uint64_t count, unsigned lead, writes landing, Job& job) const {
+    detail::sweep(team, count, count > team.size() * Job::items ? lead : 0, landing, job, memory);
     if constexpr (requires { job.finish(); }) {
       if (reports()) job.finish();
     }
@@ -133,14 +150,15 @@ struct team_sweep {
   COHORT_DEVICE bool reports() const { return team.is_root(); }
 };
 
-// For a job that folds `T`s.
+// Makes a team's sweep, with the scratch for a job that folds values of type `T`.
 template <class T, class Team, class... Options>
 COHORT_DEVICE auto sweep_by(const Team& team, const Options&... options) {
   auto memory = detail::memory_for<tile_prefix_layout<Team, T>>(team, options...);
   return team_sweep<Team, decltype(memory)>{team, memory};
 }
 
-// What the host must know of a job, which it cannot name: the `value` that is folded, and the items a thread.
+// The shape of a job that writes one result for each element. Host code cannot name a job's type, so a shape tells it
+// what it needs for a launch: the `value` that is folded, and the `items` that a thread holds.
 template <class Input, class Output, class T>
 struct mapping_shape {
   using value = T;
@@ -179,7 +197,8 @@ struct mapping_job {
 
   COHORT_DEVICE void advance(const T& total) { detail::overwrite(carry, detail::join(carry, {total, true}, op)); }
 
-  // Each warp tile is written where it was read, so the output may be the input with no sync.
+  // Runs the job, with its warp tiles placed so that the stores are aligned. Each warp tile writes only the positions
+  // that it has read, so the output may be the input with no extra sync.
   template <class Job>
   COHORT_DEVICE static void sweep_all(Sweep& sweep, uint64_t count, Job& job) {
     const unsigned before = detail::elements_before_run<run>(job.out);

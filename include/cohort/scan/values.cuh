@@ -1,4 +1,5 @@
-// Scanning one value a thread on any team.
+// The scan of one value a thread on any team. It picks the algorithm for a warp or a block; a cluster or grid scans
+// within each block, and then across the blocks' totals.
 #pragma once
 
 #include <cohort/scan/across_blocks.cuh>
@@ -6,7 +7,8 @@
 
 namespace cohort::detail {
 
-// The scan of the first `active` members' values. The prefixes of the others are meaningless, but are made from data.
+// Scans the values of the first `active` members. The other members get meaningless prefixes, which are still computed
+// from real data.
 template <scan_mode Mode, class Team, class T, class Op, class Active, class Memory>
 COHORT_DEVICE scanned<T> scan_values(const Team& team, const T& value, const Op& op, Active active,
                                      [[maybe_unused]] const Memory& memory) {

@@ -1,5 +1,7 @@
-// Searching a sorted range, as std::lower_bound and std::upper_bound do. Nothing is synced: the positions are visible
-// after the group's next sync.
+// lower_bound and upper_bound: searches of a sorted range for values, called needles, as in the standard library. Each
+// needle takes a binary search. If the needles are sorted too, the merge path narrows each search to one tile.
+//
+// Nothing is synced: the positions are visible after the group's next sync.
 #pragma once
 
 #include <cohort/call/verb.cuh>
@@ -57,7 +59,8 @@ COHORT_DEVICE cuda::std::array<Index, N> search_each(const Iterator& sorted, Ind
   return found;
 }
 
-// Thread `rank` of `size` searches `sorted` for its share of the needles, and writes `skipped` more than it finds.
+// Searches `sorted` for a strided subset of the needles: those of thread `rank` among `size` threads, `InFlight` at a
+// time. It adds `skipped` to each position that it writes.
 template <unsigned InFlight, class Index, class Iterator, class Needles, class Output, class Before>
 COHORT_DEVICE void search_needles(Index rank, Index size, const Iterator& sorted, Index count, uint64_t skipped,
                                   const Needles& needles, Index needle_count, const Output& out,
@@ -106,13 +109,15 @@ struct bound_verb : verb_base {
       if constexpr (!decltype(is_before.less)::is_users ||
                     is_same_v<element_t<decltype(needles)>, element_t<decltype(keys)>>)
         detail::check_sorted(team, needles, is_before.less);
-      // A search for each of fewer needles reads less than the whole range.
+      // The merge path covers all the keys. With more keys than this for each needle, separate binary searches read
+      // less.
       constexpr unsigned keys_a_needle = 32;
       constexpr unsigned steps_a_lane = 16;
+      constexpr unsigned searches_in_a_tile = steps_a_lane / 4;  // that a lane has in flight
       const auto lanes = detail::lanes_of(team);
       if (keys.count / keys_a_needle <= needles.count) {
         return detail::for_each_path_tile<steps_a_lane>(team, keys, needles, is_before, [&](const path_tile& tile) {
-          detail::search_needles<steps_a_lane / 4, unsigned>(
+          detail::search_needles<searches_in_a_tile, unsigned>(
               lanes.thread_rank(), lanes.size(), detail::advanced(keys.first, tile.a.begin), tile.a.count, tile.a.begin,
               detail::advanced(needles.first, tile.b.begin), tile.b.count, detail::advanced(out, tile.b.begin),
               is_before);
@@ -120,8 +125,9 @@ struct bound_verb : verb_base {
       }
     }
     // More searches at once in a thread would evict each other's cache lines.
-    detail::search_needles<1, uint64_t>(team.thread_rank(), team.size(), keys.first, keys.count, 0, needles.first,
-                                        needles.count, out, is_before);
+    constexpr unsigned searches_in_flight = 1;
+    detail::search_needles<searches_in_flight, uint64_t>(team.thread_rank(), team.size(), keys.first, keys.count, 0,
+                                                         needles.first, needles.count, out, is_before);
   }
 
   COHORT_RULES_FOR(class Iterator, class Needles, any_data Output, option... Options)

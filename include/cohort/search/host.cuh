@@ -1,4 +1,5 @@
-// lower_bound, upper_bound and merge from the host. Each is the verb itself, on a grid whose blocks never wait.
+// lower_bound, upper_bound and merge from the host. Each kernel calls the device verb on its whole grid. Those verbs
+// never make one block wait for another, so an ordinary launch is enough.
 #pragma once
 
 #include <cohort/gpu/call.cuh>
@@ -9,7 +10,8 @@ namespace cohort::detail {
 
 template <class Verb>
 struct searching_on_host : host_verb {
-  using body = on_grid<Verb, 4>;
+  static constexpr unsigned blocks_an_sm = 4;
+  using body = on_grid<Verb, blocks_an_sm>;
 
   template <class A, class B, any_data Output, option... Options>
   static auto check(const host_checks& checks, const range<A>& a, const range<B>& b, const Output& out,
@@ -18,7 +20,8 @@ struct searching_on_host : host_verb {
   }
 
  protected:
-  // Each warp searches both ranges whole for the start of its share, which is slow, so there is one wave of blocks.
+  // The launch for a merge path of `length` steps. Each warp starts with a search over the whole of both ranges, which
+  // is slow, so there is only one wave of blocks.
   static launch_config config_for_path(const device& target, uint64_t length) {
     constexpr unsigned steps_a_thread = 15;
 

@@ -1,5 +1,5 @@
-// Merging two sorted ranges. The lanes of a warp bring a tile of the merge path into scratch, and each merges a few
-// consecutive results from there.
+// merge: the stable merge of two sorted ranges, by the merge path. The lanes of a warp load a tile of the path into
+// scratch. Each lane searches the tile for its own place on the path, and merges a few consecutive results serially.
 #pragma once
 
 #include <cohort/call/verb.cuh>
@@ -8,8 +8,8 @@
 namespace cohort::inline COHORT_ABI {
 namespace detail {
 
-// The N results from `first` on, of a tile whose element i is `element(i)`: `from_a` of one range, and then the other's
-// up to `count`. Those past the count repeat some element.
+// Returns the N merged results of a tile from number `first` on. `element(i)` reads the tile, which has `count`
+// elements: `from_a` of the first range, and then those of the second. Results past `count` repeat some element.
 template <unsigned N, class Element, class Less>
 COHORT_DEVICE auto merge_items(Element element, unsigned from_a, unsigned count, unsigned first, const Less& less) {
   const unsigned steps = min_of(first, count);
@@ -38,13 +38,19 @@ COHORT_DEVICE auto merge_items(Element element, unsigned from_a, unsigned count,
   });
 }
 
-// An odd number of results a lane spreads the lanes over the banks. Elements of which not one fits are merged from
-// where they lie.
+// How many results a lane merges, and the scratch that takes. The number is odd, so that the lanes use different banks.
+// An element too large for a thread's scratch is not staged, but merged straight from the ranges.
 template <class Team, class T>
 struct merge_shape {
-  static constexpr size_t bytes_a_thread = Team::shape::max_block <= 256 ? 60 : 28;
+  static constexpr unsigned small_block = 256;
+  static constexpr size_t bytes_in_small_blocks = 60;
+  static constexpr size_t bytes_in_large_blocks = 28;
+  static constexpr unsigned unstaged_items = 4;
+  static constexpr size_t bytes_a_thread =
+      Team::shape::max_block <= small_block ? bytes_in_small_blocks : bytes_in_large_blocks;
   static constexpr bool is_staged = sizeof(T) <= bytes_a_thread;
-  static constexpr unsigned items = is_staged ? (bytes_a_thread / max_of(sizeof(T), sizeof(unsigned)) - 1) | 1 : 4;
+  static constexpr unsigned items =
+      is_staged ? (bytes_a_thread / max_of(sizeof(T), sizeof(unsigned)) - 1) | 1 : unstaged_items;
   using layout = conditional_t<is_staged, per_thread<T, items>, no_scratch>;
 };
 
@@ -82,17 +88,19 @@ struct merge_verb : verb_base {
         return i < tile.a.count ? detail::read_element(from_a, i) : detail::read_element(from_b, i - tile.a.count);
       };
       if constexpr (shape::is_staged) {
+        // Load the tile striped into scratch, merge it blocked, and pass the results through scratch to store them
+        // striped.
         const auto staged = shape::layout::in(in_block, memory);
         const unsigned first = arch::opaque((in_block.thread_rank() - rank) * n);
-        const uint64_t in_b = uint64_t{rank} - tile.a.count;  // it wraps, so that each load is at a constant distance
+        const uint64_t in_b = uint64_t{rank} - tile.a.count;  // may wrap; each load then has a constant offset
         auto loaded = detail::blank<cuda::std::array<T, n>>();
         COHORT_UNROLL
         for (unsigned k = 0; k < n; ++k) {
-          const unsigned row = k * lanes.size();
-          if (row + rank < tile.a.count)
-            detail::overwrite(loaded[k], detail::read_element(from_a, uint64_t{rank} + row));
-          if (row + rank - tile.a.count < tile.b.count)
-            detail::overwrite(loaded[k], detail::read_element(from_b, in_b + row));
+          const unsigned stripe_begin = k * lanes.size();
+          if (stripe_begin + rank < tile.a.count)
+            detail::overwrite(loaded[k], detail::read_element(from_a, uint64_t{rank} + stripe_begin));
+          if (stripe_begin + rank - tile.a.count < tile.b.count)
+            detail::overwrite(loaded[k], detail::read_element(from_b, in_b + stripe_begin));
         }
         lanes.sync();
         COHORT_UNROLL

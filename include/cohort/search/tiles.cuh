@@ -1,4 +1,6 @@
-// Walking the merge path of two sorted ranges in tiles, which is what merge and the search for sorted needles share.
+// Walking the merge path of two sorted ranges (see ragged/merge_path.cuh), for merge and for searches with sorted
+// needles. The lanes of each warp take an equal interval of the path and cut it into tiles. They search for the end of
+// each tile as they reach it.
 #pragma once
 
 #include <cohort/call/order.cuh>
@@ -8,6 +10,7 @@ namespace cohort::detail {
 
 #define COHORT_UNSORTED_RULE "a range is not sorted; sort it first, with the same options for its order"
 
+// In checked builds, traps if `data` is not sorted by `less`.
 template <class Team, class Iterator, class Less>
 COHORT_DEVICE void check_sorted([[maybe_unused]] const Team& team, [[maybe_unused]] const range<Iterator>& data,
                                 [[maybe_unused]] const Less& less) {
@@ -18,13 +21,14 @@ COHORT_DEVICE void check_sorted([[maybe_unused]] const Team& team, [[maybe_unuse
   }
 }
 
-// Consecutive elements of each range, which together are consecutive in the merged order.
+// A tile of the merge path: an interval of each range, whose elements together are consecutive in the merged order.
 struct path_tile {
   interval a;
   interval b;
 };
 
-// How many of the first `steps` of the merged order come from `a`. The lanes first try the numbers around a guess.
+// The merge path search: how many of the first `steps` elements of the merged order come from `a`. The lanes first try
+// the consecutive numbers around `guess`, one each, which ends the search if the guess is close.
 template <class Index, class Lanes, class A, class B, class Before>
 COHORT_DEVICE Index taken_from_first(const Lanes& lanes, const range<A>& a, const range<B>& b, Index steps, Index guess,
                                      const Before& is_before) {
@@ -43,25 +47,27 @@ COHORT_DEVICE Index taken_from_first(const Lanes& lanes, const range<A>& a, cons
   return detail::search_path(lanes, cuda::std::array<Index, 1>{low}, {high}, takes)[0];
 }
 
-// Calls `visit(tile)` for the share of this thread's lanes, with up to `Each` elements a lane. `is_before(x, y)` says
-// whether x of `a` comes before y of `b`. Whatever it says, the tiles lie within the ranges.
+// Calls `visit(tile)` for each tile in the interval that belongs to the caller's lanes. A tile has up to `Each`
+// elements a lane. `is_before(x, y)` says whether x of `a` comes before y of `b`. The tiles lie within the ranges even
+// if those are not sorted.
 template <unsigned Each, class Team, class A, class B, class Before, class Visit>
 COHORT_DEVICE void for_each_path_tile(const Team& team, const range<A>& a, const range<B>& b, const Before& is_before,
                                       Visit visit) {
   const auto lanes = detail::lanes_of(team);
   const unsigned width = lanes.size() * Each;
-  const auto share = detail::interval_of_path(team, a.count + b.count, Each);
-  if (detail::lanes_agree(lanes, share[0] == share[1])) return;
+  const auto own_steps = detail::interval_of_path(team, a.count + b.count, Each);
+  if (detail::lanes_agree(lanes, own_steps[0] == own_steps[1])) return;
   const double of_a = static_cast<double>(a.count) / static_cast<double>(a.count + b.count);
-  uint64_t from_a = detail::taken_from_first(lanes, a, b, share[0],
-                                             static_cast<uint64_t>(of_a * static_cast<double>(share[0])), is_before);
+  uint64_t from_a = detail::taken_from_first(
+      lanes, a, b, own_steps[0], static_cast<uint64_t>(of_a * static_cast<double>(own_steps[0])), is_before);
   auto guess = static_cast<unsigned>(of_a * width);
   COHORT_NO_UNROLL
-  for (uint64_t done = share[0]; detail::lanes_agree(lanes, done < share[1]); done += width) {
+  for (uint64_t done = own_steps[0]; detail::lanes_agree(lanes, done < own_steps[1]); done += width) {
     const range rest_of_a{detail::advanced(a.first, from_a), a.count - from_a};
     const range rest_of_b{detail::advanced(b.first, done - from_a), b.count - (done - from_a)};
-    const auto steps = static_cast<unsigned>(min_of(share[1] - done, width));
-    // The tile's likely elements come into the cache during the search. Any earlier, they would be evicted again.
+    const auto steps = static_cast<unsigned>(min_of(own_steps[1] - done, width));
+    // Prefetch the elements that the tile will probably have, so that they arrive during the search. Fetched any
+    // earlier, they would be evicted before they are used.
     if (rest_of_a.count >= width) detail::prefetch_elements(lanes.thread_rank(), rest_of_a.first, 0, guess);
     if (rest_of_b.count >= width) detail::prefetch_elements(lanes.thread_rank(), rest_of_b.first, 0, width - guess);
     const unsigned taken = detail::taken_from_first(lanes, rest_of_a, rest_of_b, steps, guess, is_before);

@@ -1,5 +1,6 @@
-// The team that walks segments from the host. Its blocks are numbered by their tickets, and meet by a look-back: each
-// posts the fold of the segment that it leaves open, and reads those before it as far as its own first segment reaches.
+// The team on which calls from the host walk segments: all the blocks of an ordinary launch, ranked by their tickets.
+// The carries pass between blocks by a look-back. Each block posts the fold of the segment that it leaves open, and
+// reads the posts of earlier blocks as far back as the start of its own first segment.
 #pragma once
 
 #include <cohort/ragged/walks.cuh>
@@ -7,7 +8,8 @@
 
 namespace cohort::detail {
 
-// Who needs the fold of the earlier blocks: a reduction only where a segment ends.
+// When a block needs the carry from earlier blocks. A scan always does, and a reduction only if a segment ends in the
+// block.
 enum class needs_carry : unsigned char { always, at_an_end };
 
 template <needs_carry When, unsigned Threads>
@@ -15,17 +17,22 @@ class look_back_team : public team_t<block_of<Threads>> {
   using block = team_t<block_of<Threads>>;
   static constexpr unsigned threads = Threads;
 
-  // Each warp searches for its share before it can start, so one wave of blocks is best. These fill 130 SMs, which an
-  // H100 still has when two are taken.
-  static constexpr unsigned most_blocks = device::is_simulated ? fold_kernel::most_tiles : 130 * 1024 / Threads;
+  // Each warp must search for its interval before it can start, so one wave of blocks is best. The wave is sized for
+  // the SMs that an H100 still has when two are taken.
+  static constexpr unsigned sms = 130;
+  static constexpr unsigned threads_an_sm = 1024;
+  static constexpr unsigned most_blocks =
+      device::is_simulated ? fold_kernel::most_tiles : sms * threads_an_sm / Threads;
+  static constexpr unsigned fewest_warp_tiles = 2;  // for each warp
 
  public:
-  // A warp takes at least two rows. It depends on the length alone, so floats repeat on any number of SMs.
+  // How many blocks take part. That depends on the form's size alone, so floating-point results are the same on any
+  // number of SMs.
   template <class Form>
   COHORT_HOST_DEVICE static unsigned blocks_for(const Form& form, size_t value_bytes) {
     const uint64_t length = form.data.count + detail::segments_in(form) * weight_of_an_end;
     return static_cast<unsigned>(
-        min_of(max_of(ceil_div(length, threads * 2 * row_items(value_bytes)), 1), most_blocks));
+        min_of(max_of(ceil_div(length, threads * fewest_warp_tiles * warp_tile_items(value_bytes)), 1), most_blocks));
   }
 
   COHORT_DEVICE look_back_team(const tile_states& states, unsigned blocks)
@@ -42,7 +49,8 @@ class look_back_team : public team_t<block_of<Threads>> {
     if (own_.number + 1 < blocks_ && block::is_root()) states_.post(own_.stamp, own_.number, in_block.total);
     if (own_.number == 0 || (When == needs_carry::at_an_end && !in_block.total.is_cut)) return in_block.prefix;
 
-    // The block before is nearly always enough. After that, each thread reads one.
+    // The previous block's post is nearly always enough. If it has no head, each thread reads the post of one more
+    // block, until a head is found.
     T earlier = states_.await<T>(own_.stamp, own_.number - 1, true);
     COHORT_NO_UNROLL
     for (unsigned end = own_.number - 1; end > 0 && !earlier.is_cut;) {

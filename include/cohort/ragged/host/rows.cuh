@@ -1,5 +1,6 @@
-// Reducing rows from the host, with an operator that commutes. Their ends are known, so nothing is searched: a short
-// row takes a few lanes, a longer one a warp, and one of a few long rows several blocks.
+// The reduction of `rows` from the host, with an operator that commutes. The ends of the rows are known, so nothing is
+// searched. A short row takes a few lanes, and a longer one a warp. If there are only a few long rows, each is cut into
+// slices, and each slice takes a block.
 #pragma once
 
 #include <cohort/ragged/reduce.cuh>
@@ -23,21 +24,25 @@ template <class Verb>
 struct long_rows_body : fold_kernel {
   static constexpr unsigned warps = threads / warp_size;
 
-  // Fewer rows are cut into up to so many slices in all.
+  // The most slices that all the rows together are cut into, unless there are more rows than this.
   static constexpr unsigned most_slices = 2 * most_tiles;
 
-  // So many rows keep the GPU busy with a warp each, and a block would not fill its loads on a shorter row.
+  // A row takes one warp if there are `many_rows`, which keep the GPU busy that way, or if it is so short that a block
+  // could not fill its loads from it.
   static constexpr unsigned many_rows = 2 * most_slices;
   static constexpr unsigned longest_for_a_warp = 4 * threads;
 
-  // For these rows, or fewer.
+  // With more rows than these blocks have warps, each warp takes several.
+  static constexpr unsigned most_blocks = 1U << 20;
+
+  // Enough blocks for the form's rows, or for any smaller number of them.
   template <class Form>
   static unsigned blocks_for(const Form& form) {
     const uint64_t count = detail::segments_in(form);
     const uint64_t slices =
         form.length <= longest_for_a_warp ? 0 : ceil_div(form.length, shortest_tile<decltype(form.data)>);
     return static_cast<unsigned>(
-        max_of(max_of(min_of(ceil_div(count, warps), 1U << 20), min_of(count * slices, many_rows)), 1));
+        max_of(max_of(min_of(ceil_div(count, warps), most_blocks), min_of(count * slices, many_rows)), 1));
   }
 
   template <class Form, class Output, class... Args>
@@ -59,7 +64,7 @@ struct long_rows_body : fold_kernel {
         if (block::lane() == 0) job.write(out, row, partial<T>{folded, true}, row * form.stride);
       }
     } else if (count > 0) {
-      // The block that has a row's last slice joins them.
+      // Each block folds a slice. The block that has a row's last slice joins the folds of all its slices.
       const tiling cut(form.length, shortest_tile<decltype(form.data)>,
                        max_of(most_slices / static_cast<unsigned>(count), 1));
       const unsigned blocks = static_cast<unsigned>(count) * cut.tiles;
@@ -84,10 +89,11 @@ void reduce_rows(call_context& context, const Form& form, const Output& out, con
   using short_rows = short_rows_body<Verb>;
   using long_rows = long_rows_body<Verb>;
   if (form.length <= longest_short_row<typename short_rows::grid, start_t<seen_t<flat_t<Form>, Args...>>, T>) {
-    // Several waves, in case some SMs are taken.
+    // Launch several waves of blocks, in case other work has taken some SMs.
     constexpr unsigned most_blocks_an_sm = 16;
+    constexpr unsigned elements_a_thread = 4;
     const unsigned blocks =
-        min_of(static_cast<unsigned>(min_of(form.data.count / (4 * short_rows::threads), ~0U - 1)) + 1,
+        min_of(static_cast<unsigned>(min_of(form.data.count / (elements_a_thread * short_rows::threads), ~0U - 1)) + 1,
                context.target.sms * most_blocks_an_sm);
     context.launch<short_rows>({blocks, short_rows::threads}, form, out, args...);
   } else {

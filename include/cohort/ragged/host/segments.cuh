@@ -10,12 +10,18 @@
 
 namespace cohort::detail {
 
-// `T` is what is folded. On an H200, a reduction of segments of about 32 is a tenth faster with one block an SM, and a
-// scan is a little faster with four.
+// The kernel of a segmented reduction or scan that folds values of type `T`. On an H200, a reduction of segments of
+// about 32 elements is a tenth faster with one large block an SM, and a scan is a little faster with four small ones.
 template <class Verb, needs_carry When, class T>
 struct segments_body {
-  static constexpr unsigned threads = block_threads(When == needs_carry::at_an_end && sizeof(T) <= 16 ? 1024 : 256);
-  static constexpr unsigned blocks_an_sm = (sizeof(T) <= 16 ? 1024 : 512) / threads;
+  static constexpr size_t largest_small_value = 16;  // bytes
+  static constexpr bool is_small = sizeof(T) <= largest_small_value;
+  static constexpr unsigned large_block = 1024;
+  static constexpr unsigned small_block = 256;
+  static constexpr unsigned threads_an_sm = is_small ? 1024 : 512;
+  static constexpr unsigned threads =
+      block_threads(When == needs_carry::at_an_end && is_small ? large_block : small_block);
+  static constexpr unsigned blocks_an_sm = threads_an_sm / threads;
   using block = team_t<block_of<threads>>;
   using team = look_back_team<When, threads>;
 

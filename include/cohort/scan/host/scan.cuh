@@ -1,4 +1,4 @@
-// Scans from the host.
+// inclusive_scan and exclusive_scan of a range from the host. Both run on the sweep of scan/host/sweep.cuh.
 #pragma once
 
 #include <cohort/scan/host/sweep.cuh>

@@ -1,8 +1,10 @@
-// A sweep from the host: a single-pass scan whose blocks draw their tiles by ticket.
+// The sweep for calls from the host: a single-pass scan, which is a variant of decoupled look-back. Blocks draw their
+// tiles by ticket (see gpu/tile_states.cuh), and run the jobs that scan/sweep.cuh describes.
 //
-// In each round a block loads a tile, posts its total, and writes the tile that it loaded a round before. By then the
-// earlier tiles' totals have almost always arrived, so unlike in decoupled look-back nothing waits. Each block adds up
-// all those totals itself, in fixed groups, so floats come out the same whichever blocks run.
+// In each round a block loads a tile, posts its total, and writes the results of the tile that it loaded a round
+// before. By then the totals of the earlier tiles have almost always arrived, so the look-back seldom waits. No block
+// posts a prefix. Each folds all the earlier totals itself, in fixed groups of consecutive tiles, so floating-point
+// results are the same whichever blocks run.
 #pragma once
 
 #include <cohort/gpu/call.cuh>
@@ -10,6 +12,7 @@
 
 namespace cohort::detail {
 
+// The tuning of a sweep: the size of a block, the blocks that run on an SM at once, and the two fields of the budget.
 template <unsigned Threads, unsigned BlocksAnSm, size_t ToMap, size_t ToSelect = ToMap>
 struct sweep_policy {
   static constexpr unsigned threads = block_threads(Threads);
@@ -28,17 +31,23 @@ inline constexpr bool may_wait = large_function<Arg>;
 template <class Function>
 inline constexpr bool may_wait<transform<Function>> = may_wait<Function>;
 
-// As measured on an H200. Long tiles share the cost of a round among more elements, but fill the registers of a quarter
-// of an SM's threads. A function that waits on memory needs more threads: a search takes 400 us, not 670.
-template <class Value, bool MayWait>
-using sweep_policy_for =
-    conditional_t<(sizeof(Value) > 24), sweep_policy<512, 1, 112>,
-                  conditional_t<MayWait, sweep_policy<640, 2, 48>,
-                                conditional_t<cuda::std::is_arithmetic_v<Value>, sweep_policy<256, 2, 128>,
-                                              sweep_policy<512, 1, 128, 144>>>>;
+// The policies, as measured on an H200. Long tiles spread the cost of a round over more elements, but take so many
+// registers that an SM runs only a quarter of the threads that it could. A function that waits on memory needs more
+// threads: with them, one that does a search takes 400 us instead of 670.
+using sweep_policy_for_large_values = sweep_policy<512, 1, 112>;
+using sweep_policy_for_waiting = sweep_policy<640, 2, 48>;
+using sweep_policy_for_numbers = sweep_policy<256, 2, 128>;
+using sweep_policy_for_others = sweep_policy<512, 1, 128, 144>;
+inline constexpr size_t largest_small_sweep_value = 24;  // bytes
 
-// How a range is cut. A warp takes a warp tile, and a tile has as many warp tiles as a block has warps, or fewer if
-// that lets a short range use more SMs.
+template <class Value, bool MayWait>
+using sweep_policy_for = conditional_t<
+    (sizeof(Value) > largest_small_sweep_value), sweep_policy_for_large_values,
+    conditional_t<MayWait, sweep_policy_for_waiting,
+                  conditional_t<cuda::std::is_arithmetic_v<Value>, sweep_policy_for_numbers, sweep_policy_for_others>>>;
+
+// How a range is cut into tiles. A tile has a warp tile for each warp of a block, or fewer if that spreads a short
+// range over more SMs.
 template <unsigned Warps>
 struct sweep_tiling {
   static constexpr unsigned tiles_to_aim_for = device::is_simulated ? 4 : 128;
@@ -56,7 +65,7 @@ struct sweep_tiling {
                                         ? max_of(ceil_div(warp_tiles, Warps), 1)
                                         : ceil_div(static_cast<unsigned>(warp_tiles), warp_tiles_a_tile))) {}
 
-  // For any range of up to so many warp tiles, which alignment may make one more.
+  // An upper bound on the tiles of any range of up to `warp_tiles` warp tiles. Aligning the range may add a warp tile.
   static uint64_t most_tiles(uint64_t warp_tiles) {
     return warp_tiles <= Warps ? 1
                                : max_of(ceil_div(warp_tiles + 1, Warps),
@@ -74,19 +83,19 @@ class ticket_sweep {
 
   template <size_t Bytes>
   struct storage {
-    cell<Bytes> of_warps[warps];
-    cell<Bytes> through_warps[warps];
-    cell<Bytes> of_groups[warps];
-    cell<Bytes> of_tile;
+    cell<Bytes> of_warps[warps];       // the total of each warp tile
+    cell<Bytes> through_warps[warps];  // the inclusive scan of those
+    cell<Bytes> of_groups[warps];      // the fold of the group of tiles that each warp has looked back at
+    cell<Bytes> of_tile;               // the total of the block's latest tile
     unsigned next_tile;
   };
 
   struct prefetch_tile {
-    interval part;
+    interval wanted;
 
     template <class T>
     COHORT_DEVICE void operator()(T* array) const {
-      arch::prefetch_span(block::lane(), array + part.begin, part.count * static_cast<unsigned>(sizeof(T)));
+      arch::prefetch_span(block::lane(), array + wanted.begin, wanted.count * static_cast<unsigned>(sizeof(T)));
     }
 
     template <class Iterator>
@@ -99,17 +108,17 @@ class ticket_sweep {
   static constexpr sweep_budget budget = Policy::budget;
   static constexpr bool has_scratch = true;
 
-  // One that does not deliver only finds the totals.
+  // If `delivers` is false, the sweep writes no results and only finds the totals.
   COHORT_DEVICE ticket_sweep(const tile_states& states, bool delivers) : states_(states), delivers_(delivers) {}
 
   COHORT_DEVICE bool reports() const { return has_totals_ && block{}.is_root(); }
 
   template <class Job>
-  COHORT_DEVICE void run(uint64_t count, unsigned head, writes landing, Job& job) {
+  COHORT_DEVICE void run(uint64_t count, unsigned lead, writes landing, Job& job) {
     using T = typename Job::value;
     constexpr unsigned warp_tile_length = warp_size * Job::items;
     const warp_tiler<block, Job::items, Job::run> warp_tiles(block{});
-    const unsigned skew = head == 0 || count <= warps * warp_tile_length ? 0 : static_cast<unsigned>(Job::run) - head;
+    const unsigned skew = lead == 0 || count <= warps * warp_tile_length ? 0 : static_cast<unsigned>(Job::run) - lead;
     const uint64_t warp_tile_count = ceil_div(count + skew, warp_tile_length);
     const sweep_tiling<warps> tiling(warp_tile_count);
     const unsigned tiles = tiling.tiles;
@@ -134,7 +143,7 @@ class ticket_sweep {
     const auto in_order = [&](uint64_t begin, unsigned length) {
       return interval{Job::order == direction::forward ? begin : count - begin - length, length};
     };
-    const auto whole_part = [&](uint64_t warp_tile) {
+    const auto as_whole = [&](uint64_t warp_tile) {
       return warp_tiles.whole(in_order(warp_tile * warp_tile_length - skew, warp_tile_length));
     };
     const auto clipped = [&](uint64_t warp_tile, unsigned length) {
@@ -143,7 +152,8 @@ class ticket_sweep {
                       static_cast<unsigned>(min_of(warp_tile * warp_tile_length + length - skew, count) - begin));
     };
 
-    // A block for each tile draws once. Otherwise each goes on until it draws a ticket that is no tile.
+    // If there is a block for each tile, each draws once. Otherwise each keeps drawing until its ticket is past the
+    // last tile.
     const bool draws_again = blocks < tiles;
     const unsigned draws = draws_again ? tiles + blocks : tiles;
     const ticket first = detail::draw_ticket(states_, draws);
@@ -151,15 +161,15 @@ class ticket_sweep {
 
     using kept_warp_tile = decltype(job.digest(warp_tiles.whole({}), job.fetch(warp_tiles.whole({}))));
     auto kept = detail::blank<kept_warp_tile>();
-    partial<T> before_kept = detail::empty_fold<T>(job.op);  // the earlier warp tiles of its tile
+    partial<T> before_kept = detail::empty_fold<T>(job.op);  // the fold of the earlier warp tiles of `held`
     unsigned tile = first.number;
-    unsigned held = no_tile;
-    unsigned group = 0;  // the job has taken note of the groups before this one
+    unsigned held = no_tile;  // the tile that was loaded in the previous round
+    unsigned group = 0;       // the totals of the groups before this one have been passed to `job.advance`
 
     COHORT_NO_UNROLL
     while (arch::warp_agrees(tile < tiles || held != no_tile)) {
-      // 1. Load this round's tile, and scan each warp tile. Meanwhile draw the next, and look for the totals that the
-      // last needs.
+      // 1. Load this round's tile, and digest each warp tile. Meanwhile draw the next tile, and start to read the
+      // earlier tiles' totals that `held` needs.
       const auto draw_next = [&] {
         if (!arch::warp_agrees(own_warp == 0)) return;
         unsigned next = no_tile;
@@ -176,19 +186,19 @@ class ticket_sweep {
       const uint64_t warp_tile = warp_tile_in(tile);
       auto fresh = detail::blank<kept_warp_tile>();
       if (is_whole(warp_tile)) [[likely]] {
-        const auto loaded = job.fetch(whole_part(warp_tile));
+        const auto loaded = job.fetch(as_whole(warp_tile));
         draw_next();
-        detail::overwrite(fresh, job.digest(whole_part(warp_tile), loaded));
+        detail::overwrite(fresh, job.digest(as_whole(warp_tile), loaded));
       } else if (has_data(warp_tile)) {
         draw_next();
-        const auto part = warp_tiles.partial(clipped(warp_tile, warp_tile_length));
-        detail::overwrite(fresh, job.digest(part, job.fetch(part)));
+        const auto own = warp_tiles.partial(clipped(warp_tile, warp_tile_length));
+        detail::overwrite(fresh, job.digest(own, job.fetch(own)));
       }
       if (block::lane() == 0) detail::write_cell(shared.of_warps + own_warp, fresh.total);
 
       arch::sync_block_aligned();
 
-      // 2. The last warp scans the warp tiles' totals, and posts that of the tile.
+      // 2. The last warp scans the warp tiles' totals, and posts the total of the tile.
       const unsigned next = tile < tiles ? shared.next_tile : no_tile;
       if (arch::warp_agrees(own_warp == warps - 1 && tile < tiles)) {
         const unsigned filled = tile + 1 < tiles
@@ -205,7 +215,8 @@ class ticket_sweep {
         if (block::lane() + 1 == filled) detail::write_cell(&shared.of_tile, through);
       }
 
-      // 3. Meanwhile the others catch up with the totals before the last tile, a warp to each group.
+      // 3. Look back: fold the totals of the tiles before `held`, with one warp for each group of tiles. The whole
+      // groups go to `job.advance`. If there are more groups than warps, this repeats.
       const unsigned last_group = held == no_tile ? group : held / group_tiles;
       COHORT_NO_UNROLL
       while (true) {
@@ -227,13 +238,13 @@ class ticket_sweep {
         arch::sync_block_aligned();
       }
 
-      // 4. Deliver the last tile, and keep this one.
+      // 4. Deliver `held`, and keep this round's tile for the next round.
       if (arch::warp_agrees(held != no_tile)) {
         const partial<T> in_group =
             or_empty(held % group_tiles != 0, detail::read_cell<T>(shared.of_groups + (last_group - group)), job);
         const uint64_t done = warp_tile_in(delivers_ ? held : no_tile);
         if (is_whole(done)) [[likely]] {
-          job.deliver(whole_part(done), kept, detail::join(in_group, before_kept, job.op));
+          job.deliver(as_whole(done), kept, detail::join(in_group, before_kept, job.op));
         } else if (has_data(done)) {
           job.deliver(warp_tiles.partial(clipped(done, warp_tile_length)), kept,
                       detail::join(in_group, before_kept, job.op));
@@ -251,6 +262,7 @@ class ticket_sweep {
   }
 
  private:
+  // `value` if `is_any`, and otherwise the fold of nothing.
   template <class T, class Job>
   COHORT_DEVICE static partial<T> or_empty(bool is_any, const T& value, const Job& job) {
     const partial<T> none = detail::empty_fold<T>(job.op);
@@ -266,6 +278,7 @@ class ticket_sweep {
     return held != no_tile && block::lane() < group_tiles && watched(group) < held;
   }
 
+  // Called by the block that delivers the last tile. One thread completes the job's totals.
   template <class Job, class T>
   COHORT_DEVICE void finish(Job& job, const partial<T>& in_group, const T& of_tile) {
     has_totals_ = true;
@@ -281,7 +294,8 @@ class ticket_sweep {
   bool has_totals_ = false;
 };
 
-// `Verb` has a `shape` for its arguments, and `run(sweep, arguments...)`, whose result if any goes to `result`.
+// The body of a sweep's kernel. `Verb` has a `shape` for its arguments, and a function `run(sweep, arguments...)`. If
+// that returns a count, it is written to `result`.
 template <class Verb, class Policy>
 struct sweep_body : Policy {
   template <class Output, class... Args>
@@ -297,6 +311,7 @@ struct sweep_body : Policy {
   }
 };
 
+// Picks the policy and launches a sweep, with no more blocks than run at once.
 template <class Verb, class Output, class Data, class... Args>
 void launch_sweep(call_context& context, bool delivers, const Output& result, const Data& data, const Args&... args) {
   using shape = typename Verb::template shape<Data, Args...>;
@@ -311,7 +326,7 @@ void launch_sweep(call_context& context, bool delivers, const Output& result, co
                                            data, args...);
 }
 
-// A verb that writes a result for each element.
+// The base of `on_host` for a verb that writes one result for each element.
 template <class Verb>
 struct mapping_on_host : host_verb {
   template <class Iterator, any_data Output, class... Args>
@@ -325,8 +340,8 @@ struct mapping_on_host : host_verb {
   }
 };
 
-// A verb that packs some results side by side, and returns how many. An output that might be too short for them costs a
-// count beforehand, so that the call can throw with nothing written.
+// The base of `on_host` for a verb that compacts its results and returns their number. If an output might be too short,
+// a first sweep only counts them, so that the call can throw before anything is written.
 template <class Verb>
 struct packing_on_host : returning_host_verb {
   template <class Iterator, class... Args>
