@@ -154,6 +154,7 @@ TEST_CASE("a wrong call throws its cause, writes nothing and leaves the object u
 
   CHECK_THROWS_WITH(cohort::copy(gpu, cohort::range{null, 5}, out.data()), ContainsSubstring("cannot reach the range"));
   CHECK_THROWS_WITH(cohort::copy(gpu, cohort::range{in.data(), -1}, out.data()), ContainsSubstring("negative count"));
+  CHECK_THROWS_WITH(cohort::fill(gpu, cohort::range{out.data(), 1ULL << 62}, 0), ContainsSubstring("check the count"));
   CHECK_THROWS_WITH(cohort::copy(gpu, data, null), ContainsSubstring("cannot reach the output"));
   CHECK_THROWS_WITH(cohort::copy(gpu, data, few), ContainsSubstring("the output is shorter than the range"));
   CHECK_THROWS_WITH(cohort::copy(gpu, few, out.data()), ContainsSubstring("the output overlaps the range"));

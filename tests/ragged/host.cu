@@ -173,6 +173,18 @@ TEST_CASE("NaNs are one run, and so are the two zeros") {
   CHECK((std::signbit(found[0]) && found[1] == 1 && std::isnan(found[2])));
 }
 
+TEST_CASE("no segments of a long range leave it alone") {
+  const cohort::whole_gpu gpu;
+  const auto before = test::random_vector<int>(100'000);
+  const test::buffer data{before};
+  const test::buffer<int> offsets(1, 0);
+  const cohort::segments none{all_of(data), all_of(offsets)};
+  cohort::sort(gpu, none);
+  cohort::inclusive_scan(gpu, none, data.data());
+  cohort::top_k(gpu, none, 3, cohort::discard, cohort::discard);
+  CHECK(data.to_host() == before);
+}
+
 TEST_CASE("a wrong call on ragged data throws its cause, and no segments are no error") {
   cohort::whole_gpu gpu;
   const test::buffer<int> data(300, 1);

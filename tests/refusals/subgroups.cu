@@ -42,6 +42,12 @@ __global__ void kernel(barrier (&three)[3], unsigned label) {
   generic_group{gpu_thread, block, group_by<6>{}}.sync();
 #elif EVERY_SECOND_BLOCK     // error: only consecutive whole blocks of a cluster or grid get a barrier automatically
   generic_group{cohort::block, cohort::this_grid{}, cohort::stride_by<2>{}}.sync();
+#elif GROUP_AS_UNIT          // error: a variable named block or warp hides it, so write cohort::block or cohort::warp
+  generic_group{block, cohort::this_grid{}, group_by<2>{}}.sync();
+#elif GROUP_AS_VIRTUAL_UNIT  // error: the first argument is a unit, not a group
+  cohort::virtual_group{block, cohort::this_grid{}, group_by<2>{}}.sync();
+#elif GROUP_AS_UNIT_OF_VIEW  // error: the first argument is a unit, not a group
+  cohort::group_view{block, cohort::this_grid{}}.sync();
 #elif LANES_ACROSS_WARPS     // error: lane_synchronizer cannot reach across warps
   cohort::tile<64>(block, cohort::lane_synchronizer{}).sync();
 #elif ID_ZERO                // error: barrier ids run from 1 to 15

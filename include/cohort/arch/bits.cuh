@@ -14,7 +14,7 @@ COHORT_DEVICE unsigned leading_zeros(unsigned bits) { return __clz(static_cast<i
 COHORT_DEVICE unsigned leading_zeros(uint64_t bits) { return __clzll(static_cast<long long>(bits)); }
 
 // The index of the highest set bit; all ones if there is none.
-COHORT_DEVICE unsigned highest_bit(unsigned bits) { return warp_size - 1 - leading_zeros(bits); }
+COHORT_DEVICE unsigned highest_bit(unsigned bits) { return 31 - leading_zeros(bits); }
 
 COHORT_DEVICE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
 

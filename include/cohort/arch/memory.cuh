@@ -89,10 +89,6 @@ COHORT_DEVICE T atomic_add(T* counter, T amount) {
   }
 }
 
-// Adds 1 and returns the old value, for a counter that few lanes of a warp increment at once. It uses atomicInc because
-// the assembler would surround an atomicAdd with a dozen instructions that merge the lanes.
-COHORT_DEVICE unsigned take_ticket(unsigned* counter) { return atomicInc(counter, ~0U - 1); }
-
 // These return the old value.
 COHORT_DEVICE unsigned atomic_and(unsigned* word, unsigned bits) { return atomicAnd(word, bits); }
 COHORT_DEVICE unsigned atomic_or(unsigned* word, unsigned bits) { return atomicOr(word, bits); }

@@ -39,13 +39,13 @@ COHORT_DEVICE auto active_within(Active active, [[maybe_unused]] Index first, [[
 }
 
 // The positions of a thread's N items in its group's sequence, and which of them hold data. The items form runs of
-// `Run` consecutive positions. Run s of every thread, side by side in rank order, makes stripe s, and `rows` is the
-// number of stripes. Blocked items are a single stripe. `Full` says that every item holds data.
+// `Run` consecutive positions. Run s of every thread, side by side in rank order, makes stripe s.
+// Blocked items are a single stripe. `Full` says that every item holds data.
 template <class Index, size_t N, size_t Run, bool Full>
 struct arrangement {
   static_assert(N % Run == 0, "cohort: striped_by<V> needs a number of items that V divides");
   static constexpr unsigned run = Run;
-  static constexpr unsigned rows = N / Run;
+  static constexpr unsigned stripes = N / Run;
   static constexpr bool full = Full;
 
   Index rank;
@@ -65,8 +65,8 @@ struct arrangement {
   }
 
   // The rank of the thread that holds a position, and which of its items that is.
-  COHORT_DEVICE Index rank_at(Index at) const { return rows == 1 ? at / run : at / run % size; }
-  COHORT_DEVICE Index item_at(Index at) const { return (rows == 1 ? 0 : at / run / size * run) + at % run; }
+  COHORT_DEVICE Index rank_at(Index at) const { return stripes == 1 ? at / run : at / run % size; }
+  COHORT_DEVICE Index item_at(Index at) const { return (stripes == 1 ? 0 : at / run / size * run) + at % run; }
 
   // The threads that hold data in a stripe, as an `Active` value.
   COHORT_DEVICE auto active([[maybe_unused]] unsigned stripe = 0) const {

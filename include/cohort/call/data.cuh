@@ -388,13 +388,6 @@ COHORT_CONSTEXPR auto check_length() {
       "cohort: a pointer has no length; pass range{pointer, count}, or as_value{pointer} for the address itself");
 }
 
-// The same check for the verbs that take no range.
-template <class Data, bool Meant>
-COHORT_CONSTEXPR auto check_held() {
-  static_assert(!bare_pointer<Data> || Meant,
-                "cohort: this verb works on what the threads hold, not on memory; load it into items first");
-}
-
 // `check_data` for the verbs that take no range.
 template <class Data, class... Options>
 COHORT_CONSTEXPR auto check_items() {

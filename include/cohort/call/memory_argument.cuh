@@ -92,7 +92,7 @@ COHORT_HOST_DEVICE auto first_of(const Memory& memory, uint64_t count) {
 
 // The elements that are known to exist: all of a range, or the first `at_least` of an iterator, which it must have.
 template <class Memory>
-COHORT_HOST_DEVICE auto known_part(const Memory& memory, [[maybe_unused]] uint64_t at_least) {
+COHORT_HOST_DEVICE auto known_range(const Memory& memory, [[maybe_unused]] uint64_t at_least) {
   if constexpr (memory_range<Memory>) {
     return memory;
   } else {

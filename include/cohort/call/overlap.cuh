@@ -9,7 +9,7 @@ namespace cohort::detail {
 enum class overlap : unsigned char {
   any,       // they share a byte
   possible,  // they share a byte, or the addresses of one of them are unknown
-  in_part,   // they share a byte, and differ in their start or in the size of their elements
+  partial,   // they share a byte, and differ in their start or in the size of their elements
   ahead,     // they share a byte, and writing in order would overtake reading
 };
 
@@ -51,7 +51,7 @@ COHORT_HOST_DEVICE bool overlaps([[maybe_unused]] const range<Written>& written,
     const byte_extent to = detail::extent_of(detail::as_memory(written));
     const byte_extent from = detail::extent_of(detail::as_memory(other));
     const bool meets = max_of(to.begin, from.begin) < min_of(to.end, from.end);
-    if (What == overlap::in_part) return meets && (to.begin != from.begin || to.element_bytes != from.element_bytes);
+    if (What == overlap::partial) return meets && (to.begin != from.begin || to.element_bytes != from.element_bytes);
     if (What == overlap::ahead)
       return meets && (to.begin > from.begin || (to.begin == from.begin && to.element_bytes > from.element_bytes));
     return meets;

@@ -89,7 +89,7 @@ COHORT_HOST_DEVICE auto check_output([[maybe_unused]] const Checks& checks, [[ma
   static_assert(indexable<Memory>,
                 "cohort: an output is memory; pass a pointer, an iterator, an array, a span, a range or discard");
   if constexpr (indexable<Memory>) {
-    checks.writes(detail::known_part(out, at_least), role);
+    checks.writes(detail::known_range(out, at_least), role);
     if constexpr (is_zip<start_t<Memory>>)
       COHORT_RULE(checks, !detail::overlaps_itself(detail::start_of(out), at_least),
                   "the arrays of a zip that is written overlap; give each field its own, or discard");
@@ -102,7 +102,7 @@ COHORT_HOST_DEVICE auto check_mapped(const Checks& checks, const range<Iterator>
   COHORT_RULE(checks, detail::has_room(out, data.count),
               "the output is shorter than the range; give it room for every element");
   detail::check_output(checks, out, data.count);
-  COHORT_RULE(checks, !detail::overlaps<overlap::in_part>(out, data, data.count),
+  COHORT_RULE(checks, !detail::overlaps<overlap::partial>(out, data, data.count),
               "the output overlaps the range; it may be exactly the range, or else must lie apart from it");
 }
 

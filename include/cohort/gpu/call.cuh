@@ -30,7 +30,8 @@ struct host_checks {
     COHORT_RULE(*this, memory.count >> 63 == 0, "a range cannot have a negative count; clamp it to 0");
     detail::for_each_array(memory.first, [&](auto* array) {
       const byte_extent bytes = detail::extent_of(range{array, memory.count});
-      if (bytes.begin == bytes.end || (reaches(bytes.begin) && reaches(bytes.end - 1))) return;
+      const bool wraps = memory.count > ~bytes.begin / bytes.element_bytes;
+      if (memory.count == 0 || (!wraps && reaches(bytes.begin) && reaches(bytes.end - 1))) return;
       throw gpu_error(
           cudaErrorInvalidValue,
           std::string("the device cannot reach ") + role +

@@ -57,7 +57,7 @@ class call_context {
   template <class... Params>
   void launch(void (*function)(Params...), launch_config config,
               const cuda::std::type_identity_t<Params>&... args) const {
-    if (!is_dry_) target.launch(function, config, stream_, args...);
+    if (!is_dry_ && config.blocks > 0) target.launch(function, config, stream_, args...);
   }
 
   template <class Body, class... Args>

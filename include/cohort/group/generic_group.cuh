@@ -28,6 +28,10 @@ template <hierarchy_level Unit, group Parent, group_mapping Mapping,
 generic_group(Unit, const Parent&, Mapping, Synchronizer = {})
     -> generic_group<detail::level_t<Unit>, Parent, Mapping, Synchronizer>;
 
+template <group Mistaken, group Parent, group_mapping Mapping, class Synchronizer = detail::cheapest_synchronizer>
+generic_group(const Mistaken&, const Parent&, Mapping, Synchronizer = {})
+    -> generic_group<typename detail::not_a_unit<Mistaken>::type, Parent, Mapping, Synchronizer>;
+
 // A part with its own ranks that waits at its parent's barrier. The mapping must leave no unit out, and all siblings
 // make each sync and each collective call together.
 template <hierarchy_level Unit, group Parent, group_mapping Mapping>
@@ -40,6 +44,10 @@ class virtual_group : public generic_group<Unit, Parent, Mapping, detail::parent
 
 template <hierarchy_level Unit, group Parent, group_mapping Mapping>
 virtual_group(Unit, const Parent&, Mapping) -> virtual_group<detail::level_t<Unit>, Parent, Mapping>;
+
+template <group Mistaken, group Parent, group_mapping Mapping>
+virtual_group(const Mistaken&, const Parent&, Mapping)
+    -> virtual_group<typename detail::not_a_unit<Mistaken>::type, Parent, Mapping>;
 
 namespace detail {
 

@@ -84,6 +84,14 @@ class group_base : public group_tag {
   Team team_;
 };
 
+// For the deduction guides that catch a group in the place of a unit.
+template <class Mistaken>
+struct not_a_unit {
+  static_assert(!group<Mistaken>, "cohort: the first argument is a unit, not a group; a variable named block or warp "
+                                  "hides it, so write cohort::block or cohort::warp");
+  using type = block_level;
+};
+
 }  // namespace detail
 
 // The named barriers that a group and its siblings take: bit i stands for id i.

@@ -48,4 +48,7 @@ template <hierarchy_level Unit, group Group>
   requires unit_same_as_or_below<Unit, detail::unit_t<Group>>
 group_view(Unit, const Group&) -> group_view<detail::level_t<Unit>, typename detail::viewed<Group>::type>;
 
+template <group Mistaken, group Group>
+group_view(const Mistaken&, const Group&) -> group_view<typename detail::not_a_unit<Mistaken>::type, Group>;
+
 }  // namespace cohort::inline COHORT_ABI

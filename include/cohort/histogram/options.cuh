@@ -29,7 +29,7 @@ COHORT_HOST_DEVICE auto weights_of_range(uint64_t count, const Options&... optio
   static_assert(indexable<given_type> && !items<given_type>,
                 "cohort: weights have the shape of the data: as many items, or for a range memory; to compute them, "
                 "pass a transform iterator");
-  return detail::known_part(detail::as_memory(detail::pick<kinds::weights>(options...).data), count);
+  return detail::known_range(detail::as_memory(detail::pick<kinds::weights>(options...).data), count);
 }
 
 COHORT_RULES_FOR(class... Options)

@@ -52,12 +52,12 @@ COHORT_HOST_DEVICE bool clashes([[maybe_unused]] const Column& c, [[maybe_unused
   if constexpr (is_column<Other>) {
     const uint64_t read = Side == indexed_side::from ? min_of(count, 1) : count;
     const uint64_t written = Side == indexed_side::to ? min_of(count, 1) : count;
-    const auto to = detail::known_part(c.to, written);
-    const auto from = detail::known_part(other.from, read);
+    const auto to = detail::known_range(c.to, written);
+    const auto from = detail::known_range(other.from, read);
     if (static_cast<const void*>(__builtin_addressof(other)) == __builtin_addressof(c))
-      return may_be_in_place ? detail::overlaps<overlap::in_part>(to, from) : detail::overlaps<overlap::any>(to, from);
+      return may_be_in_place ? detail::overlaps<overlap::partial>(to, from) : detail::overlaps<overlap::any>(to, from);
     return detail::overlaps<overlap::any>(to, from) ||
-           detail::overlaps<overlap::any>(to, detail::known_part(other.to, written));
+           detail::overlaps<overlap::any>(to, detail::known_range(other.to, written));
   } else {
     return false;
   }
@@ -74,7 +74,7 @@ COHORT_HOST_DEVICE void check_column([[maybe_unused]] const Checks& checks, [[ma
     constexpr bool gathers = Side == indexed_side::from;
     COHORT_RULE(checks, gathers ? detail::has_room(c.to, count) : detail::has_room(c.from, count),
                 "a column is shorter than the map; pass valid{n} with a map of items, or shorten the map's range");
-    checks.reads(detail::known_part(c.from, gathers ? min_of(count, 1) : count), "the source of a column");
+    checks.reads(detail::known_range(c.from, gathers ? min_of(count, 1) : count), "the source of a column");
     detail::check_output(checks, c.to, gathers ? count : min_of(count, 1), "the destination of a column");
     if (!gathers) detail::check_positions(checks, c.from, c.to, count);
     COHORT_CHECKED_RULE(

@@ -171,7 +171,7 @@ struct compact_verb : counting_verb {
       detail::check_positions(checks, data, out, data.count);
       detail::check_positions(checks, data, rejects, data.count);
     }
-    COHORT_RULE(checks, !appends || !detail::overlaps<overlap::any>(detail::known_part(out, 1), data),
+    COHORT_RULE(checks, !appends || !detail::overlaps<overlap::any>(detail::known_range(out, 1), data),
                 "with append_at, the output of compact cannot overlap the range");
     (check_column(checks, options, data, keep, out, options...), ...);
   }

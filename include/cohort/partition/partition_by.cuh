@@ -94,7 +94,7 @@ struct partition_by_verb : verb_base {
     if constexpr (is_column<Column>) {
       constexpr bool may_be_in_place = false;
       const auto read = detail::first_of(c.from, labels.count);
-      const auto written = detail::known_part(c.to, detail::can_take(c.to, 1) ? min_of(labels.count, 1) : 0);
+      const auto written = detail::known_range(c.to, detail::can_take(c.to, 1) ? min_of(labels.count, 1) : 0);
       COHORT_RULE(checks, detail::has_room(c.from, labels.count), "the source of a column is shorter than the labels");
       detail::check_positions(checks, c.from, c.to, labels.count);
       checks.reads(read, "the source of a column");

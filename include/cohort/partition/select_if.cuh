@@ -46,8 +46,8 @@ struct selector {
   template <class WarpTile>
   COHORT_DEVICE flagged_items digest(const WarpTile& warp_tile, flagged_items found) const {
     if constexpr (!indexable<Keep>) {
-      static_assert(takes<Keep, T>,
-                    "cohort: what compact keeps of a range is said by a predicate on one element, or a range of flags");
+      static_assert(takes<Keep, T>, "cohort: compact of a range needs a predicate on one element, or a range of flags; "
+                                    "an element of a zip is a cuda::std::tuple");
       COHORT_UNROLL
       for (unsigned k = 0; k < N; ++k) {
         const T& element = found.elements[k];

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cohort/ragged/forms.cuh>
-#include <cohort/ragged/row_scan.cuh>
+#include <cohort/ragged/segmented_scan.cuh>
 #include <cohort/transport/transfer.cuh>
 
 namespace cohort::detail::kinds {
@@ -205,7 +205,7 @@ struct restart_finder {
 template <direction Order, class Team, class Option, class Test, class Arrangement, class Memory>
 COHORT_DEVICE auto heads_of_items(const Team& team, const Option& option, [[maybe_unused]] const Test& goes_on,
                                   const Arrangement& where, const Memory& memory) {
-  constexpr unsigned n = Arrangement::rows * Arrangement::run;
+  constexpr unsigned n = Arrangement::stripes * Arrangement::run;
   using marks_type = decltype(option.marks);
   static_assert(item_count<marks_type> == n && !(Option::how == marked_by::flags && bare_pointer<marks_type>),
                 "cohort: heads and by_key need a flag or a key for each item");

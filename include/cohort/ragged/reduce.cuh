@@ -193,7 +193,7 @@ struct in_segments<arg_extreme_verb<End>> : verb_base {
                                        const Options&... /*options*/) {
     static_assert(
         detail::only_options<kinds::of<kinds::comparison, kinds::transform, kinds::memory>, Options...>(),
-        "cohort: with segments, the options of arg_max and arg_min are by{less},  transform, scratch and workspace");
+        "cohort: with segments, the options of arg_max and arg_min are by{less}, transform, scratch and workspace");
     detail::check_segment_results(checks, form, out);
     using index = typename index_in<destination_t<Output>>::type;
     static_assert(integer<index> || discarded<Output>,

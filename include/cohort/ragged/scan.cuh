@@ -164,7 +164,7 @@ struct in_segments<scan_verb<Kind>> : verb_base {
     const auto marks = detail::as_memory(option.marks);
     COHORT_RULE(checks, detail::has_room(marks, data.count), "heads and by_key need a flag or a key for each element");
     checks.reads(detail::first_of(marks, data.count), "the flags or keys");
-    COHORT_RULE(checks, !detail::overlaps<overlap::in_part>(out, marks, data.count),
+    COHORT_RULE(checks, !detail::overlaps<overlap::partial>(out, marks, data.count),
                 "the output of a scan overlaps its flags or keys; it may be exactly those, or else must lie apart");
   }
 

@@ -4,8 +4,8 @@
 // reproducible.
 #pragma once
 
-#include <cohort/ragged/row_loops.cuh>
 #include <cohort/ragged/short_segments.cuh>
+#include <cohort/ragged/warp_tile_loops.cuh>
 
 namespace cohort::detail {
 

@@ -80,14 +80,14 @@ COHORT_DEVICE typename Traits::value reduce_data(const Team& team, const Data& d
     const auto own = detail::fold_own_elements<value, Traits::commutes ? fold_order::any : fold_order::by_position>(
         team, data, lift, op);
     return detail::reduce_values<Who>(team, own.folded, op, static_cast<typename Team::index_type>(own.active), memory);
-  } else if constexpr (Traits::commutes || Arrangement::rows == 1) {
+  } else if constexpr (Traits::commutes || Arrangement::stripes == 1) {
     return detail::reduce_values<Who>(team, detail::fold_own<Traits>(data, where, 0, item_count<Data>, op), op,
                                       where.active(), memory);
   } else {
     // Striped items with an operator that may not commute: the team reduces one stripe at a time, in order.
     partial<value> folded{detail::blank<value>(), false};
     COHORT_UNROLL
-    for (unsigned stripe = 0; stripe < Arrangement::rows; ++stripe) {
+    for (unsigned stripe = 0; stripe < Arrangement::stripes; ++stripe) {
       const value own = detail::fold_own<Traits>(data, where, stripe * Arrangement::run, Arrangement::run, op);
       const auto active = where.active(stripe);
       detail::overwrite(

@@ -38,7 +38,7 @@ template <class Traits, scan_mode Mode, class Team, class Items, class Arrangeme
 COHORT_DEVICE partial<typename Traits::value> scan_items(const Team& team, Items& data, const Arrangement& where,
                                                          partial<typename Traits::value> carry,
                                                          const typename Traits::op& op, const Memory& memory) {
-  constexpr unsigned stripes = Arrangement::rows;
+  constexpr unsigned stripes = Arrangement::stripes;
   constexpr unsigned run = Arrangement::run;
   constexpr scan_mode of_threads{.order = Mode.order, .total = Mode.total || stripes > 1};
   COHORT_UNROLL
@@ -60,7 +60,7 @@ COHORT_DEVICE bool starts_scan(const Arrangement& where, unsigned k) {
   if constexpr (Order == direction::forward) {
     return k == 0 && where.rank == 0;
   } else if constexpr (Arrangement::full) {
-    return k + 1 == Arrangement::rows * Arrangement::run && where.rank + 1 == where.size;
+    return k + 1 == Arrangement::stripes * Arrangement::run && where.rank + 1 == where.size;
   } else {
     return where.position(k) + 1 == where.count;
   }

@@ -4,7 +4,7 @@
 
 #include <cohort/call/tile_scratch.cuh>
 #include <cohort/select/entries.cuh>
-#include <cohort/select/units.cuh>
+#include <cohort/select/masses.cuh>
 
 namespace cohort::detail {
 

@@ -3,7 +3,7 @@
 
 #include <cohort/reduce/values.cuh>
 #include <cohort/scan/values.cuh>
-#include <cohort/select/units.cuh>
+#include <cohort/select/masses.cuh>
 #include <cohort/transport/warp_tiles.cuh>
 
 namespace cohort::detail {
@@ -90,7 +90,7 @@ COHORT_DEVICE crossing find_crossing_in_items(const Team& team, const Items& dat
     uint64_t own = 0;
     for (const uint64_t each : masses) own = plus(own, each);
     const auto stripe =
-        detail::scan_values<scan_mode{.total = Arrangement::rows != 1}>(team, own, plus, everyone{}, memory);
+        detail::scan_values<scan_mode{.total = Arrangement::stripes != 1}>(team, own, plus, everyone{}, memory);
     uint64_t running = plus(earlier_stripes, stripe.prefix.any ? stripe.prefix.value : 0);
     COHORT_UNROLL
     for (unsigned k = 0; k < Arrangement::run; ++k) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cohort/select/candidates.cuh>
-#include <cohort/select/units.cuh>
+#include <cohort/select/masses.cuh>
 
 namespace cohort::detail {
 

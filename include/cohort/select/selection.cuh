@@ -21,7 +21,6 @@ struct selection {
   using item = typename order_type::item;
   using list_type = candidate_list<Block, order_type>;
   using plan_type = bracket_plan<item, What>;
-  using step = selection_step;
   static constexpr bool is_weighted = plan_type::is_weighted;
   static constexpr bool wants_many = plan_type::wants_many;
   static constexpr bool is_alone = Blocks::meets == meeting::never;

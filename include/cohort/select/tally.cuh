@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/fold/warp.cuh>
-#include <cohort/select/units.cuh>
+#include <cohort/select/masses.cuh>
 
 namespace cohort::detail {
 

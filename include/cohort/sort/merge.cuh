@@ -75,7 +75,7 @@ COHORT_DEVICE void merge_sort(const Team& team, const Memory& memory, const Orde
                                min_of(begin + 2 * width * n, total), own_begin, records);
     team.sync_aligned();
   }
-  if constexpr (Target::rows > 1) {
+  if constexpr (Target::stripes > 1) {
     post();
     COHORT_UNROLL
     for (unsigned k = 0; k < n; ++k) records[k] = read(target.position(k));

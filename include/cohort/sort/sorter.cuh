@@ -107,7 +107,7 @@ struct sorter {
   COHORT_DEVICE static auto scratch_area([[maybe_unused]] const Team& team, [[maybe_unused]] const Memory& memory) {
     if constexpr (!Team::within_warp) {
       return detail::tile_scratch<layout>(team, memory);
-    } else if constexpr (Carries == sort_carries::values || Target::rows > 1) {
+    } else if constexpr (Carries == sort_carries::values || Target::stripes > 1) {
       return detail::scratch_for_pull<layout, N>(team, memory);
     } else {
       return absent{};
@@ -132,7 +132,7 @@ struct sorter {
       detail::merge_sort<by_warps ? first_runs::warps : first_runs::threads>(team, area, order, records, target);
     } else {
       detail::sort_lanes(team, order, records);
-      if constexpr (Target::rows > 1) {
+      if constexpr (Target::stripes > 1) {
         detail::pull(team, area, records, target.template as<0>(), target,
                      [&](unsigned k) { return target.position(k); });
       }

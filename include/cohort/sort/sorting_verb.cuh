@@ -126,7 +126,7 @@ struct table_rules {
   COHORT_HOST_DEVICE static bool clashes([[maybe_unused]] const Column& c, [[maybe_unused]] const Other& other,
                                          [[maybe_unused]] uint64_t count) {
     if constexpr (is_column<Other>) {
-      return static_cast<const void*>(&c) == &other ? detail::overlaps<overlap::in_part>(c.to, c.from, count)
+      return static_cast<const void*>(&c) == &other ? detail::overlaps<overlap::partial>(c.to, c.from, count)
                                                     : detail::overlaps<overlap::any>(c.to, other.from, count) ||
                                                           detail::overlaps<overlap::any>(c.to, other.to, count);
     } else {

@@ -206,7 +206,8 @@ COHORT_DEVICE void write_held_items(const zipped<index_sequence<I...>, Fields...
 template <class Team, class Iterator, class Items, class Arrangement>
 COHORT_DEVICE void write_all_items([[maybe_unused]] const Team& team, const Iterator& first, const Items& data,
                                    const Arrangement& where) {
-  if constexpr (is_writable_pointer<Iterator> && Arrangement::rows == 1 && (Team::whole_warps || !Team::within_block)) {
+  if constexpr (is_writable_pointer<Iterator> && Arrangement::stripes == 1 &&
+                (Team::whole_warps || !Team::within_block)) {
     using T = iterated_t<Iterator>;
     using vector = cell<arch::vector_bytes>;
     constexpr unsigned n = item_count<Items>;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cohort/ragged/load_balance.cuh>
-#include <cohort/ragged/row_scan.cuh>
+#include <cohort/ragged/segmented_scan.cuh>
 
 namespace cohort::detail {
 
