@@ -100,48 +100,39 @@ struct above {
   __device__ float operator()(float p) const { return p > pivot ? p : 0; }
 };
 
-enum class sampler : unsigned char { by_threshold, by_rejection };
-
-template <template <class> class Group, unsigned Threads, sampler Method>
+// Draws among the tokens above a pivot, until one lies in the nucleus.
+template <template <class> class Group, unsigned Threads>
 __global__ void __launch_bounds__(Threads, sampling_job::threads / Threads) sample(sampling_job work) {
   const Group<cohort::hierarchy<cohort::block_dims<Threads>>> group;
   const std::size_t line = group.rank(cohort::grid);
   const cohort::range all{work.probabilities + line * work.length, work.length};
   cohort::transform kept{above{0}};
   float mass = 1;
-  if constexpr (Method == sampler::by_threshold) {
-    kept.function.pivot =
-        nextafterf(cohort::nth(group, all, sampling_job::top_p, cohort::weights{all}, cohort::descending), 0);
-    mass = cohort::reduce(group, all, kept);
-  }
   for (unsigned round = 1;; ++round) {
     const auto token = cohort::find_sum(group, all, random_fraction(line, round) * mass, kept);
     if (!token) continue;
-    if constexpr (Method == sampler::by_rejection) {
-      kept.function.pivot = all.first[*token];
-      mass = cohort::reduce(group, all, kept);
-      if (mass >= sampling_job::top_p) continue;
-    }
+    kept.function.pivot = all.first[*token];
+    mass = cohort::reduce(group, all, kept);
+    if (mass >= sampling_job::top_p) continue;
     if (group.thread_rank() == 0) work.tokens[line] = static_cast<unsigned>(*token);
     return;
   }
 }
 
-template <unsigned Threads, sampler Method>
+template <unsigned Threads>
 void enter_samplers(row& r, const sampling_job& work) {
   r.ours("block of " + std::to_string(Threads),
-         [&] { launch(on_stream(work.rows, Threads), sample<cohort::this_block, Threads, Method>, work); });
+         [&] { launch(on_stream(work.rows, Threads), sample<cohort::this_block, Threads>, work); });
   if (!has_clusters()) return;
   r.ours("cluster of 8 x " + std::to_string(Threads), [&] {
-    launch(on_stream(std::size_t{work.rows} * 8, Threads, 8), sample<cohort::this_cluster, Threads, Method>, work);
+    launch(on_stream(std::size_t{work.rows} * 8, Threads, 8), sample<cohort::this_cluster, Threads>, work);
   });
 }
 
-template <sampler Method>
 void compare_sampling(unsigned rows) {
   constexpr unsigned length = 128'256;
-  const std::string name = "inference/top-p of 128256, " + std::to_string(rows) + (rows == 1 ? " row" : " rows") +
-                           (Method == sampler::by_threshold ? ", by nth" : ", by rejection");
+  const std::string name =
+      "inference/top-p of 128256, " + std::to_string(rows) + (rows == 1 ? " row" : " rows") + ", by rejection";
   if (!wanted(name)) return;
   const buffer<float> probabilities(std::size_t{rows} * length);
   const buffer<unsigned> tokens(rows);
@@ -166,8 +157,8 @@ void compare_sampling(unsigned rows) {
       return mass < sampling_job::top_p + 1e-4;
     });
   };
-  enter_samplers<sampling_job::threads, Method>(r, work);
-  enter_samplers<sampling_job::threads / 2, Method>(r, work);
+  enter_samplers<sampling_job::threads>(r, work);
+  enter_samplers<sampling_job::threads / 2>(r, work);
   run_peers(r, work);
   r.report();
 }
@@ -291,10 +282,7 @@ void compare_median() {
 void run() {
   compare_neighbours<10>();
   compare_neighbours<100>();
-  for (const unsigned rows : {1U, 256U}) {
-    compare_sampling<sampler::by_threshold>(rows);
-    compare_sampling<sampler::by_rejection>(rows);
-  }
+  for (const unsigned rows : {1U, 256U}) compare_sampling(rows);
   for (const unsigned tokens : {64U, 2048U, 16384U, 65536U}) {
     compare_alignment(tokens, false);
     compare_alignment(tokens, true);

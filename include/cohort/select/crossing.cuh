@@ -1,4 +1,4 @@
-// Finds the position at which a running sum of masses (see units.cuh) first reaches a target.
+// Finds the position at which a running sum of masses (see masses.cuh) first reaches a target.
 #pragma once
 
 #include <cohort/reduce/values.cuh>

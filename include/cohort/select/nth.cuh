@@ -36,7 +36,7 @@ struct weighed_keys {
   const Weights& weights;
   weigher<element_t<Weights>> weigh;
 
-  // The mass (see units.cuh) of the element at a position of a range, or of this thread's item number `at`.
+  // The mass (see masses.cuh) of the element at a position of a range, or of this thread's item number `at`.
   COHORT_DEVICE uint64_t mass_at([[maybe_unused]] uint64_t at) const {
     if constexpr (is_same_v<Weights, bool>) {
       return weigh(weights);

@@ -36,7 +36,7 @@ struct alignas(8) wide_counter {
 };
 
 // What a pass found, relative to its bracket (see bracket.cuh). The mass of an element is its weight as an integer (see
-// units.cuh), or 1 if there are no weights.
+// masses.cuh), or 1 if there are no weights.
 struct pass_tally {
   wide_counter ahead;       // elements before the bracket
   wide_counter inside;      // elements inside the bracket

@@ -7,7 +7,7 @@
 
 namespace cohort::detail {
 
-// The steps of the kernel. In each, `weigh(element, position)` gives a mass (see units.cuh).
+// The steps of the kernel. In each, `weigh(element, position)` gives a mass (see masses.cuh).
 struct crossing_kernel : fold_kernel {
   // The mass of the tile that starts at `position`. Only the block's first thread gets it.
   template <class Block, class Iterator, class Weigh>
