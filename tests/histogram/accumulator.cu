@@ -146,7 +146,7 @@ TEST_CASE("an accumulator keeps edges that were temporaries") {
 TEST_CASE("an accumulator sums weights with any amount of scratch") {
   for (const distribution shape : test::distributions) {
     for (const unsigned count : {3, 500}) {
-      for (const size_t scratch : {0, 100, 1600, 4100, 17000}) {
+      for (const size_t scratch : {0, 100, 1900, 4100, 17000}) {
         check_sums<int, 1, int, int>(shape, count, scratch);
         check_sums<int64_t, 1, int64_t, int64_t>(shape, count, scratch);
         check_sums<float, 2, cuda::std::array<float, 2>, float[2]>(shape, count, scratch);

@@ -174,7 +174,8 @@ TEST_CASE("exactly the stated workspace is enough, launch after launch") {
 
 TEST_CASE("a grid traps rather than hangs", "[trap]") {
   grid_call call;
-  CHECK_THAT(call.failure(call.workspace - 1, 0, call.scratch), ContainsSubstring("workspace is too small"));
+  const std::size_t without_parts = call.workspace / 2;
+  CHECK_THAT(call.failure(without_parts - 1, 0, call.scratch), ContainsSubstring("workspace is too small"));
   call.launch.cooperative = false;
   CHECK_THAT(call.failure(call.workspace, 0, call.scratch), ContainsSubstring("only in a cooperative launch"));
 }

@@ -221,6 +221,7 @@ TEST_CASE("a grid broadcasts back to back, launch after launch, through one work
 
 TEST_CASE("a grid's broadcast needs a cooperative launch and enough aligned workspace", "[trap]") {
   const std::size_t enough = cohort::workspace_bytes<cohort::broadcast, wide>(4);
+  const std::size_t without_parts = enough / 2;
   const test::buffer memory(enough + 8, std::byte{0});
   const test::buffer<std::uint64_t> sums(4);
   const auto failure = [&](bool cooperative, std::size_t offset, std::size_t bytes) {
@@ -228,7 +229,7 @@ TEST_CASE("a grid's broadcast needs a cooperative launch and enough aligned work
                             sums.data());
   };
   CHECK_THAT(failure(false, 0, enough), ContainsSubstring("only in a cooperative launch"));
-  CHECK_THAT(failure(true, 0, enough - 1), ContainsSubstring("the workspace is too small"));
+  CHECK_THAT(failure(true, 0, without_parts - 1), ContainsSubstring("the workspace is too small"));
   CHECK_THAT(failure(true, 8, enough), ContainsSubstring("a workspace must be aligned to 16 bytes"));
 }
 

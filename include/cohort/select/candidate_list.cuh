@@ -47,8 +47,8 @@ class candidate_list {
     return min_of(static_cast<unsigned>(area_bytes / bytes_an_entry) / capacity_step * capacity_step, ranked);
   }
 
-  // The picks are the entries that will be the splitters, before they are sorted. They borrow the memory of `slots` and
-  // `labels`, which limits the number of buckets.
+  // The picks are the entries that will be the splitters, before they are sorted. They borrow the memory of `slot_at`
+  // and `labels`, which limits the number of buckets.
   COHORT_CONSTEXPR static unsigned most_buckets_in(size_t area_bytes) {
     return capacity_in(area_bytes) * 2 * sizeof(unsigned short) / sizeof(item);
   }
@@ -56,17 +56,17 @@ class candidate_list {
   COHORT_DEVICE candidate_list(const Order& order, const scratch_span& area, bump_allocator& tables, unsigned buckets)
       : capacity(capacity_in(area.bytes)),
         entries{reinterpret_cast<cell<sizeof(item)>*>(area.data)},
-        slots(reinterpret_cast<unsigned short*>(entries.cells + capacity)),
-        labels(slots + capacity),
+        slot_at(reinterpret_cast<unsigned short*>(entries.cells + capacity)),
+        labels(slot_at + capacity),
         counters(tables.take<unsigned>(buckets)),
         order_(order),
         tree_{tables.take<cell<sizeof(item)>>(buckets)} {}
 
   const unsigned capacity;
   const entry_array<item> entries;
-  unsigned short* const slots;   // slot numbers, first grouped by bucket and finally in order of rank
-  unsigned short* const labels;  // for each slot, first its bucket and finally its rank
-  unsigned* const counters;      // for each bucket, first its size, then its next free place, and finally its end
+  unsigned short* const slot_at;  // slot numbers, first grouped by bucket and finally in order of rank
+  unsigned short* const labels;   // for each slot, first its bucket and finally its rank
+  unsigned* const counters;       // for each bucket, first its size, then its next free place, and finally its end
 
   template <class Visit>
   COHORT_DEVICE static void each(unsigned count, Visit visit) {
@@ -166,15 +166,15 @@ class candidate_list {
     });
   }
 
-  // The sum of `mass(at)` over the places `at` of `slots`, from `begin` up to `end`, whose entries come before the one
-  // in `slot`. A mass of 32 bits is taken to be 1.
+  // The sum of `mass(at)` over the places `at` of `slot_at`, from `begin` up to `end`, whose entries come before the
+  // one in `slot`. A mass of 32 bits is taken to be 1.
   template <class Mass>
   COHORT_DEVICE auto mass_before(unsigned slot, unsigned begin, unsigned end, Mass mass) const {
     const auto probe = order_.prepare(entries.get(slot));
     decltype(mass(begin)) sum = 0;
     COHORT_UNROLL_BY(4)
     for (unsigned at = begin; at < end; ++at) {
-      if (!detail::comes_before(order_, entries.get(slots[at]), probe)) continue;
+      if (!detail::comes_before(order_, entries.get(slot_at[at]), probe)) continue;
       if constexpr (sizeof(sum) > sizeof(unsigned)) {
         sum = saturating_plus{}(sum, mass(at));
       } else {
@@ -198,7 +198,7 @@ class candidate_list {
   }
 
  private:
-  COHORT_DEVICE entry_array<item> picks() const { return {reinterpret_cast<cell<sizeof(item)>*>(slots)}; }
+  COHORT_DEVICE entry_array<item> picks() const { return {reinterpret_cast<cell<sizeof(item)>*>(slot_at)}; }
 
   // Where a splitter lies in the tree. The tree is stored breadth first, which spreads a search over the banks. The
   // root is node 1, and the unused splitter is node 0.

@@ -16,7 +16,7 @@ COHORT_DEVICE void find_pivots(S& s) {
     return i < in_first ? found.first.begin + i : found.last.begin + i - in_first;
   };
   const auto read_mass = [&, of = s.mass_of()](unsigned i) {
-    return of(s.list.entries.get(s.list.slots[place_of(i)]));
+    return of(s.list.entries.get(s.list.slot_at[place_of(i)]));
   };
 
   // Weights come from global memory, so they are cached in the array of the buckets' masses, which is no longer needed.
@@ -33,7 +33,7 @@ COHORT_DEVICE void find_pivots(S& s) {
   s.list.each(count, [&](unsigned i) {
     const found_bucket& own = i < in_first ? found.first : found.last;
     const unsigned at = place_of(i);
-    const unsigned slot = s.list.slots[at];
+    const unsigned slot = s.list.slot_at[at];
     const uint64_t before = saturating_plus{}(
         own.mass_before,
         s.list.mass_before(slot, own.begin, own.end, [&](unsigned other) { return mass(other - at + i); }));
@@ -56,7 +56,7 @@ COHORT_DEVICE void deliver_ranks(S& s, uint64_t first, uint64_t k, const Deliver
   const unsigned placed = s.shared.found.last.end;
   unsigned disorder = 0;
   s.list.each(placed, [&](unsigned at) {
-    const unsigned slot = s.list.slots[at];
+    const unsigned slot = s.list.slot_at[at];
     const unsigned bucket = s.list.labels[slot];
     const unsigned begin = bucket == 0 ? 0 : s.list.counters[bucket - 1];
     const bool is_ranked = s.needs_order || bucket == s.shared.found.last.number;
@@ -71,12 +71,12 @@ COHORT_DEVICE void deliver_ranks(S& s, uint64_t first, uint64_t k, const Deliver
   S::block().sync_aligned();
   s.list.each(s.shared.disorder == 0 ? s.held : 0, [&](unsigned slot) {
     const unsigned rank = s.list.labels[slot] ^ S::list_type::ranked;
-    if (rank < placed) s.list.slots[rank] = static_cast<unsigned short>(slot);
+    if (rank < placed) s.list.slot_at[rank] = static_cast<unsigned short>(slot);
   });
   S::block().sync_aligned();
   const uint64_t end = S::has_one_finisher ? min_of(k, S::block().size()) : k;
   s.list.each(static_cast<unsigned>(min_of(end - first, s.held)), [&](unsigned rank) {
-    detail::hand_over(s, first + rank, s.list.entries.get(s.list.slots[rank]), deliver);
+    detail::hand_over(s, first + rank, s.list.entries.get(s.list.slot_at[rank]), deliver);
   });
 }
 
@@ -86,7 +86,7 @@ COHORT_DEVICE void deliver_to_other_blocks(S& s, uint64_t k, const Deliver& deli
   s.blocks.sync();
   const unsigned rank = s.blocks.rank * S::block().size() + S::block().thread_rank();
   if (s.blocks.rank > 0 && rank < k)
-    detail::hand_over(s, rank, s.inbox().get(s.in_block(s.list.slots, 0)[rank]), deliver);
+    detail::hand_over(s, rank, s.inbox().get(s.in_block(s.list.slot_at, 0)[rank]), deliver);
   s.blocks.sync();
 }
 

@@ -160,7 +160,7 @@ COHORT_DEVICE void examine_candidate_list(S& s, bool is_shared, const Deliver& d
   if (s.held > 0) {
     const found_buckets& found = s.shared.found;
     s.list.distribute(s.held, found.first.number, found.last.number,
-                      [&](unsigned at, unsigned slot) { s.list.slots[at] = static_cast<unsigned short>(slot); });
+                      [&](unsigned at, unsigned slot) { s.list.slot_at[at] = static_cast<unsigned short>(slot); });
     S::block().sync_aligned();
     if (S::wants_many && finishes) {
       detail::deliver_ranks(s, plan.from.count + skipped, plan.work.wanted, deliver);

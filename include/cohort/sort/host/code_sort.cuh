@@ -95,16 +95,16 @@ class code_sort {
     if constexpr (Segments::may_be_several) rounds = Shape::finish_fold(shared_.rounds, maximum_op{});
     if (arch::warp_agrees(least >= greatest)) return Shape::keep_order(shared_.origins);
 
-    // 2. Give each row a slot in its bucket, unless few rounds are needed anyway. Items past the end keep their slots,
+    // 2. Give each row a place in its bucket, unless few rounds are needed anyway. Items past the end keep their own,
     // and take the greatest code.
-    words slots{};
+    words places{};
     words begins{};
     if (segments_.are_several && has_rows_)
       begins = detail::generate<Shape::items>([&](unsigned k) { return segments_.begin_of_item(k); });
     if (arch::warp_agrees(rounds > rounds_without_buckets)) {
-      rounds = distribute(own, least, greatest - least, begins, slots);
+      rounds = distribute(own, least, greatest - least, begins, places);
     } else {
-      slots = detail::generate<Shape::items>(
+      places = detail::generate<Shape::items>(
           [first = arch::pinned(Shape::slot(0))](unsigned k) { return first + k * warp_size; });
     }
     if (has_rows_ && !Shape::warp_is_full(count_)) {
@@ -112,7 +112,7 @@ class code_sort {
       COHORT_UNROLL
       for (unsigned k = 0; k < Shape::items; ++k) {
         own[k] = Shape::is_below(k, count_) ? own[k] : greatest;
-        slots[k] = Shape::is_below(k, count_) ? slots[k] : first + k * warp_size;
+        places[k] = Shape::is_below(k, count_) ? places[k] : first + k * warp_size;
       }
     }
 
@@ -120,7 +120,7 @@ class code_sort {
     // the radix sort takes over if it is out of order.
     if (arch::warp_agrees(rounds <= most_rounds)) {
       const unsigned dropped = always_fits ? 0 : max_of(bit_width(greatest - least), code_bits) - code_bits;
-      put_records(own, always_fits ? 0 : least, dropped, begins, slots);
+      put_records(own, always_fits ? 0 : least, dropped, begins, places);
       Shape::sync();
       transposition(shared_.transposing).run(count_, rounds, shared_.origins);
       Shape::sync();
@@ -175,10 +175,11 @@ class code_sort {
     return max_of(runs_up_to(first), runs_up_to(first + transposition::run_length));
   }
 
-  // Gives each row a slot in its bucket, and returns the rounds that the largest bucket needs. A row's position in the
+  // Gives each row a place in its bucket, and returns the rounds that the largest bucket needs. A row's position in the
   // tile is added to its code as a fraction below 1, so equal keys spread too. Every step of the arithmetic is
   // monotonic, so a greater row never gets an earlier bucket.
-  COHORT_DEVICE unsigned distribute(const codes& own, Code least, Code range, const words& begins, words& slots) const {
+  COHORT_DEVICE unsigned distribute(const codes& own, Code least, Code range, const words& begins,
+                                    words& places) const {
     constexpr float almost_one = 0.99999F;  // leaves room for the error of a rough division
     words chosen{};
     if (has_rows_) {
@@ -209,7 +210,7 @@ class code_sort {
         for (unsigned k = 0; k < Shape::items; ++k)
           chosen[k] = Shape::is_below(k, count_) ? chosen[k] : buckets + Shape::lane();
       }
-      slots = detail::generate<Shape::items>(
+      places = detail::generate<Shape::items>(
           [&](unsigned k) { return arch::atomic_add(shared_.counters + chosen[k], 1U); });
     }
     Shape::sync();
@@ -234,14 +235,14 @@ class code_sort {
 
     if (has_rows_) {
       COHORT_UNROLL
-      for (unsigned k = 0; k < Shape::items; ++k) slots[k] += shared_.counters[chosen[k]];
+      for (unsigned k = 0; k < Shape::items; ++k) places[k] += shared_.counters[chosen[k]];
     }
     return transposition::rounds_for(largest);
   }
 
-  // Writes the record of each row to its slot, without the lowest `dropped` bits of its code.
+  // Writes the record of each row to its place, without the lowest `dropped` bits of its code.
   COHORT_DEVICE void put_records(const codes& own, Code least, unsigned dropped, const words& begins,
-                                 const words& slots) const {
+                                 const words& places) const {
     const transposition sorter(shared_.transposing);
     if (Shape::thread() < transposition::run_length)
       sorter.put(round_up(count_, Shape::warp_rows) + Shape::thread(), transposition::last_record);
@@ -252,7 +253,7 @@ class code_sort {
       const uint64_t field = uint64_t{(own[k] - least) >> dropped} & ~(~uint64_t{0} << code_bits);
       const auto high = static_cast<unsigned>(field >> 16) + (begins[k] << (code_bits - 16));
       const unsigned low = (static_cast<unsigned>(field) << 16) + (first + origin::bits_for(k * warp_size));
-      sorter.put(slots[k], uint64_t{high} << 32 | low);
+      sorter.put(places[k], uint64_t{high} << 32 | low);
     }
   }
 
