@@ -174,7 +174,7 @@ struct blocks_of<Team, Key, What> {
 
   COHORT_DEVICE static scratch_span area_of([[maybe_unused]] const Team& team, const workspace& memory) {
     const size_t all = Team::shape::grid_size();
-    detail::check_workspace<Team>(memory, selection_workspace<Key, What>(all));
+    detail::check_workspace<Team>(memory, detail::selection_workspace<Key, What>(all));
     if constexpr (Team::whole_grid) {
       return {memory.data + bytes_of_own_lines(all),
               memory.bytes / arch::cache_line * arch::cache_line - bytes_of_own_lines(all)};

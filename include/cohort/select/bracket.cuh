@@ -141,8 +141,8 @@ struct bracket_plan {
     constexpr float entry_mass = is_weighted ? sample_mass : 1;
     const float middle = fraction_before() * static_cast<float>(total);
     const float margin = entry_mass * margin_at(middle / entry_mass, fraction_before());
-    const auto first = static_cast<uint64_t>(fmaxf(middle - margin, 0));
-    return {first, max_of(static_cast<uint64_t>(fmaxf(middle + margin, 0)), first)};
+    const auto first = static_cast<uint64_t>(::fmaxf(middle - margin, 0));
+    return {first, max_of(static_cast<uint64_t>(::fmaxf(middle + margin, 0)), first)};
   }
 
   // Plans a pass whose bracket has these two cuts. The fractions say how much of the sample's mass lies before each.
@@ -200,9 +200,9 @@ struct bracket_plan {
   // The fraction of the bracket's mass that lies before the wanted element.
   COHORT_DEVICE float fraction_before() const {
     const float before = static_cast<float>(target - from.mass) + 0.5F;
-    return fminf(is_weighted ? arch::divide_roughly(before * weight_scale(), weight_)
-                             : arch::divide_roughly(before, static_cast<float>(to.count - from.count)),
-                 1);
+    return ::fminf(is_weighted ? arch::divide_roughly(before * weight_scale(), weight_)
+                               : arch::divide_roughly(before, static_cast<float>(to.count - from.count)),
+                   1);
   }
 
   COHORT_DEVICE unsigned final_room() const {
@@ -238,7 +238,7 @@ struct bracket_plan {
     const auto likely_held = [&](unsigned drawn) {
       const auto size = static_cast<float>(drawn);
       const float margin = margin_at(before * size, before);
-      const float inside = fmaxf(wants_many ? results * size + margin : 2 * margin, 0);
+      const float inside = ::fmaxf(wants_many ? results * size + margin : 2 * margin, 0);
       return arch::divide_roughly((inside + safety_deviations * arch::root_roughly(inside)) * count, size);
     };
     const unsigned most = min_of(room.in_each, most_samples);
@@ -291,7 +291,7 @@ struct bracket_plan {
     from.mass = is_weighted ? tally.ahead_mass.value() : from.count;
     to.mass = is_weighted ? saturating_plus{}(from.mass, tally.inside_mass.value()) : to.count;
     if (is_weighted)
-      weight_ = arch::divide_roughly(fmaxf(static_cast<float>(tally.expected.value()), 1), sample_mass * rate);
+      weight_ = arch::divide_roughly(::fmaxf(static_cast<float>(tally.expected.value()), 1), sample_mass * rate);
     is_complete = held == to.count - from.count;
     if (is_weighted && is_thinned && from.where.is_open && to.where.is_open) to.mass = latest.mass;
     if (is_weighted && to.where.is_open) {
@@ -351,7 +351,7 @@ struct bracket_plan {
 
     const auto count = static_cast<float>(latest.count - earliest.count);
     const float weight = knows_weight_ ? weight_ : static_cast<float>(latest.mass - earliest.mass) * weight_scale();
-    pass_over(stalls >= stalls_to_hold_any ? 0 : count, is_weighted ? fminf(weight, count) : count);
+    pass_over(stalls >= stalls_to_hold_any ? 0 : count, is_weighted ? ::fminf(weight, count) : count);
     knows_weight_ = false;
     if (stalls == stalls_to_split && held > 0) {
       from.where = cut<Entry>::before(any_);

@@ -129,7 +129,10 @@ class entry_order<Key, Index, ranking<absent>> {
     if constexpr (sizeof(item) == sizeof(uint64_t)) {
       return (uint64_t{a.key()} << 32 | a.index()) < (uint64_t{b.key()} << 32 | b.index());
     } else {
-      return (a.key() < b.key()) | ((a.key() == b.key()) & (a.index() < b.index()));
+      const bool key_is_less = a.key() < b.key();
+      const bool keys_are_equal = a.key() == b.key();
+      const bool index_is_less = a.index() < b.index();
+      return key_is_less | (keys_are_equal & index_is_less);  // without branches
     }
   }
 

@@ -134,7 +134,7 @@ class filter {
       constexpr float most = 0x1p40F;
       tally.ahead_mass.add_from_warp(block, ahead_mass_.value());
       tally.inside_mass.add_from_warp(block, inside_mass_.value());
-      tally.expected.add_from_warp(block, static_cast<uint64_t>(fminf(weight_ * rate_ * sample_mass + 0.5F, most)));
+      tally.expected.add_from_warp(block, static_cast<uint64_t>(::fminf(weight_ * rate_ * sample_mass + 0.5F, most)));
     }
     if (prints_ahead_) arch::atomic_add(&tally.prints.low, prints_ - delivered);
   }
@@ -269,14 +269,14 @@ class filter {
       if (!is_thinned_) return ~0U;
       return detail::bits_where<N>([&](unsigned j) {
         const float mass = counts_keys_ ? 1 : weights_.weigh.roughly(chunks[j / Width][j % Width]);
-        const float weight = fminf(mass * weight_scale_, 1);
+        const float weight = ::fminf(mass * weight_scale_, 1);
         if ((inside >> j & 1U) != 0) weight_ += weight;
         constexpr unsigned exponent_of_one = 127;
         return weight * rate_ + 1 > detail::from_bytes<float>(arch::funnel_shift(next_luck(j), exponent_of_one, 9));
       });
     } else {
       if (!is_thinned_) return ~0U;
-      const unsigned most = arch::truncate(fminf(rate_, 1 - 0x1p-24F) * 0x1p32F);
+      const unsigned most = arch::truncate(::fminf(rate_, 1 - 0x1p-24F) * 0x1p32F);
       return detail::bits_where<N>([&](unsigned j) { return next_luck(j) <= most; });
     }
   }

@@ -63,7 +63,7 @@ class weigher {
   COHORT_DEVICE float roughly(const Weight& weight) const {
     const auto value = detail::convert<number_type>(weight);
     if constexpr (is_float) {
-      return fmaxf(static_cast<float>(value * factors_[0] * factors_[1]), 0);
+      return ::fmaxf(static_cast<float>(value * factors_[0] * factors_[1]), 0);
     } else {
       return static_cast<float>((*this)(weight));
     }

@@ -105,7 +105,7 @@ struct nth_verb : verb_base {
 
   template <class Data, class... Extra>
   COHORT_CONSTEXPR static size_t grid_memory(size_t blocks) {
-    return selection_workspace<element_t<seen_t<Data, Extra...>>, weighing::weights>(blocks);
+    return detail::selection_workspace<element_t<seen_t<Data, Extra...>>, weighing::weights>(blocks);
   }
 
   template <group Group, any_data Data, number Target, option... Options>

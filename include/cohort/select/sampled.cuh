@@ -64,7 +64,7 @@ COHORT_DEVICE void fill_candidate_list(S& s, const Data& data, const Arrangement
 
 template <any_selection S>
 COHORT_DEVICE float fraction_of_mass(S& s, uint64_t mass) {
-  return fminf(arch::divide_roughly(static_cast<float>(mass), static_cast<float>(s.shared.found.total)), 1);
+  return ::fminf(arch::divide_roughly(static_cast<float>(mass), static_cast<float>(s.shared.found.total)), 1);
 }
 
 // Plans the next step from the bounds of the wanted buckets, when the entries are spread over several blocks.

@@ -181,8 +181,8 @@ struct selection {
               rate = plan.rate](const item& own) -> uint64_t {
         const auto weight = detail::read_element(weights.first, own.index());
         if (is_exact) return counts_keys ? 1 : weights.weigh(weight);
-        const float chance = fminf((counts_keys ? 1 : weights.weigh.roughly(weight)) * scale, 1) * rate;
-        return static_cast<uint64_t>(fminf(fmaxf(chance, 1), 0x1p32F) * sample_mass);
+        const float chance = ::fminf((counts_keys ? 1 : weights.weigh.roughly(weight)) * scale, 1) * rate;
+        return static_cast<uint64_t>(::fminf(::fmaxf(chance, 1), 0x1p32F) * sample_mass);
       };
     } else {
       return [](const item& /*own*/) { return 1U; };

@@ -186,7 +186,7 @@ struct top_k_verb : verb_base {
 
   template <class Data, class... Extra>
   COHORT_CONSTEXPR static size_t grid_memory(size_t blocks) {
-    return selection_workspace<element_t<seen_t<Data, Extra...>>, weighing::counts>(blocks);
+    return detail::selection_workspace<element_t<seen_t<Data, Extra...>>, weighing::counts>(blocks);
   }
 
   template <group Group, any_data Data, integer K, any_data Values, any_data Indices, class... Options>

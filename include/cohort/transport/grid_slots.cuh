@@ -142,7 +142,7 @@ class grid_slots<Words, Team> {
       slots_ = own_line_of(lines_, blocks_.first) + values_at;
     }
     if (Team::shape::thread_rank() >= warp_size) return;
-    if constexpr (checked) unsealed(own_line());
+    if constexpr (checked) detail::unsealed(own_line());
     header_ = arch::load_relaxed(own_line() + header_at) + step + pack(blocks_);
     last_header_ = arch::load_relaxed(own_line() + last_header_at);
   }
@@ -190,7 +190,7 @@ class grid_slots<Words, Team> {
   }
 
  private:
-  COHORT_DEVICE uint64_t* own_line() const { return own_line_of(lines_, blocks_.first + own_block()); }
+  COHORT_DEVICE uint64_t* own_line() const { return detail::own_line_of(lines_, blocks_.first + own_block()); }
   COHORT_DEVICE uint64_t header_of(unsigned block) const {
     return arch::load_relaxed(own_line_of(lines_, block) + header_at);
   }

@@ -82,7 +82,7 @@ struct partition_tiles : overlapping_kernel {
     constexpr int most_shrinkage = 4;  // the factor by which they may be shorter than the shape's
     unsigned rows =
         detail::rows_that_fit<shape>(target, [](unsigned tried) { return bytes_for(tried, keys::staged_row_bytes); });
-    while (rows > shape::rows / most_shrinkage && rows > shape::warp_rows &&
+    while (rows > max_of(shape::rows / most_shrinkage, shape::warp_rows) &&
            table_rows <= uint64_t{rows} * wanted_tiles / 2)
       rows /= 2;
     return rows;

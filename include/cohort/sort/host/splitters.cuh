@@ -318,7 +318,8 @@ struct splitter_labeller {
           paths[k] += width;
       }
     }
-    return detail::generate<shape::items>([&](unsigned k) { return min_of(bin_at(paths[k], leaves), bins - 1); });
+    return detail::generate<shape::items>(
+        [&](unsigned k) { return min_of(detail::bin_at(paths[k], leaves), bins - 1); });
   }
 };
 
