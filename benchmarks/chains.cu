@@ -103,7 +103,7 @@ void compare_zips(const table& t) {
     cohort::reduce_by_key(gpu, range{w.keys, w.size}, zip{w.a, cohort::repeat{1U}}, w.x, zip{w.y, w.z}, into{w.count});
   });
   for (const unsigned percent : {2, 50}) {
-    const std::string kept = " " + std::to_string(percent) + "%";
+    const std::string kept = std::string(" ") + std::to_string(percent) + "%";
     const unsigned below = ~0U / 100 * percent;
     t.compare(
         "zip/compact 3 columns" + kept, task::compact, goal,

@@ -1,5 +1,5 @@
 // CUB's device algorithms with Thrust's zip iterators.
-#include <thrust/iterator/constant_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
 
 #include <cub/device/device_for.cuh>
@@ -21,6 +21,10 @@ using cuda::std::get;
 using thrust::make_zip_iterator;
 using pair = cuda::std::tuple<unsigned, unsigned>;
 using triple = cuda::std::tuple<unsigned, unsigned, unsigned>;
+
+struct with_a_count {
+  __device__ cuda::std::tuple<unsigned, unsigned> operator()(unsigned value) const { return {value, 1}; }
+};
 
 struct add_pairs {
   __device__ pair operator()(const pair& a, const pair& b) const {
@@ -94,7 +98,7 @@ void enter(row& r, const job& w) {
     case task::sum_and_count:
       return enter_cub(r, "ReduceByKey", [&](void* storage, std::size_t& bytes) {
         return cub::DeviceReduce::ReduceByKey(storage, bytes, w.keys, w.x,
-                                              make_zip_iterator(w.a, thrust::constant_iterator<unsigned>(1)),
+                                              thrust::make_transform_iterator(w.a, with_a_count{}),
                                               make_zip_iterator(w.y, w.z), w.count, add_pairs{}, w.size);
       });
     case task::for_each: return r.peer("DeviceFor", [&] { require(cub::DeviceFor::Bulk(w.size, at_index{w})); });
