@@ -47,6 +47,28 @@ __global__ void __launch_bounds__(threads, 2) softmax(job work) {
   });
 }
 
+// The sum of the exponentials of some numbers, each less the greatest.
+struct scaled_sum {
+  float most;
+  float sum;
+};
+
+// One pass finds both the greatest number and the sum.
+template <way Way>
+__global__ void __launch_bounds__(threads, 2) online_softmax(job work) {
+  const auto add = [](scaled_sum a, scaled_sum b) {
+    const float factor = __expf(-fabsf(a.most - b.most));
+    return scaled_sum{fmaxf(a.most, b.most), a.most > b.most ? a.sum + b.sum * factor : b.sum + a.sum * factor};
+  };
+  for_each_row<Way>([&](const auto& g, std::size_t line) {
+    const cohort::range in{work.in + line * work.length, work.length};
+    const scaled_sum all = cohort::reduce(g, in, add, cohort::transform{[](float x) { return scaled_sum{x, 1}; }},
+                                          cohort::commutative, cohort::workspace{work.memory});
+    cohort::copy(g, in, work.out + line * work.length,
+                 cohort::transform{[=, scale = 1 / all.sum](float x) { return __expf(x - all.most) * scale; }});
+  });
+}
+
 constexpr unsigned chained = 200;
 
 // Each sum depends on the last, and comes to the group's size.
@@ -83,7 +105,7 @@ void run() {
   constexpr unsigned length = 1U << 22;
   const buffer<float> in(std::size_t{rows} * length);
   const buffer<float> out(in.size());
-  const buffer<std::byte> memory(cohort::workspace_bytes<cohort::reduce, float>(2 * sm_count()));
+  const buffer<std::byte> memory(cohort::workspace_bytes<cohort::reduce, scaled_sum>(2 * sm_count()));
   memory.clear();
   const job work{in.data(), out.data(), length, {memory.data(), memory.size()}};
   for_each_index(in.size(), [x = in.data()] __device__(std::size_t i) { x[i] = 1 + random_normal(i); });
@@ -121,11 +143,15 @@ void run() {
     });
   };
   r.ours("a part each", on_grid(softmax<way::parts>, work, 2));
+  r.ours("a part each, online", on_grid(online_softmax<way::parts>, work, 2));
   r.peer("ours, the grid takes them in turn", on_grid(softmax<way::whole_grid>, work, 2));
+  r.peer("ours, the grid takes them in turn, online", on_grid(online_softmax<way::whole_grid>, work, 2));
   if (has_clusters()) {
-    require(cudaFuncSetAttribute(softmax<way::clusters>, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
-    r.peer("ours, a cluster of 16 each",
-           [&] { launch({.blocks = 16 * rows, .threads = threads, .cluster = 16}, softmax<way::clusters>, work); });
+    for (const auto kernel : {softmax<way::clusters>, online_softmax<way::clusters>}) {
+      require(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+      r.peer("ours, a cluster of 16 each",
+             [&] { launch({.blocks = 16 * rows, .threads = threads, .cluster = 16}, kernel, work); });
+    }
   }
   r.report();
 }

@@ -29,7 +29,8 @@ struct job {
   }
 };
 
-__global__ void __launch_bounds__(threads, 2) with_cohort(job work, cuda::std::span<std::byte> memory) {
+template <unsigned BlocksAnSm>
+__global__ void __launch_bounds__(threads, BlocksAnSm) with_cohort(job work, cuda::std::span<std::byte> memory) {
   const cohort::this_grid grid{cohort::block_dims<threads>()};
   const cohort::transform degree{[&](int vertex) { return work.offsets[vertex + 1] - work.offsets[vertex]; }};
   int* frontier = work.queue;
@@ -151,7 +152,7 @@ void compare(bool is_road) {
   const buffer<int> sizes(2 * most_levels);
   const buffer<int> starts(vertices + 1);
   const buffer<int2> pieces(2 * vertices);
-  const buffer<std::byte> memory(cohort::workspace_bytes<cohort::exclusive_scan, int>(2 * sm_count()));
+  const buffer<std::byte> memory(cohort::workspace_bytes<cohort::exclusive_scan, int>(4 * sm_count()));
   memory.clear();
   const job work{offsets.data(), edges.data(), levels.data(), queue.data(), sizes.data(), starts.data(), pieces.data()};
   const auto search = [&](auto kernel, unsigned blocks_an_sm, auto... more) {
@@ -169,8 +170,15 @@ void compare(bool is_road) {
     r.calls = 1;
     r.reset = [&] { levels.clear(); };
     r.check = [&](side /*who*/) { return levels.to_host() == expected; };
-    const unsigned ours = is_road ? 1 : 2;  // the syncs of a road map's many levels are quicker between fewer blocks
-    r.ours(std::to_string(ours) + "/SM", search(with_cohort, ours, cuda::std::span{memory.data(), memory.size()}));
+    const cuda::std::span lent{memory.data(), memory.size()};
+    r.ours("1/SM", search(with_cohort<1>, 1, lent));
+    if (!is_road) {  // the syncs of a road map's many levels are quicker between fewer blocks
+      r.ours("2/SM", search(with_cohort<2>, 2, lent));
+      if (resident >= 4) {
+        r.ours("3/SM", search(with_cohort<3>, 3, lent));
+        r.ours("4/SM", search(with_cohort<4>, 4, lent));
+      }
+    }
     r.peer("by hand, 1/SM", search(by_hand, 1));
     r.peer("by hand, " + std::to_string(resident) + "/SM", search(by_hand, resident));
   });

@@ -14,8 +14,9 @@ extern "C" __global__ void __launch_bounds__(512, 2)
   cohort::inclusive_scan(grid_of_512{}, cohort::range{in, count}, out, cohort::workspace{memory});
 }
 
-// Two blocks of a persistent kernel fit an SM.
-// expect: local == 0
+// Two blocks of a persistent kernel fit an SM. The scan of a long range spills a little, which costs less than shorter
+// tiles would.
+// expect: local <= 192
 extern "C" __global__ void __launch_bounds__(512, 2)
     follow_edges(const int* offsets, const int* edges, int* frontier, int* sizes, int* starts,
                  cuda::std::span<cuda::std::byte> memory) {

@@ -71,22 +71,29 @@ __global__ void in_parts_of_a_block(int* numbers, double* sums) {
                          cohort::find_first(half, flag).value_or(0);
 }
 
-__global__ void in_a_cluster(float* numbers, unsigned* counts) {
+__device__ inline auto cluster_of_small_blocks() {
 #if defined(__CUDA_ARCH_LIST__) && __CUDA_ARCH_LIST__ < 900
-  const cohort::this_cluster cluster{cohort::hierarchy{cohort::cluster_dims<1>(), cohort::block_dims<64>()}};
+  return cohort::this_cluster{cohort::hierarchy{cohort::cluster_dims<1>(), cohort::block_dims<64>()}};
 #else
-  const cohort::this_cluster cluster{cohort::block_dims<64>()};
+  return cohort::this_cluster{cohort::block_dims<64>()};
 #endif
+}
+
+__global__ void in_a_cluster(float* numbers) {
+  const auto cluster = cluster_of_small_blocks();
   float& x = numbers[cluster.thread_rank()];
   x = cohort::inclusive_scan(cluster, cohort::broadcast(cluster, x, 1), cohort::maximum);
   x += cohort::arg_min(cluster, x).value;
+  cohort::generic_group{cohort::block, cluster, cohort::take<1>{}}.sync();
+}
 
+__global__ void accumulating(const float* numbers, unsigned* counts) {
+  const auto cluster = cluster_of_small_blocks();
   const span<unsigned, 16> bins{counts, 16};
   cohort::histogram_clear(cluster, bins);
   cohort::histogram_accumulator accumulator{cluster, bins};
-  accumulator.add(x);
+  accumulator.add(numbers[cluster.thread_rank()]);
   accumulator.flush();
-  cohort::generic_group{cohort::block, cluster, cohort::take<1>{}}.sync();
 }
 
 __global__ void in_a_grid(const unsigned char* bytes, unsigned* numbers, unsigned count, span<cuda::std::byte> memory) {

@@ -22,9 +22,8 @@ COHORT_DEVICE unsigned reverse_bits(unsigned bits) { return __brev(bits); }
 COHORT_DEVICE unsigned multiply_high(unsigned a, unsigned b) { return __umulhi(a, b); }
 COHORT_DEVICE uint64_t multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
 
-// Returns high << 32
-// low. If `low` holds a value's padding, which is undefined, the compiler may let that spill into the upper half of the
-// plain expression.
+// Returns the 64-bit number high:low. If `low` holds a value's padding, which is undefined, the compiler may let that
+// spill into the upper half of the plain expression.
 COHORT_DEVICE uint64_t join_words(unsigned high, unsigned low) {
 #ifdef __CUDA_ARCH__
   uint64_t both = 0;  // NOLINT(misc-const-correctness): the asm writes it
@@ -32,6 +31,19 @@ COHORT_DEVICE uint64_t join_words(unsigned high, unsigned low) {
   return both;
 #else
   return uint64_t{high} << 32 | low;
+#endif
+}
+
+// If `is_wanted` is not 0, adds `amount` to the 96-bit number high:low.
+COHORT_DEVICE void add_with_carry(unsigned& high, uint64_t& low, uint64_t amount, unsigned is_wanted) {
+#ifdef __CUDA_ARCH__
+  asm("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p add.cc.u64 %1, %1, %2; @p addc.u32 %0, %0, 0; }"
+      : "+r"(high), "+l"(low)
+      : "l"(amount), "r"(is_wanted));
+#else
+  if (is_wanted == 0) return;
+  low += amount;
+  high += low < amount ? 1 : 0;
 #endif
 }
 

@@ -99,6 +99,15 @@ COHORT_DEVICE uint64_t round_up_wide(Float value) {
 #endif
 }
 
+// Clamps to [0, 1]. A NaN gives 0.
+COHORT_DEVICE float clamp_to_unit(float value) {
+#ifdef COHORT_SIMULATOR
+  return value > 0 ? (value < 1 ? value : 1) : 0;
+#else
+  return __saturatef(value);
+#endif
+}
+
 // A sum that is rounded on its own, never fused with a product or reassociated.
 COHORT_DEVICE float add_rounded(float a, float b) {
 #ifdef __CUDA_ARCH__

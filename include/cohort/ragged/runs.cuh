@@ -41,8 +41,7 @@ struct runs_shape {
 
   template <class Sweep>
   static constexpr unsigned items = detail::sweep_items(
-      Sweep::budget.to_select, max_of(sizeof(Mark), sizeof(unsigned)) + max_of(sizeof(T), sizeof(unsigned)),
-      longest_run_chunk);
+      Sweep::budget.to_select, (register_count<Mark> + register_count<T>)*sizeof(unsigned), longest_run_chunk);
 };
 
 // Scans a warp tile in place, starting again at each of its `heads`, and returns the result at its last position. It

@@ -9,7 +9,7 @@ namespace cohort::detail {
 
 // Folds the segments at the start of `interval` in batches of one segment a lane, until a batch is too long or too few
 // segments remain. It moves the start of `interval` past them. The first segment may have begun in an earlier interval,
-// so its fold is returned, in the first lane. The other folds go to `report`.
+// so its fold is returned, in the first lane. The other folds go to `report`. A gap is skipped, however long it is.
 template <class T, class Lanes, class Input, class Offsets, class Lift, class Op, class Report>
 COHORT_DEVICE partial<T> reduce_short_segments(const Lanes& lanes, const Input& in, const Offsets& offsets,
                                                path_interval<typename Offsets::position>& interval, const Lift& lift,
@@ -37,15 +37,17 @@ COHORT_DEVICE partial<T> reduce_short_segments(const Lanes& lanes, const Input& 
     const position end = min_of(max_of(next_end, done), limit);
     const position earlier_end = detail::read_lane(lanes, end, max_of(rank, 1) - 1);
     const position begin = rank == 0 ? done : min_of(earlier_end, end);
-    if (detail::count_lanes(lanes, end - begin > longest || end - done > longest_batch) > 0) break;
+    const position span = detail::is_gap(offsets, s) ? 0 : end - begin;
+    if (detail::count_lanes(lanes, span > longest || (!has_gaps<Offsets> && end - done > longest_batch)) > 0) break;
     interval.begin = {interval.begin.segment + lanes.size(), detail::read_lane(lanes, end, lanes.size() - 1)};
     next_end = end_of(s + lanes.size());
     if (rank == 0 && s + segments_ahead < interval.end.segment) offsets.prefetch(s + segments_ahead);
-    if (limit - done > (batches_ahead + 1) * longest_batch)
+    const bool is_dense = !has_gaps<Offsets> || interval.begin.position - done <= longest_batch;
+    if (is_dense && limit - done > (batches_ahead + 1) * longest_batch)
       detail::prefetch_elements(rank, in, uint64_t{done} + batches_ahead * longest_batch,
                                 static_cast<unsigned>(interval.begin.position - done));
 
-    const auto length = static_cast<unsigned>(end - begin);
+    const auto length = static_cast<unsigned>(span);
     const auto own = detail::advanced(detail::source_in(in), begin);
     partial<T> folded = detail::empty_fold<T>(op);
     COHORT_NO_UNROLL

@@ -121,7 +121,7 @@ COHORT_DEVICE void reduce_segments(const Team& team, const Input& in, const Offs
   auto interval = detail::own_interval(team, offsets);
   const uint64_t first_segment = interval.begin.segment;
   partial<T> first{detail::blank<T>(), false};
-  if constexpr (fills_gpu<Team> && !has_gaps<Offsets>)
+  if constexpr (fills_gpu<Team>)
     detail::overwrite(first, detail::reduce_short_segments<T>(lanes, in, offsets, interval, lift, op, report));
   segment_reducer<T, lanes_t<Team>, Lift, Op, Offsets, Report> walker{
       {lanes, lift, op}, {lanes, offsets, interval}, report, first, interval.begin.segment == first_segment ? 1U : 0U};

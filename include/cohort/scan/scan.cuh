@@ -73,6 +73,11 @@ struct scan_verb : folding_verb {
     check(kernel_checks(team), data, out, args...);
     detail::arrange_data(team, data, args...);
     auto sweep = detail::sweep_by<typename shape<range<Iterator>, decltype(out), Args...>::value>(team, args...);
+    // A long tile would leave a short range to a few of a grid's SMs, and they would do all of a transform's loads.
+    if constexpr (team_t<Group>::grid_blocks && given<kinds::transform, Args...>) {
+      auto spread = sweep.one_element_each();
+      if (data.count <= team.size()) return run(spread, data, out, args...);
+    }
     run(sweep, data, out, args...);
   }
 

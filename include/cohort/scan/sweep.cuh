@@ -119,8 +119,11 @@ COHORT_DEVICE void sweep(const Team& team, uint64_t count, unsigned lead, writes
   totals.finish();
 }
 
+// How many elements of a tile each thread holds.
+enum class holding : unsigned char { all_that_fit, one };
+
 // The sweep of a team in a user's kernel.
-template <class Team, class Memory>
+template <class Team, class Memory, holding Holds = holding::all_that_fit>
 struct team_sweep {
   // A grid's round takes some microseconds however small its tile is, so a grid fills its registers: 128 a thread in
   // small blocks, and 64 in larger ones, so that two blocks of 512 threads fit an SM. Smaller teams leave room for
@@ -132,7 +135,8 @@ struct team_sweep {
   static constexpr sweep_budget for_block_up_to_medium{64, 64};
   static constexpr sweep_budget for_other_teams{32, 32};
   static constexpr sweep_budget budget =
-      Team::grid_blocks ? (Team::max_size <= small_block ? for_grid_of_small_blocks : for_other_grids)
+      Holds == holding::one ? sweep_budget{0, 0}
+      : Team::grid_blocks   ? (Team::max_size <= small_block ? for_grid_of_small_blocks : for_other_grids)
       : Team::whole_block && Team::max_size <= medium_block ? for_block_up_to_medium
                                                             : for_other_teams;
   static constexpr bool has_scratch = false;
@@ -148,6 +152,7 @@ struct team_sweep {
   }
 
   COHORT_DEVICE bool reports() const { return team.is_root(); }
+  COHORT_DEVICE team_sweep<Team, Memory, holding::one> one_element_each() const { return {team, memory}; }
 };
 
 // Makes a team's sweep, with the scratch for a job that folds values of type `T`.

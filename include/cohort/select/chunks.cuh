@@ -5,7 +5,6 @@
 
 #include <cohort/call/tile_scratch.cuh>
 #include <cohort/select/candidates.cuh>
-
 #include <cohort/select/warp_list.cuh>
 
 namespace cohort::detail {
@@ -206,15 +205,19 @@ class chunk_select {
     merge_warps(best, block, posted, warps, k);
   }
 
-  // Elements that have yet to be offered to the list. Bit e of `marks` stands for position `begin + e`.
+  // Elements that have yet to be offered to the list. Bit e of `marks` stands for position `begin + e`. None of them
+  // comes before `bound`.
   struct pending {
     unsigned begin;
     unsigned marks;
+    typename list::record bound;
   };
 
   // Replaces a chunk's record in the list with that of its best element, which keeps the list in order. Returns the
-  // chunk's other elements that are no worse than `worst`.
-  COHORT_DEVICE static pending open_chunk(typename list::record& listed, const chunked& data, bits worst) {
+  // chunk's other elements that may come before `last`, which is the record of the last chunk in the list.
+  COHORT_DEVICE static pending open_chunk(typename list::record& listed, const chunked& data,
+                                          const typename list::record& last) {
+    const bool wins_ties = order::tag(listed) < order::tag(last);
     const unsigned begin = data.begin_of(order::tag(listed));
     const auto keys = data.keys_of(order::tag(listed));
     unsigned bests = 0;
@@ -223,12 +226,12 @@ class chunk_select {
     for (unsigned e = 0; e < chunked::width; ++e) {
       const bits own = detail::ranked_bits<Best>(keys[e]);
       if (own == order::key(listed)) bests |= 1U << e;
-      if (own <= worst) marks |= 1U << e;
+      if (own < order::key(last) || (wins_ties && own == order::key(last))) marks |= 1U << e;
     }
     const unsigned held = low_bits(data.count() - begin) & ~low_bits(begin < data.count() ? 0 : 0 - begin);
     const unsigned first = arch::lowest_bit(bests & held);
     listed = order::make(order::key(listed), begin + first);
-    return {begin, marks & held & ~(1U << first)};
+    return {begin, marks & held & ~(1U << first), listed};
   }
 
   // One warp turns its list of the best chunks into a list of the best elements, and delivers them.
@@ -238,13 +241,14 @@ class chunk_select {
     cuda::std::array<pending, n> left{};
     if (arch::warp_agrees(data.count() <= short_range)) {
       const unsigned each = ceil_div(data.count(), warp_size);
-      left[0] = {lane * each, low_bits(min_of(max_of(data.count(), lane * each) - lane * each, each))};
+      left[0] = {lane * each, low_bits(min_of(max_of(data.count(), lane * each) - lane * each, each)),
+                 order::make(0, 0)};
     } else {
       best.update_threshold();
       COHORT_UNROLL
       for (unsigned j = 0; j < n; ++j) {
         if (lane * n + j >= k) best.held[j] = list::none();
-        if (order::tag(best.held[j]) != ~0U) left[j] = open_chunk(best.held[j], data, order::key(best.threshold()));
+        if (order::tag(best.held[j]) != ~0U) left[j] = open_chunk(best.held[j], data, best.threshold());
       }
       best.update_threshold();
     }
@@ -266,23 +270,31 @@ class chunk_select {
     }
   }
 
+  // In each round, each lane offers one of its elements. But where ties or sorted data leave a lane with most of a
+  // chunk, the whole warp offers that chunk in one round, which usually rules the other chunks out.
   COHORT_DEVICE static void offer_elements(list& best, const chunked& data, cuda::std::array<pending, n> left) {
+    constexpr unsigned most_for_a_lane = short_range / warp_size;
     COHORT_NO_UNROLL
     while (true) {
       COHORT_UNROLL
-      for (size_t j = n - 1; j > 0; --j) {
-        if (left[j - 1].marks != 0) continue;
+      for (size_t j = n; j > 0; --j) {
+        if (!order::before(left[j - 1].bound, best.threshold())) left[j - 1].marks = 0;
+        if (j == n || left[j - 1].marks != 0) continue;
         left[j - 1] = left[j];
         left[j].marks = 0;
       }
       if (!arch::warp_agrees(left[0].marks != 0)) return;
-      auto own = list::none();
-      if (left[0].marks != 0) {
-        const unsigned position = left[0].begin + arch::lowest_bit(left[0].marks);
-        own = order::make(detail::ranked_bits<Best>(data.element(position)), position);
+      bool offers = left[0].marks != 0;
+      unsigned position = left[0].begin + arch::lowest_bit(left[0].marks);
+      if (const unsigned crowded = arch::ballot(all_lanes, arch::popcount(left[0].marks) > most_for_a_lane)) {
+        const unsigned owner = arch::lowest_bit(crowded);
+        offers = (detail::read_lane(full_warp_team<Team>{}, left[0].marks, owner) >> Team::lane() & 1U) != 0;
+        position = detail::read_lane(full_warp_team<Team>{}, left[0].begin, owner) + Team::lane();
+        if (Team::lane() == owner) left[0].marks = 0;
+      } else {
         left[0].marks &= left[0].marks - 1;
       }
-      best.offer(own);
+      best.offer(offers ? order::make(detail::ranked_bits<Best>(data.element(position)), position) : list::none());
     }
   }
 };

@@ -132,8 +132,8 @@ class filter {
     tally.inside.add_from_warp(block, inside_);
     if constexpr (is_weighted) {
       constexpr float most = 0x1p40F;
-      tally.ahead_mass.add_from_warp(block, ahead_mass_.value());
-      tally.inside_mass.add_from_warp(block, inside_mass_.value());
+      tally.ahead_mass.add_from_warp(block, counts_keys_ ? uint64_t{ahead_} : ahead_mass_.value());
+      tally.inside_mass.add_from_warp(block, counts_keys_ ? uint64_t{inside_} : inside_mass_.value());
       tally.expected.add_from_warp(block, static_cast<uint64_t>(::fminf(weight_ * rate_ * sample_mass + 0.5F, most)));
     }
     if (prints_ahead_) arch::atomic_add(&tally.prints.low, prints_ - delivered);
@@ -144,7 +144,7 @@ class filter {
   template <class Iterator>
   struct warp_tile_shape {
     static constexpr int bytes_in_flight = 64;  // for each lane
-    static constexpr int most_items = is_weighted ? 8 : 16;
+    static constexpr int most_items = 16;
     static constexpr size_t bytes = max_of(sizeof(iterated_t<source_t<Iterator>>), sizeof(key_type));
     static constexpr unsigned items = min_of(next_power_of_two(max_of(bytes_in_flight / bytes, 1) + 1) / 2, most_items);
     static constexpr unsigned width = min_of(detail::elements_per_vector<Iterator>(), items);
@@ -157,17 +157,12 @@ class filter {
     return j / Width * Width * warp_size + j % Width;
   }
 
-  // A sum of masses. Their low and high words are summed separately, so that adding needs no test for overflow.
+  // A sum of masses, in 96 bits so that adding needs no test for overflow.
   struct mass_sum {
     uint64_t low = 0;
-    uint64_t high = 0;
+    unsigned high = 0;
 
-    COHORT_DEVICE void add(uint64_t mass, unsigned times) {
-      low += uint64_t{static_cast<unsigned>(mass)} * times;
-      high += (mass >> 32) * times;
-    }
-
-    COHORT_DEVICE uint64_t value() const { return high >> 32 != 0 ? ~uint64_t{0} : saturating_plus{}(high << 32, low); }
+    COHORT_DEVICE uint64_t value() const { return high != 0 ? ~uint64_t{0} : low; }
   };
 
   template <class Iterator>
@@ -258,27 +253,28 @@ class filter {
       const auto chunks = detail::generate<N / Width>(
           [&](unsigned c) { return detail::read_elements<Width>(weights_.first, at + offset_of<Width>(c * Width)); });
       if (has_from_ || has_to_ || !is_thinned_) {
-        const auto masses = detail::generate<N>(
-            [&](unsigned j) { return counts_keys_ ? 1 : weights_.weigh(chunks[j / Width][j % Width]); });
         COHORT_UNROLL
         for (unsigned j = 0; j < N; ++j) {
-          ahead_mass_.add(masses[j], ahead >> j & 1U);
-          inside_mass_.add(masses[j], inside >> j & 1U);
+          const uint64_t mass = weights_.weigh(chunks[j / Width][j % Width]);
+          arch::add_with_carry(ahead_mass_.high, ahead_mass_.low, mass, ahead & 1U << j);
+          arch::add_with_carry(inside_mass_.high, inside_mass_.low, mass, inside & 1U << j);
         }
       }
       if (!is_thinned_) return ~0U;
-      return detail::bits_where<N>([&](unsigned j) {
-        const float mass = counts_keys_ ? 1 : weights_.weigh.roughly(chunks[j / Width][j % Width]);
-        const float weight = ::fminf(mass * weight_scale_, 1);
-        if ((inside >> j & 1U) != 0) weight_ += weight;
-        constexpr unsigned exponent_of_one = 127;
-        return weight * rate_ + 1 > detail::from_bytes<float>(arch::funnel_shift(next_luck(j), exponent_of_one, 9));
-      });
-    } else {
-      if (!is_thinned_) return ~0U;
-      const unsigned most = arch::truncate(::fminf(rate_, 1 - 0x1p-24F) * 0x1p32F);
-      return detail::bits_where<N>([&](unsigned j) { return next_luck(j) <= most; });
+      if (!counts_keys_) [[likely]] {
+        return detail::bits_where<N>([&](unsigned j) {
+          const float weight = weights_.weigh.clamped(chunks[j / Width][j % Width], weight_scale_);
+          if ((inside >> j & 1U) != 0) weight_ += weight;
+          constexpr unsigned exponent_of_one = 127;
+          return weight * rate_ + 1 > detail::from_bytes<float>(arch::funnel_shift(next_luck(j), exponent_of_one, 9));
+        });
+      }
+      weight_ += weight_scale_ * static_cast<float>(arch::popcount(inside));
     }
+    if (!is_thinned_) return ~0U;
+    const float chance = is_weighted ? weight_scale_ * rate_ : rate_;
+    const unsigned most = arch::truncate(::fminf(chance, 1 - 0x1p-24F) * 0x1p32F);
+    return detail::bits_where<N>([&](unsigned j) { return next_luck(j) <= most; });
   }
 
   const Order& order_;

@@ -59,13 +59,13 @@ class weigher {
     }
   }
 
-  // The approximate mass of a weight, as a float that is not rounded up.
-  COHORT_DEVICE float roughly(const Weight& weight) const {
-    const auto value = detail::convert<number_type>(weight);
+  // The approximate mass of a weight times `scale`, but at most 1.
+  COHORT_DEVICE float clamped(const Weight& weight, float scale) const {
     if constexpr (is_float) {
-      return ::fmaxf(static_cast<float>(value * factors_[0] * factors_[1]), 0);
+      return arch::clamp_to_unit(
+          static_cast<float>(detail::convert<number_type>(weight) * factors_[0] * (factors_[1] * scale)));
     } else {
-      return static_cast<float>((*this)(weight));
+      return arch::clamp_to_unit(static_cast<float>((*this)(weight)) * scale);
     }
   }
 

@@ -181,7 +181,7 @@ struct selection {
               rate = plan.rate](const item& own) -> uint64_t {
         const auto weight = detail::read_element(weights.first, own.index());
         if (is_exact) return counts_keys ? 1 : weights.weigh(weight);
-        const float chance = ::fminf((counts_keys ? 1 : weights.weigh.roughly(weight)) * scale, 1) * rate;
+        const float chance = (counts_keys ? scale : weights.weigh.clamped(weight, scale)) * rate;
         return static_cast<uint64_t>(::fminf(::fmaxf(chance, 1), 0x1p32F) * sample_mass);
       };
     } else {

@@ -120,19 +120,26 @@ struct top_k_job {
   }
 };
 
-// The kernel that copies the first results of each segment from a sorted copy of the data.
+// The kernel that copies the first results of each segment from a sorted copy of the data. Each thread steps from
+// slot to slot by additions, as a division for each would take longer than the copy.
 struct copy_first_sorted : element_wise {
   template <class Data, class T, class Outputs>
   COHORT_DEVICE static void run(const Data& data, const T* keys, const unsigned* origins, const Outputs& out) {
     const this_grid<> g;
-    for (uint64_t at = g.thread_rank(); at < detail::count_segments(data) * out.places; at += g.size()) {
-      const segment own = detail::segment_of(data, at / out.places);
-      const uint64_t i = at - own.number * out.places;
+    const uint64_t segments_a_step = g.size() / out.places;
+    const uint64_t places_a_step = g.size() % out.places;
+    uint64_t number = g.thread_rank() / out.places;
+    uint64_t i = g.thread_rank() % out.places;
+    for (uint64_t at = g.thread_rank(); number < detail::count_segments(data); at += g.size()) {
+      const segment own = detail::segment_of(data, number);
       if (i < own.length) {
         out.write(at, keys[own.begin + i], origins[own.begin + i]);
       } else if (ragged_data<Data>) {
         out.leave_empty(at);
       }
+      i += places_a_step;
+      number += segments_a_step + (i >= out.places ? 1 : 0);
+      i -= i >= out.places ? out.places : 0;
     }
   }
 };
