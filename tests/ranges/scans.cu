@@ -66,11 +66,12 @@ struct there_and_back_body {
 
   __device__ void operator()(const auto& g, const test::seat& at) const {
     const slice part = parts[at.group];
-    cohort::inclusive_scan(g, part.of(values), values + part.first, cohort::reverse, at.workspace());
+    const cohort::transform negated{cuda::std::negate<int>{}};
+    cohort::inclusive_scan(g, part.of(values), values + part.first, cohort::reverse, negated, at.workspace());
     g.sync();
     cohort::copy(g, part.of(values), part.of(sums));
     g.sync();
-    cohort::adjacent_difference(g, part.of(values), part.of(values), cohort::reverse, at.workspace());
+    cohort::adjacent_difference(g, part.of(values), part.of(values), cohort::reverse, negated, at.workspace());
   }
 };
 
@@ -88,7 +89,7 @@ TEMPLATE_LIST_TEST_CASE("a range is scanned and differenced in place, from its e
     auto expected = given;
     for (const slice part : parts.list) {
       const auto data = part.in(expected);
-      std::inclusive_scan(data.rbegin(), data.rend(), data.rbegin());
+      std::inclusive_scan(data.rbegin(), data.rend(), data.rbegin(), std::plus{}, std::negate{});
     }
     CHECK(test::first_mismatch(sums.to_host(), expected) == test::same);
     CHECK(test::first_mismatch(values.to_host(), given) == test::same);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cohort/arch/memory.cuh>
-#include <cohort/base/math.cuh>
+#include <cohort/base/tuples.cuh>
 #include <cuda/std/array>
 
 namespace cohort::detail {
@@ -48,14 +48,31 @@ COHORT_CONSTEXPR void require_values() {
                 "of values first");
 }
 
+// Copies only the fields of a tuple. With some versions of libcu++, each byte of padding that is read takes a register.
+template <class Tuple, size_t... I>
+COHORT_DEVICE void copy_fields(unsigned char* to, const Tuple& from, index_sequence<I...> /*fields*/) {
+  const auto offset_of = [&](const auto& field) {
+    return reinterpret_cast<const char*>(__builtin_addressof(field)) - reinterpret_cast<const char*>(&from);
+  };
+  (detail::copy_bytes(to + offset_of(cuda::std::get<I>(from)), __builtin_addressof(cuda::std::get<I>(from)),
+                      sizeof(field_t<I, Tuple>)),
+   ...);
+}
+
 // The first bytes of `from` as a `To`, padded with zeros.
 template <class To, class From>
 COHORT_DEVICE To from_bytes(const From& from) {
   detail::require_values<holds_references<To>>();
   // Zeroing bytes that are then overwritten can make the compiler move them one at a time.
   alignas(To) unsigned char buffer[sizeof(To)];
-  if constexpr (sizeof(To) > sizeof(From)) ::memset(buffer, 0, sizeof(To));
-  detail::copy_bytes(buffer, __builtin_addressof(from), min_of(sizeof(To), sizeof(From)));
+  constexpr bool skips_padding =
+      register_count<From> < ceil_div(sizeof(From), sizeof(unsigned)) && sizeof(To) >= sizeof(From);
+  if constexpr (sizeof(To) > sizeof(From) || skips_padding) ::memset(buffer, 0, sizeof(To));
+  if constexpr (skips_padding) {
+    detail::copy_fields(buffer, from, field_indices<From>{});
+  } else {
+    detail::copy_bytes(buffer, __builtin_addressof(from), min_of(sizeof(To), sizeof(From)));
+  }
   if constexpr (is_same_v<To, bool>) {
     return buffer[0] != 0;  // bytes read from outside a group are discarded, but must still make a valid bool
   } else {

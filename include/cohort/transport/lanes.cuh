@@ -3,7 +3,6 @@
 
 #include <cohort/arch/warp.cuh>
 #include <cohort/base/bytes.cuh>
-#include <cohort/base/tuples.cuh>
 #include <cohort/group/team.cuh>
 
 namespace cohort::detail {
@@ -13,21 +12,15 @@ using arch::lane_move;
 // The order in which to go through the ranks: from the first, or from the last.
 enum class direction : unsigned char { forward, backward };
 
-// The shuffle instruction, once for each word of the value. A tuple with padding goes a field at a time.
+// The shuffle instruction, once for each word of the value.
 template <lane_move Move, class T>
 COHORT_DEVICE T move_lanes(unsigned mask, const T& value, unsigned operand, unsigned width = warp_size) {
-  if constexpr (has_fields<T> && register_count<T> * sizeof(unsigned) < sizeof(T)) {
-    return [&]<size_t... I>(index_sequence<I...>) {
-      return T{detail::move_lanes<Move>(mask, cuda::std::get<I>(value), operand, width)...};
-    }(field_indices<T>{});
-  } else {
-    auto words = detail::from_bytes<words_of<T>>(value);
-    COHORT_UNROLL
-    for (size_t w = 0; w < register_count<T>; ++w) {
-      words[w] = arch::shuffle<Move>(mask, words[w], operand, static_cast<int>(width));
-    }
-    return detail::from_bytes<T>(words);
+  auto words = detail::from_bytes<words_of<T>>(value);
+  COHORT_UNROLL
+  for (size_t w = 0; w < ceil_div(sizeof(T), sizeof(unsigned)); ++w) {
+    words[w] = arch::shuffle<Move>(mask, words[w], operand, static_cast<int>(width));
   }
+  return detail::from_bytes<T>(words);
 }
 
 // The value of the member with thread rank `source`.
