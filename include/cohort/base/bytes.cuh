@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cohort/arch/memory.cuh>
-#include <cohort/base/tuples.cuh>
-#include <cuda/std/array>
+#include <cohort/base/math.cuh>
+#include <cuda/std/array>  // it also declares tuple, whose own header is slow to compile
 
 namespace cohort::detail {
 
@@ -48,15 +48,24 @@ COHORT_CONSTEXPR void require_values() {
                 "of values first");
 }
 
+// The registers that a value takes. A tuple needs none for the padding between its fields.
+template <class T>
+inline constexpr size_t register_count = ceil_div(sizeof(T), sizeof(unsigned));
+
+template <class... Fields>
+inline constexpr size_t register_count<cuda::std::tuple<Fields...>> =
+    min_of((register_count<Fields> + ... + 0), ceil_div(sizeof(cuda::std::tuple<Fields...>), sizeof(unsigned)));
+
 // Copies only the fields of a tuple. With some versions of libcu++, each byte of padding that is read takes a register.
-template <class Tuple, size_t... I>
-COHORT_DEVICE void copy_fields(unsigned char* to, const Tuple& from, index_sequence<I...> /*fields*/) {
-  const auto offset_of = [&](const auto& field) {
-    return reinterpret_cast<const char*>(__builtin_addressof(field)) - reinterpret_cast<const char*>(&from);
+template <class... Fields, size_t... I>
+COHORT_DEVICE void copy_fields(unsigned char* to, const cuda::std::tuple<Fields...>& from,
+                               cuda::std::index_sequence<I...> /*fields*/) {
+  using cuda::std::get;
+  const auto copy = [&](const auto& field) {
+    const auto* first = reinterpret_cast<const unsigned char*>(__builtin_addressof(field));
+    detail::copy_bytes(to + (first - reinterpret_cast<const unsigned char*>(&from)), first, sizeof(field));
   };
-  (detail::copy_bytes(to + offset_of(cuda::std::get<I>(from)), __builtin_addressof(cuda::std::get<I>(from)),
-                      sizeof(field_t<I, Tuple>)),
-   ...);
+  (copy(get<I>(from)), ...);
 }
 
 // The first bytes of `from` as a `To`, padded with zeros.
@@ -65,11 +74,11 @@ COHORT_DEVICE To from_bytes(const From& from) {
   detail::require_values<holds_references<To>>();
   // Zeroing bytes that are then overwritten can make the compiler move them one at a time.
   alignas(To) unsigned char buffer[sizeof(To)];
-  constexpr bool skips_padding =
-      register_count<From> < ceil_div(sizeof(From), sizeof(unsigned)) && sizeof(To) >= sizeof(From);
+  constexpr bool skips_padding = register_count<From> < ceil_div(sizeof(From), sizeof(unsigned)) &&
+                                 sizeof(To) >= sizeof(From) && !holds_references<From>;
   if constexpr (sizeof(To) > sizeof(From) || skips_padding) ::memset(buffer, 0, sizeof(To));
   if constexpr (skips_padding) {
-    detail::copy_fields(buffer, from, field_indices<From>{});
+    detail::copy_fields(buffer, from, cuda::std::make_index_sequence<cuda::std::tuple_size<From>::value>{});
   } else {
     detail::copy_bytes(buffer, __builtin_addressof(from), min_of(sizeof(To), sizeof(From)));
   }

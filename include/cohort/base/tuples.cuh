@@ -24,14 +24,6 @@ using field_indices = cuda::std::make_index_sequence<field_count<T>>;
 template <size_t I, class T>
 using field_t = cuda::std::tuple_element_t<I, T>;
 
-// The registers that a value takes. A tuple needs none for the padding between its fields.
-template <class T>
-inline constexpr size_t register_count = ceil_div(sizeof(T), sizeof(unsigned));
-
-template <class... Fields>
-inline constexpr size_t register_count<cuda::std::tuple<Fields...>> =
-    min_of((register_count<Fields> + ... + 0), ceil_div(sizeof(cuda::std::tuple<Fields...>), sizeof(unsigned)));
-
 // Returning `auto` makes this error come before any that follow.
 template <class To, class From>
 COHORT_CONSTEXPR auto require_same_fields() {
