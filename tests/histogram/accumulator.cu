@@ -49,9 +49,9 @@ constexpr int64_t heavy = 0x1'9000'0001;
 __global__ void accumulate_late(const int* samples, unsigned half, int64_t* sums, int64_t* early) {
   const cohort::this_block block;
   cohort::histogram_accumulator cached{block, cuda::std::span{sums, half}};
-  for (unsigned first = 0; first < 2 * half; first += half) {
-    for (unsigned i = threadIdx.x; i < half; i += blockDim.x) cached.add(samples[first + i], int64_t{heavy});
-    block.sync();
+  for (unsigned first = 0; first < 2 * half; first += blockDim.x) {
+    if (first + threadIdx.x < 2 * half) cached.add(samples[first + threadIdx.x], int64_t{heavy});
+    block.sync();  // or a thread that is paused in an eviction could hold its slot to the end
   }
   if (threadIdx.x == 0) *early = sums[0] + sums[1] + sums[2] + sums[3];
   cached.flush();
