@@ -89,7 +89,7 @@ TEMPLATE_LIST_TEST_CASE("a range is scanned and differenced in place, from its e
     auto expected = given;
     for (const slice part : parts.list) {
       const auto data = part.in(expected);
-      std::inclusive_scan(data.rbegin(), data.rend(), data.rbegin(), std::plus{}, std::negate{});
+      std::transform_inclusive_scan(data.rbegin(), data.rend(), data.rbegin(), std::plus{}, std::negate{});
     }
     CHECK(test::first_mismatch(sums.to_host(), expected) == test::same);
     CHECK(test::first_mismatch(values.to_host(), given) == test::same);

@@ -60,12 +60,11 @@ inline constexpr size_t register_count<cuda::std::tuple<Fields...>> =
 template <class... Fields, size_t... I>
 COHORT_DEVICE void copy_fields(unsigned char* to, const cuda::std::tuple<Fields...>& from,
                                cuda::std::index_sequence<I...> /*fields*/) {
-  using cuda::std::get;
   const auto copy = [&](const auto& field) {
     const auto* first = reinterpret_cast<const unsigned char*>(__builtin_addressof(field));
     detail::copy_bytes(to + (first - reinterpret_cast<const unsigned char*>(&from)), first, sizeof(field));
   };
-  (copy(get<I>(from)), ...);
+  (copy(cuda::std::get<I>(from)), ...);
 }
 
 // The first bytes of `from` as a `To`, padded with zeros.
