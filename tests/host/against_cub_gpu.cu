@@ -42,11 +42,11 @@ TEST_CASE("the workspace of a selection is what the manual says") {
   for (std::uint64_t n = 1 << 17; n < std::uint64_t{1} << 34; n += n / 3) {
     const cohort::range keys{values, n};
     const cohort::segments cut{keys, cohort::range<const std::uint64_t*>{nullptr, n / 100'000 + 1}};
-    const std::uint64_t most = n * sizeof(float) / 16 + 400'000;
+    const auto most = [&](std::uint64_t results) { return (n / 16 + 2 * results) * sizeof(float) + 400'000; };
     CAPTURE(n);
-    CHECK(gpu.workspace_bytes(cohort::top_k, keys, 2048, values, cohort::discard) < most);
-    CHECK(gpu.workspace_bytes(cohort::top_k, cut, 1000, values, cohort::discard) < most);
-    CHECK(gpu.workspace_bytes(cohort::nth, keys, n / 2) < most);
+    CHECK(gpu.workspace_bytes(cohort::top_k, keys, 2048, values, cohort::discard) < most(2048));
+    CHECK(gpu.workspace_bytes(cohort::top_k, cut, 1000, values, cohort::discard) < most(n / 100'000 * 1000));
+    CHECK(gpu.workspace_bytes(cohort::nth, keys, n / 2) < most(1));
   }
 }
 

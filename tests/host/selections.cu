@@ -146,7 +146,7 @@ TEST_CASE("a wrong nth of rows throws") {
   const test::buffer<float> keys(300);
   const cohort::rows form{cohort::range<const float*>{keys.data(), 300}, 100};
   const std::size_t n = 0;
-  CHECK_THROWS_WITH(cohort::nth(gpu, form, n, keys.data() + 299, cohort::descending),
+  CHECK_THROWS_WITH(cohort::nth(gpu, form, n, keys.data() + 297, cohort::descending),
                     ContainsSubstring("must lie apart from its data"));
   CHECK_THROWS_WITH(cohort::nth(gpu, form, n, all_of(test::buffer<float>(2)), cohort::descending),
                     ContainsSubstring("an element for each segment"));
