@@ -60,11 +60,10 @@ inline constexpr size_t register_count<cuda::std::tuple<Fields...>> =
 template <class... Fields, size_t... I>
 COHORT_DEVICE void copy_fields(unsigned char* to, const cuda::std::tuple<Fields...>& from,
                                cuda::std::index_sequence<I...> /*fields*/) {
-  const auto copy = [&](const auto& field) {
-    const auto* first = reinterpret_cast<const unsigned char*>(__builtin_addressof(field));
-    detail::copy_bytes(to + (first - reinterpret_cast<const unsigned char*>(&from)), first, sizeof(field));
+  const auto copy = [&](const void* field, size_t bytes) {
+    detail::copy_bytes(to + (static_cast<const char*>(field) - reinterpret_cast<const char*>(&from)), field, bytes);
   };
-  (copy(cuda::std::get<I>(from)), ...);
+  (copy(__builtin_addressof(cuda::std::get<I>(from)), sizeof(Fields)), ...);
 }
 
 // The first bytes of `from` as a `To`, padded with zeros.
