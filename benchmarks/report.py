@@ -16,8 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # A row's name and its job, as the README words it.
 HEADLINES = [
     ("jobs/query: sum and count of 15M groups stream", "Query: sum and count of 15 M groups"),
-    ("jobs/query: join and top 10, against CUB alone stream", "Query: filter, join, group and top 10"),
-    ("jobs/query: join and top 10 stream", "The same, against a kernel written for it"),
+    ("jobs/query: join and top 10 stream", "Query: filter, join, group and top 10"),
     ("jobs/splats into tiles, by depth first stream", "Binning 1 M Gaussian splats into tiles"),
     ("jobs/cell list of 4M particles, stable stream", "Cell list of 4 M particles"),
     ("jobs/breadth-first search, power law stream", "Breadth-first search in one kernel"),

@@ -1,5 +1,6 @@
 // The ranges that a profiler sees. This file takes the profiler's place, by NVTX's static injection.
 #include <cohort/gpu.cuh>
+#include <cstdlib>
 
 #include "jobs.cuh"
 #include "support/test.cuh"
@@ -27,7 +28,8 @@ int attach(NvtxGetExportTableFunc_t table_for) {
   return 1;
 }
 
-const bool is_attached = (InitializeInjectionNvtx2_fnptr = attach) != nullptr;
+// A tool that runs this program, such as compute-sanitizer, names its own library there, which NVTX would prefer.
+const bool is_attached = unsetenv("NVTX_INJECTION64_PATH") == 0 && (InitializeInjectionNvtx2_fnptr = attach) != nullptr;
 
 TEST_CASE("a profiler sees a range that is named for the verb, and that ends even if the call throws") {
   REQUIRE(is_attached);
