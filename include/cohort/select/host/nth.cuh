@@ -1,7 +1,7 @@
 // nth from the host, of a range or of each segment.
 #pragma once
 
-#include <cohort/select/host/segments.cuh>
+#include <cohort/select/host/launches.cuh>
 #include <cohort/select/nth.cuh>
 #include <cohort/sort/host/call.cuh>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cohort/select/host/lane_queue.cuh>
-#include <cohort/select/host/segments.cuh>
+#include <cohort/select/host/launches.cuh>
 #include <cohort/select/top_k.cuh>
 #include <cohort/sort/host/call.cuh>
 
