@@ -193,9 +193,10 @@ COHORT_DEVICE void select_by_samples(S& s, const Data& data, const Arrangement& 
                                               S::in_first_block ? s.bucket_limit : s.common_buckets());
     s.clear_tally();
   }
+  S::block().sync_aligned();
   COHORT_NO_UNROLL
   for (bool is_first = true;; is_first = false) {
-    if (is_first || plan.next <= selection_step::replan) s.by_root([&] { plan.prepare(); });
+    if (plan.next <= selection_step::replan) s.by_root([&] { plan.prepare(); });
     if (plan.next >= selection_step::over) break;
     // 1. Fill the candidate lists, and add up what the blocks have seen.
     const bool is_shared = s.blocks.count > 1 && plan.next != selection_step::sample_alike;
