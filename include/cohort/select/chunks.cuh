@@ -4,7 +4,7 @@
 #pragma once
 
 #include <cohort/call/tile_scratch.cuh>
-#include <cohort/select/candidates.cuh>
+#include <cohort/select/chunked_range.cuh>
 #include <cohort/select/warp_list.cuh>
 
 namespace cohort::detail {
@@ -17,82 +17,6 @@ inline constexpr size_t longest_list = (sizeof(Key) <= sizeof(unsigned) ? 4 : 2)
 template <class Team, class Key, size_t MostResults>
 using lists_layout =
     conditional_t<Team::within_warp, no_scratch, per_warp<typename bits_order<Key, 32>::record, MostResults>>;
-
-// A range cut into chunks of `width` elements, which are aligned for vector loads. The first and the last chunk may be
-// short.
-template <class Iterator, extreme Best>
-class chunked_range {
-  using key = iterated_t<Iterator>;
-  using source = source_t<Iterator>;
-  static constexpr size_t source_bytes = sizeof(iterated_t<source>);
-  static constexpr size_t vector = is_zip<source> ? 1 : detail::elements_per_vector<Iterator>();
-  static constexpr int loads_a_chunk = 4;
-  static constexpr int widest_chunk = 16;
-
- public:
-  static constexpr unsigned width = vector > 1                           ? min_of(loads_a_chunk* vector, widest_chunk)
-                                    : source_bytes <= arch::vector_bytes ? loads_a_chunk
-                                                                         : 1;
-
-  COHORT_DEVICE explicit chunked_range(const range<Iterator>& data)
-      : first_(data.first),
-        count_(static_cast<unsigned>(data.count)),
-        lead_((0 - detail::elements_before_run<vector>(detail::source_in(data.first))) % vector) {}
-
-  COHORT_DEVICE unsigned count() const { return count_; }
-  COHORT_DEVICE unsigned chunks() const { return ceil_div(count_ + lead_, width); }
-  COHORT_DEVICE key element(unsigned position) const { return detail::read_element(first_, position); }
-
-  // The position at which a chunk starts. If the first chunk is short, its start wraps round below 0.
-  COHORT_DEVICE unsigned begin_of(unsigned chunk) const { return chunk * width - lead_; }
-
-  COHORT_DEVICE void prefetch(unsigned chunk) const {
-    if (chunk + 1 < chunks()) detail::prefetch_elements(0, first_, begin_of(chunk), 1);
-  }
-
-  // The keys of a chunk. A short chunk is padded with copies of its nearest element.
-  COHORT_DEVICE cuda::std::array<key, width> keys_of(unsigned chunk) const {
-    using elements = cuda::std::array<iterated_t<source>, width>;
-    const source from = detail::source_in(first_);
-    const unsigned begin = begin_of(chunk);
-    const auto nearest = [&](unsigned k) { return min_of(max_of(chunk * width + k, lead_) - lead_, count_ - 1); };
-    auto loaded = detail::blank<elements>();
-    if (vector > 1 && begin < count_ && count_ - begin >= width) [[likely]] {
-      if constexpr (vector > 1) detail::overwrite(loaded, detail::read_cell<elements>(from + begin));
-    } else {
-      detail::overwrite(loaded,
-                        detail::generate<width>([&](unsigned k) { return detail::read_element(from, nearest(k)); }));
-    }
-    if constexpr (is_transformed<Iterator>) {
-      return detail::generate<width>([&](unsigned k) { return first_.apply(loaded[k], nearest(k)); });
-    } else {
-      return loaded;
-    }
-  }
-
-  // The `ranked_bits` of a chunk's best key. Floats are compared as floats, which takes one instruction each, where
-  // converting each to bits would take five.
-  COHORT_DEVICE ordered_t<key> best_of(unsigned chunk) const {
-    const auto keys = keys_of(chunk);
-    if constexpr (is_same_v<key, float>) {
-      float best = keys[0];
-      COHORT_UNROLL
-      for (unsigned k = 1; k < width; ++k)
-        best = Best == extreme::greatest ? arch::pick_extreme<Best>(best, keys[k]) : arch::lesser_number(best, keys[k]);
-      return detail::ranked_bits<Best>(best);
-    } else {
-      auto best = detail::ranked_bits<Best>(keys[0]);
-      COHORT_UNROLL
-      for (unsigned k = 1; k < width; ++k) best = min_of(best, detail::ranked_bits<Best>(keys[k]));
-      return best;
-    }
-  }
-
- private:
-  Iterator first_;
-  unsigned count_;
-  unsigned lead_;  // positions that the first chunk lacks
-};
 
 template <class Team, class Iterator, extreme Best, size_t MostResults>
 class chunk_select {
@@ -151,11 +75,12 @@ class chunk_select {
     const unsigned chunks = data.chunks();
     COHORT_NO_UNROLL
     for (uint64_t first = warp * warp_size; arch::warp_agrees(first < chunks); first += warps * warp_size) {
-      const auto chunk = static_cast<unsigned>(first) + Team::lane();
       auto own = list::none();
-      if (first + Team::lane() < chunks) {
-        data.prefetch(chunk + warps * warp_size);
-        own = order::make(data.best_of(chunk), chunk);
+      const auto chunk = static_cast<unsigned>(first);
+      if (arch::warp_agrees(data.are_whole(chunk))) {
+        own = order::make(data.best_of_together(chunk, Team::lane()), chunk + chunked::turn_of(Team::lane()));
+      } else if (first + Team::lane() < chunks) {
+        own = order::make(data.best_of(chunk + Team::lane()), chunk + Team::lane());
       }
       best.offer(own);
     }
