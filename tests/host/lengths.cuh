@@ -11,11 +11,7 @@ namespace host {
 using folds::affine;
 using ranges::is_below;
 
-#ifdef COHORT_SIMULATOR
-constexpr std::size_t several_rounds = 25'000;
-#else
-constexpr std::size_t several_rounds = 5'000'000;
-#endif
+const std::size_t several_rounds = test::size_for(25'000, 300'000, 5'000'000);
 
 // From nothing, through one cluster and one round of a grid, to several.
 inline std::vector<std::size_t> lengths() {

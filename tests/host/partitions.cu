@@ -35,6 +35,23 @@ TEST_CASE("the whole GPU splits a table into few parts or many") {
   }
 }
 
+TEST_CASE("labels may come in runs of any length, also of rows that are left out") {
+  const cohort::whole_gpu gpu;
+  const int count = GENERATE(5, 700);
+  std::vector<int> labels;
+  while (labels.size() < several_rounds) {
+    const auto length = 1 + test::random_value<std::size_t>(0, several_rounds / 6) / (1U << test::random_bits() % 20);
+    labels.insert(labels.end(), length, test::random_value<int>(-count / 4, count + count / 4));
+  }
+  const parts::split expected(labels, count, 1);
+  const test::buffer<std::int64_t> offsets(count + 1);
+  const test::buffer<int> origins(expected.origins.size(), parts::gap);
+  cohort::partition_by(gpu, all_of(test::buffer{labels}), all_of(offsets),
+                       cohort::column{cohort::positions, all_of(origins)});
+  CHECK(test::first_mismatch(offsets.to_host(), expected.offsets) == test::same);
+  CHECK(test::first_mismatch(origins.to_host(), expected.origins) == test::same);
+}
+
 struct last_digit {
   __host__ __device__ int operator()(int x) const { return x % 10; }
 };

@@ -11,11 +11,9 @@ using Catch::Matchers::ContainsSubstring;
 
 // One tile, one pass into small parts and into large ones, and two passes.
 std::size_t length_for(unsigned turn) {
-#ifdef COHORT_SIMULATOR
-  constexpr std::size_t most[] = {500, 3000, 18'000, 28'000};
-#else
-  constexpr std::size_t most[] = {4096, 100'000, 900'000, 1'800'000};
-#endif
+  using lengths = std::array<std::size_t, 4>;
+  const lengths most = test::size_for(lengths{500, 3000, 18'000, 28'000}, lengths{4096, 30'000, 120'000, 500'000},
+                                      lengths{4096, 100'000, 900'000, 1'800'000});
   return test::random_value<std::size_t>(most[turn % 4] * 4 / 5, most[turn % 4]);
 }
 
@@ -84,6 +82,28 @@ TEST_CASE("packed fields, ties and keys of every magnitude are sorted") {
   const test::packed memory(keys, type.bytes);
   const test::buffer<unsigned> positions(count);
   cohort::argsort(gpu, keys_in<std::int64_t>(memory, count), positions.data());
+  CHECK(test::first_mismatch(positions.to_host(), test::stable_order(type, keys, false)) == test::same);
+}
+
+// A block looks for each of these, and must not be misled by a single row.
+TEMPLATE_TEST_CASE("keys that are nearly sorted, nearly equal or of two values are sorted", "", float, __half) {
+  const cohort::whole_gpu gpu;
+  const test::key_type type = test::type_of<TestType>();
+  const unsigned turn = GENERATE(0U, 1U, 2U, 3U, 4U, 5U);
+  const std::size_t count = length_for(turn / 3 * 2);
+  test::key_list keys = test::draw_keys(type, std::array{6, 4, 0}[turn % 3], count).keys;
+  if (turn % 3 == 2)
+    std::ranges::generate(keys, [a = keys[0], b = keys[1]] { return test::random_bits() % 2 ? a : b; });
+  for (const test::key_bits stray : test::draw_keys(type, 0, turn % 3 == 0 ? 0 : 1 + count / 20'000).keys)
+    keys[test::random_bits() % count] = stray;
+  for (std::size_t swaps = 0; swaps <= count / 20'000; ++swaps) {
+    const auto at = test::random_value<std::size_t>(0, count - 9);
+    std::swap(keys[at], keys[at + 8]);
+  }
+  CAPTURE(turn, count);
+  const test::packed memory(keys, type.bytes);
+  const test::buffer<unsigned> positions(count);
+  cohort::argsort(gpu, keys_in<TestType>(memory, count), positions.data());
   CHECK(test::first_mismatch(positions.to_host(), test::stable_order(type, keys, false)) == test::same);
 }
 

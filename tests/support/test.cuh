@@ -9,3 +9,4 @@
 #include "buffer.hpp"
 #include "launch.hpp"
 #include "random.hpp"
+#include "sizes.hpp"

@@ -25,6 +25,7 @@ struct multisplit {
   struct storage {
     alignas(16) unsigned counts[Shape::warps][round_up(Labels, 4)];
     unsigned posted[Shape::warps];
+    unsigned only_labels[Shape::warps];  // the label that all of a warp's rows have, or `mixed`
   };
 
   // Writes `origin_bits(k)` to `origins`, at the new slot of this thread's item k, and syncs. Items past `count` go to
@@ -49,8 +50,16 @@ struct multisplit {
       }
       arch::sync_lanes(all_lanes);
       words ranks{};
-      if (has_rows) ranks = rank_in_warp(own, labels, by_ballots);
-      Shape::sync();
+      unsigned only_label = mixed;
+      if (has_rows) ranks = rank_in_warp<How>(own, labels, by_ballots, only_label);
+      if constexpr (How == rank_by::checked_atomics) {
+        // In a pass, a tile of a single label keeps its order.
+        if (Shape::lane() == 0) shared.only_labels[Shape::warp_rank()] = only_label;
+        if (!arch::sync_block_any(has_rows && only_label == mixed) && have_one_label(shared, count))
+          return keep_in_one_bin(shared.only_labels[0], count, origins);
+      } else {
+        Shape::sync();
+      }
 
       // 2. A scan by label, and then by warp, gives each warp its first slot in each bin.
       const bin_span bin = scan_counts(shared);
@@ -72,12 +81,16 @@ struct multisplit {
   // A bit that marks the origin of each warp's first row in a bin.
   static constexpr unsigned first_of_warp = 0x8000;
 
+  static constexpr unsigned mixed = ~0U;
+
   // Atomics on one counter take turns. If this many lanes have the same label, ballots are quicker.
   static constexpr unsigned crowded_lanes = 14;
 
   // Returns each item's rank among the warp's rows with the same label, and counts the labels in `counts`. The first
-  // stripe serves as a sample of how crowded they are.
-  COHORT_DEVICE static words rank_in_warp(unsigned* counts, const words& labels, bool by_ballots) {
+  // stripe serves as a sample of how crowded they are. It sets `only_label` if all the rows have the same one.
+  template <rank_by How>
+  COHORT_DEVICE static words rank_in_warp(unsigned* counts, const words& labels, bool by_ballots,
+                                          unsigned& only_label) {
     const unsigned lane = Shape::lane();
     const unsigned lead = arch::shuffle<lane_move::index>(all_lanes, labels[0], warp_size / 2, warp_size);
     const unsigned like_lead = arch::ballot(all_lanes, labels[0] == lead);
@@ -92,6 +105,7 @@ struct multisplit {
     for (const unsigned label : labels) differences |= label ^ lead;
     if (!arch::warp_agrees(differences != 0)) {
       if (lane == 0) counts[lead] = Shape::warp_rows;
+      only_label = lead;
       return detail::generate<Shape::items>([&](unsigned k) { return k * warp_size + lane; });
     }
     // To keep the code short, each turn of a loop ranks the first few items, and rotates the array so that their ranks
@@ -101,22 +115,48 @@ struct multisplit {
     words items = labels;
     COHORT_NO_UNROLL
     for (unsigned done = 0; done < Shape::items; done += few) {
-      const auto ranks = detail::generate<few>([&](unsigned k) { return rank_by_ballots(counts, items[k]); });
+      const auto ranks = detail::generate<few>([&](unsigned k) { return rank_by_ballots<How>(counts, items[k]); });
       items = detail::generate<Shape::items>(
           [&](unsigned k) { return k + few < Shape::items ? items[(k + few) % Shape::items] : ranks[k % few]; });
     }
     return items;
   }
 
-  COHORT_DEVICE static unsigned rank_by_ballots(unsigned* counts, unsigned label) {
+  // The lanes that have the same label as this one. That takes a ballot for each bit, unless the lanes form one or two
+  // runs, as they mostly do where a table is already grouped. `How` says whether to look for that.
+  template <rank_by How>
+  COHORT_DEVICE static unsigned lanes_alike(unsigned label) {
+    if constexpr (How == rank_by::checked_atomics) {
+      const unsigned heads = arch::ballot(all_lanes, label != detail::move_lanes<lane_move::up>(all_lanes, label, 1));
+      const unsigned first_run = heads - 1;
+      if ((heads & first_run) == 0) return (first_run >> Shape::lane() & 1U) != 0 ? first_run : ~first_run;
+    }
     unsigned alike = all_lanes;
     COHORT_UNROLL
     for (unsigned bit = 1; bit < Labels; bit *= 2) alike = arch::lanes_agreeing(alike, label & bit);
+    return alike;
+  }
+
+  template <rank_by How>
+  COHORT_DEVICE static unsigned rank_by_ballots(unsigned* counts, unsigned label) {
+    const unsigned alike = lanes_alike<How>(label);
     const unsigned rank = counts[label] + arch::popcount(alike & low_bits(Shape::lane()));
     arch::sync_lanes(all_lanes);
     if (alike >> Shape::lane() == 1) counts[label] = rank + 1;
     arch::sync_lanes(all_lanes);
     return rank;
+  }
+
+  COHORT_DEVICE static bool have_one_label(const storage& shared, unsigned count) {
+    const unsigned warp = min_of(Shape::lane(), (count - 1) / Shape::warp_rows);
+    return !arch::warp_agrees(shared.only_labels[warp] != shared.only_labels[0]);
+  }
+
+  COHORT_DEVICE static bin_span keep_in_one_bin(unsigned label, unsigned count, origin* origins) {
+    if (Shape::warp_has_some(count)) Shape::write_identity(origins);
+    Shape::sync();
+    const auto begin_of = [&](unsigned bin) { return static_cast<unsigned short>(bin > label ? count : 0); };
+    return {begin_of(Shape::thread()), begin_of(Shape::thread() + 1)};
   }
 
   // Replaces each warp's count of a label by its first slot in that bin. Returns the slots of this thread's labels.

@@ -26,7 +26,7 @@ struct partition_in_block {
   }
 };
 
-// An iterator that turns each label into a key for the radix sort: its part, or `dropped`.
+// An iterator that turns each label into a key for the radix sort: its part, or `parts` if it has none.
 template <class Iterator>
 struct parts_of_labels {
   using value_type = unsigned;
@@ -34,13 +34,24 @@ struct parts_of_labels {
   unsigned parts;
 
   COHORT_DEVICE unsigned operator[](cuda::std::ptrdiff_t at) const {
-    const unsigned part = detail::part_of(detail::read_element(labels, at), parts);
-    return part < parts ? part : dropped;
+    return detail::part_of(detail::read_element(labels, at), parts);
   }
 };
 
-struct own_code {
-  COHORT_DEVICE unsigned operator()(unsigned part) const { return part; }
+// The source of the key column. An array of 32-bit labels serves as it is, since it then loads asynchronously.
+template <class Iterator>
+auto keys_for_labels(const Iterator& labels, [[maybe_unused]] unsigned parts) {
+  if constexpr (one_of<Iterator, unsigned*, const unsigned*, int*, const int*>) {
+    return reinterpret_cast<const unsigned*>(labels);
+  } else {
+    return parts_of_labels<Iterator>{labels, parts};
+  }
+}
+
+struct part_code {
+  unsigned parts;
+
+  COHORT_DEVICE unsigned operator()(unsigned key) const { return key < parts ? key : dropped; }
 };
 
 // The user's offsets, of `size` bytes each (4 or 8), with the number of parts and the multiple that each is padded to.
@@ -164,19 +175,19 @@ struct on_host<partition_by_verb> : host_verb {
       return context.launch<partition_in_block>({1, partition_in_block::threads}, labels, offsets, args...);
 
     // The labels are the key column. They are written out only if there is more than one pass.
-    radix_sort<key_columns<unsigned, 1>, own_code, true> sort(context, detail::row_count_of(labels),
-                                                              std::bit_width(parts.parts - 1));
+    radix_sort<key_columns<unsigned, 1>, part_code, true> sort(context, detail::row_count_of(labels),
+                                                               std::bit_width(parts.parts - 1));
     const bool is_one_pass = sort.passes == 1;
     const auto seen = detail::start_as_seen(labels, args...);
     auto* sorted = is_one_pass ? nullptr : context.take<unsigned>(labels.count);
     const auto keys = table_builder{context, labels.count, !is_one_pass, !is_one_pass, true}.columns(
-        parts_of_labels<remove_cvref_t<decltype(seen)>>{seen, parts.parts}, sorted);
+        detail::keys_for_labels(seen, parts.parts), sorted);
     const table_builder builder{context, labels.count, !is_one_pass, true, false};
     const auto columns = detail::join_tables(table_of<>{}, builder(args)...);
 
     const bool pads_later = !is_one_pass && parts.multiple > 1;
     const padded_bins placement{sort.bin_ends, sort.bins, parts, (detail::has_room_for(args, 1) && ...)};
-    sort.partition(detail::join_tables(keys, columns), own_code{});
+    sort.partition(detail::join_tables(keys, columns), part_code{parts.parts});
     if (is_one_pass) return sort.gather(columns, place::user, placement);
     sort.gather(detail::join_tables(keys, columns), pads_later ? place::copy : place::user, placement);
 

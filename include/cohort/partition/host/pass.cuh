@@ -101,6 +101,7 @@ struct partition_tiles : overlapping_kernel {
     auto* shared = cohort::dynamic_shared<storage>();
     auto* origins = reinterpret_cast<origin*>(cohort::dynamic_shared<unsigned char>() + bytes_before_stage<storage>);
     detail::for_each_entry(lists.listed.tiles, lists.listed.count, [&](unsigned number, const tile_span& tile) {
+      prefetch_lists(lists, number);
       bin_span* bins = lists.bins + size_t{number} * shape::most_bins;
       const unsigned thread = shape::thread();
       if (thread == 0) lists.begins[number] = tile.begin;
@@ -132,6 +133,19 @@ struct partition_tiles : overlapping_kernel {
       if (thread < shape::most_bins) bins[thread] = {cut(bin.begin), cut(bin.end)};
       mover.leave({origins, count, to});
     });
+  }
+
+ private:
+  // A block cannot ask for its rows until it has read its entry and then its runs, which in a long list have left the
+  // L2 cache. So each block prefetches those of the blocks that start a little later.
+  COHORT_DEVICE static void prefetch_lists(const pass_lists& lists, unsigned number) {
+    constexpr unsigned lead = device::is_simulated ? 1 : 192;  // tiles
+    constexpr unsigned runs_a_line = arch::cache_line / sizeof(row_run);
+    if (shape::thread() >= warp_size || number + 2 * lead >= *lists.listed.count) return;
+    const tile_span* later = lists.listed.tiles + number + lead;
+    const unsigned run = later->first_run + shape::thread() * runs_a_line;
+    if (run < later->end_run) arch::prefetch(lists.runs + run);
+    arch::prefetch(later + lead);
   }
 };
 

@@ -55,6 +55,11 @@ struct bin_lister {
     uint64_t below;  // rows of lower bins
     uint64_t rows;
     unsigned runs;
+
+    // The sums over the lanes.
+    COHORT_DEVICE totals of_warp() const {
+      return {Shape::warp_fold(below, plus_op{}), Shape::warp_fold(rows, plus_op{}), Shape::warp_fold(runs, plus_op{})};
+    }
   };
 
   // Each span is read twice, and a read from global memory costs a whole sector. So each warp keeps its first spans in
@@ -81,6 +86,7 @@ struct bin_lister {
     const bin_span* spans = done.bins + size_t{parent.first + skipped} * MostBins + bin;
     const uint64_t* begins = done.begins + parent.first + skipped;
     bin_span* kept = shared.kept[Shape::warp_rank()];
+    uint64_t next_begin = lane < count ? begins[lane] : 0;
     unsigned below = 0;
     unsigned rows = 0;
     unsigned runs = 0;
@@ -92,19 +98,13 @@ struct bin_lister {
       rows += found.end - found.begin;
       runs += found.end > found.begin ? 1 : 0;
     }
-    const totals sum{Shape::warp_fold(uint64_t{below}, plus_op{}), Shape::warp_fold(uint64_t{rows}, plus_op{}),
-                     Shape::warp_fold(runs, plus_op{})};
+    const totals sum = totals{below, rows, runs}.of_warp();
     if (lane == 0) shared.posted[Shape::warp_rank()] = sum;
     Shape::sync();
 
-    totals all{};
-    totals earlier{};
-    COHORT_NO_UNROLL
-    for (unsigned warp = 0; warp < Shape::warps; ++warp) {
-      if (warp == Shape::warp_rank()) earlier = all;
-      all = {all.below + shared.posted[warp].below, all.rows + shared.posted[warp].rows,
-             all.runs + shared.posted[warp].runs};
-    }
+    const totals posted = lane < Shape::warps ? shared.posted[lane] : totals{};
+    const totals all = posted.of_warp();
+    const totals earlier = (lane < Shape::warp_rank() ? posted : totals{}).of_warp();
     tile_cutter cutter{next, parent_begin + all.below, all.rows, done.tile_rows, tag};
     cutter.tiles += cutter.tile_of(all.below) + bin;
     cutter.cut(Shape::thread(), Shape::threads);
@@ -115,9 +115,8 @@ struct bin_lister {
     // 2. Each warp lists the runs in its tiles, after those of the earlier warps.
     uint64_t offset = earlier.rows;
     unsigned number = parent.first * MostBins + bin * parent.count + earlier.runs;
-    uint64_t next_begin = lane < count ? begins[lane] : 0;
     COHORT_NO_UNROLL
-    for (unsigned first = 0; first < count; first += warp_size) {
+    for (unsigned first = 0; first < count && sum.runs > 0; first += warp_size) {
       const unsigned at = first + lane;
       const uint64_t begin = next_begin;
       if (at + warp_size < count) next_begin = begins[at + warp_size];

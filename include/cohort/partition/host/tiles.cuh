@@ -100,10 +100,15 @@ struct tile_shape {
     return arch::warp_agrees(warp_begin() + warp_rows <= count);
   }
 
-  // Fills `origins` with the identity permutation, and syncs.
-  COHORT_DEVICE static const origin* keep_order(origin* origins) {
+  // Fills this warp's interval of `origins` with the identity permutation.
+  COHORT_DEVICE static void write_identity(origin* origins) {
     const unsigned first = thread() * Items;
     detail::write_cell(origins + first, detail::generate<Items>([&](unsigned k) { return origin::of(first + k); }));
+  }
+
+  // Fills all of `origins` with it, and syncs.
+  COHORT_DEVICE static const origin* keep_order(origin* origins) {
+    write_identity(origins);
     sync();
     return origins;
   }

@@ -93,7 +93,7 @@ class code_sort {
     least = Shape::finish_fold(shared_.least, minimum_op{});
     greatest = Shape::finish_fold(shared_.greatest, maximum_op{});
     if constexpr (Segments::may_be_several) rounds = Shape::finish_fold(shared_.rounds, maximum_op{});
-    if (arch::warp_agrees(least >= greatest)) return Shape::keep_order(shared_.origins);
+    if (arch::warp_agrees(least >= greatest) || is_sorted()) return Shape::keep_order(shared_.origins);
 
     // 2. Give each row a place in its bucket, unless few rounds are needed anyway. Items past the end keep their own,
     // and take the greatest code.
@@ -126,7 +126,7 @@ class code_sort {
       Shape::sync();
       if (always_fits || arch::warp_agrees(dropped == 0) || is_in_order(shared_.origins)) return shared_.origins;
     }
-    return radix_sort(least);
+    return radix_sort(least, greatest);
   }
 
  private:
@@ -162,6 +162,18 @@ class code_sort {
         greatest = counts ? max_of(greatest, own[k]) : greatest;
       }
     }
+  }
+
+  // Whether a tile of one segment is sorted already. The extremes that the warps have posted rule out most tiles that
+  // are not, and the block syncs only for the others.
+  COHORT_DEVICE bool is_sorted() const {
+    const unsigned warp = Shape::lane() % (Shape::warps - 1);
+    if (arch::warp_agrees(segments_.are_several || shared_.least[warp + 1] < shared_.greatest[warp])) return false;
+    bool falls = false;
+    COHORT_UNROLL_BY(4)
+    for (unsigned slot = Shape::thread() + 1; slot < count_; slot += Shape::threads)
+      falls |= code_at_(slot) < code_at_(slot - 1);
+    return !arch::sync_block_any(falls);
   }
 
   // The rounds that the segments need, as far as this thread sees. For the first slot of each of its two runs, it
@@ -295,18 +307,18 @@ class code_sort {
 
   // The radix sort, with a multisplit for each digit. It sorts by the bits that vary among the codes, and then by the
   // first slot of each row's segment.
-  COHORT_DEVICE const origin* radix_sort(Code least) const {
+  COHORT_DEVICE const origin* radix_sort(Code least, Code greatest) const {
     // If no segment is shorter than this, one digit is enough to tell the segments apart.
     constexpr unsigned long_segment = Shape::rows >> digit_bits;
     typename storage::for_radix& radix = shared_.radix;
     Code bits = 0;
-    Code bits_above_least = 0;
+    Code inner_bits = 0;  // of the distances from the least code, leaving out the greatest
     bool has_short = false;
     COHORT_UNROLL_BY(2)
     for (unsigned slot = Shape::thread(); slot < round_up(count_, Shape::warp_rows); slot += Shape::threads) {
       const Code code = slot < count_ && !segments_.is_gap(slot) ? code_at_(slot) : least;
       bits |= code ^ least;
-      bits_above_least |= code - least;
+      inner_bits |= code == greatest ? 0 : code - least;
       radix.origins[slot] = origin::of(slot);
       if (!segments_.are_several) continue;
       radix.begins[slot] = static_cast<unsigned short>(segments_.begin_of(slot));
@@ -315,10 +327,14 @@ class code_sort {
     }
     constexpr builtin<operation::bit_or> either;
     Shape::post_fold(shared_.least, bits, either);
-    Shape::post_fold(shared_.greatest, bits_above_least, either);
+    Shape::post_fold(shared_.greatest, inner_bits, either);
     has_short = arch::sync_block_any(has_short);
     bits = Shape::finish_fold(shared_.least, either);
-    bits_above_least = Shape::finish_fold(shared_.greatest, either);
+    inner_bits = Shape::finish_fold(shared_.greatest, either);
+
+    // Where two frequent keys meet, a tile often has no others, and then one bit tells them apart.
+    const Code range = greatest - least;
+    const Code bits_above_least = inner_bits == 0 ? range & (0 - range) : inner_bits | range;
 
     // Subtracting the least code saves digits if the codes straddle a power of two, but can cost digits by filling the
     // zeros between packed fields. So it is done only if it saves some.

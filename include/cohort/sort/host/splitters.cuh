@@ -49,7 +49,7 @@ template <class Order>
 struct prepare_buckets : overlapping_kernel {
   using keys = typename Order::keys;
   using passes = pass_shape<typename Order::key>;
-  using sorter = tile_sort<Order, false>;
+  using sorter = sample_sorter<Order>;
   using shape = typename sorter::shape;
   static constexpr unsigned threads = shape::threads;
   static constexpr unsigned blocks_an_sm = 2;

@@ -99,4 +99,56 @@ struct tile_sort<Order, MayHaveSegments> {
   }
 };
 
+// Sorts the samples of a bucket, as `tile_sort` sorts a tile.
+template <class Order>
+struct sample_sorter : tile_sort<Order, false> {};
+
+// Samples seldom fill a tile, and the merge sort would leave most threads idle. So those that can only be compared take
+// a bitonic sort of their origins.
+template <class Order>
+  requires(!Order::has_code)
+struct sample_sorter<Order> {
+  using shape = typename tile_sort<Order, false>::shape;
+  static constexpr unsigned pairs = ceil_div(shape::items, 2);  // that a thread compares in each step
+
+  struct storage {
+    alignas(16) origin origins[shape::rows];
+  };
+
+  template <class KeyAt>
+  COHORT_DEVICE static const origin* run(const Order& order, storage& shared, unsigned count, KeyAt key_at,
+                                         const only_segment& /*segments*/) {
+    origin* const origins = shared.origins;
+    shape::keep_order(origins);
+    COHORT_NO_UNROLL
+    for (unsigned length = 1; length < count; length *= 2) {
+      COHORT_NO_UNROLL
+      for (unsigned distance = length; distance > 0; distance /= 2) {
+        const unsigned flip = distance == length ? 2 * length - 1 : distance;
+        const auto low = detail::generate<pairs>([&](unsigned k) {
+          const unsigned pair = k * shape::threads + shape::thread();
+          return 2 * pair - (pair & (distance - 1));
+        });
+        cuda::std::array<cuda::std::array<origin, 2>, pairs> ordered{};
+        COHORT_UNROLL
+        for (unsigned k = 0; k < pairs; ++k) {
+          if ((low[k] ^ flip) >= count) continue;
+          const origin earlier{min_of(origins[low[k]].bits, origins[low[k] ^ flip].bits)};
+          const origin later{max_of(origins[low[k]].bits, origins[low[k] ^ flip].bits)};
+          const bool overtakes = order.before(key_at(later.slot()), key_at(earlier.slot()));
+          ordered[k] = {detail::choose(overtakes, later, earlier), detail::choose(overtakes, earlier, later)};
+        }
+        COHORT_UNROLL
+        for (unsigned k = 0; k < pairs; ++k) {
+          if ((low[k] ^ flip) >= count) continue;
+          origins[low[k]] = ordered[k][0];
+          origins[low[k] ^ flip] = ordered[k][1];
+        }
+        shape::sync();
+      }
+    }
+    return origins;
+  }
+};
+
 }  // namespace cohort::detail
