@@ -10,7 +10,7 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 
-constexpr std::size_t long_enough = std::min<std::size_t>(several_rounds, 700'000);
+const std::size_t long_enough = test::size_for(25'000, 200'000, 700'000);
 
 // The usual margin; none, which misses half of the time; and ones that always miss, or never narrow.
 struct any_margin {

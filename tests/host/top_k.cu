@@ -44,7 +44,7 @@ struct selection {
   test::buffer<int> indices;
 };
 
-constexpr std::size_t long_enough = std::min<std::size_t>(several_rounds, 1'200'000);
+const std::size_t long_enough = test::size_for(25'000, 200'000, 1'200'000);
 
 TEST_CASE("the whole GPU selects from a range, for any k") {
   cohort::whole_gpu gpu;

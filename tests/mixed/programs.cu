@@ -177,21 +177,19 @@ void check_program(unsigned threads, unsigned length, std::initializer_list<kind
   CHECK(wrong == test::same);
 }
 
-#ifdef COHORT_SIMULATOR
-constexpr unsigned length = 50;
-#else
-constexpr unsigned length = 400;
-#endif
+const unsigned length = test::size_for(50, 200, 400);
 
 }  // namespace
 
 TEST_CASE("random programs of verbs on mixed groups agree with the host's model") {
-  for (const unsigned threads : {1U, 2 + below(31), 33 + below(64)}) check_program(threads, length, {kind::tile});
-  check_program(128, length, {kind::three_warps});
+  for (const unsigned threads : {1U, 2 + below(31), 33 + below(64)})
+    check_program(threads, length, {kind::tile, kind::part_of_cluster});
+  check_program(128, length, {kind::three_warps, kind::part_of_cluster});
 }
 
-// tests/toolchains/named_barriers.cu shows that racecheck's reports for these are false.
-TEST_CASE("the same with named barriers of different sizes", "[no-racecheck]") {
+// racecheck knows neither. tests/toolchains/named_barriers.cu shows that its reports for such barriers are false.
+TEST_CASE("the same with parts of a cluster, and named barriers of different sizes", "[no-racecheck]") {
+  for (const unsigned threads : {1U, 2 + below(95)}) check_program(threads, length, {kind::tile});
   check_program(97 + below(160), length, {kind::tile});
   check_program(128, length, {});
   check_program(256, length, {});

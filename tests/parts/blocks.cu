@@ -15,15 +15,9 @@ using cluster_type = cohort::this_cluster<hierarchy>;
 using sizes = cuda::std::array<unsigned, 3>;
 using wide = cuda::std::array<unsigned, 19>;  // longer than a line of a workspace
 
-#ifdef COHORT_SIMULATOR
-constexpr unsigned most_in_part = 3;
-constexpr unsigned longest = 9'000;
-constexpr unsigned most_rounds = 5;
-#else
-constexpr unsigned most_in_part = 40;
-constexpr unsigned longest = 900'000;
-constexpr unsigned most_rounds = 300;
-#endif
+const unsigned most_in_part = test::size_for(3, 6, 40);
+const unsigned longest = test::size_for(9'000, 60'000, 900'000);
+const unsigned most_rounds = test::size_for(5, 12, 300);
 
 unsigned from(unsigned least, unsigned most) { return test::random_value<unsigned>(least, most); }
 
@@ -166,6 +160,29 @@ __global__ void __launch_bounds__(128) pass_tokens(sizes blocks, sizes rounds, u
   }
 }
 
+template <class Parent>
+void check_tokens() {
+  const sizes blocks = random_sizes<Parent>();
+  const sizes rounds{from(0, most_rounds), from(0, most_rounds), from(1, most_rounds)};
+  const test::config shape = launch_of<Parent>(blocks);
+  const unsigned threads = shape.block.x;
+  auto expected = test::random_vector<unsigned>(shape.grid.x * threads);
+  const test::buffer tokens{expected};
+  test::launch(shape, pass_tokens<Parent>, blocks, rounds, tokens.data());
+
+  const auto turn = [&](unsigned first, unsigned count) {
+    unsigned* end = expected.data() + (first + count) * threads;
+    std::rotate(end - count * threads, end - (threads + 1) % (count * threads), end);
+  };
+  for (unsigned p = 0, first = 0; p < blocks.size(); first += blocks[p++]) {
+    for (unsigned round = 0; round < rounds[p]; ++round) {
+      turn(first, blocks[p]);
+      for (unsigned b = 0; b < blocks[p] && round % 2 == 0; b += 2) turn(first + b, std::min(2U, blocks[p] - b));
+    }
+  }
+  CHECK(test::first_mismatch(tokens.to_host(), expected) == test::same);
+}
+
 // Sums on groups that overlap in every way, so that the blocks of each have made different numbers of calls.
 struct round_of_sums {
   unsigned run;
@@ -245,31 +262,15 @@ TEST_CASE("parts of a cluster make different calls", "[no-racecheck]") {
   check_verbs<cluster_type>(blocks, launch_of<cluster_type>(blocks), test::buffer<std::byte>(0));
 }
 
-TEMPLATE_TEST_CASE("parts and their own parts sync at their own pace", "", grid_type, cluster_type) {
-  if (std::is_same_v<TestType, cluster_type> && !test::has_clusters()) SKIP("no clusters");
-  const sizes blocks = random_sizes<TestType>();
-  const sizes rounds{from(0, most_rounds), from(0, most_rounds), from(1, most_rounds)};
-  const test::config shape = launch_of<TestType>(blocks);
-  const unsigned threads = shape.block.x;
-  auto expected = test::random_vector<unsigned>(shape.grid.x * threads);
-  const test::buffer tokens{expected};
-  test::launch(shape, pass_tokens<TestType>, blocks, rounds, tokens.data());
+TEST_CASE("parts of a grid, and their own parts, sync at their own pace") { check_tokens<grid_type>(); }
 
-  const auto turn = [&](unsigned first, unsigned count) {
-    unsigned* end = expected.data() + (first + count) * threads;
-    std::rotate(end - count * threads, end - (threads + 1) % (count * threads), end);
-  };
-  for (unsigned p = 0, first = 0; p < blocks.size(); first += blocks[p++]) {
-    for (unsigned round = 0; round < rounds[p]; ++round) {
-      turn(first, blocks[p]);
-      for (unsigned b = 0; b < blocks[p] && round % 2 == 0; b += 2) turn(first + b, std::min(2U, blocks[p] - b));
-    }
-  }
-  CHECK(test::first_mismatch(tokens.to_host(), expected) == test::same);
+TEST_CASE("parts of a cluster, and their own parts, sync at their own pace", "[no-racecheck]") {
+  if (!test::has_clusters()) SKIP("no clusters");
+  check_tokens<cluster_type>();
 }
 
 TEST_CASE("blocks that change parts agree on each exchange") {
-  constexpr unsigned most_blocks = 4 * most_in_part;
+  const unsigned most_blocks = 4 * most_in_part;
   const test::buffer<std::byte> memory(cohort::workspace_bytes<cohort::reduce, unsigned>(most_blocks), {});
   const test::buffer<unsigned> wrong(1, 0);
   for (const unsigned threads : {1U, 64U, 33U, 2U}) {

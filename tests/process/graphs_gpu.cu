@@ -7,8 +7,6 @@
 namespace process::graphs {
 namespace {
 
-constexpr std::size_t long_enough = 200'003;
-
 // Calls `use(graph, is_right)` for each job, where `is_right(instance)` launches and checks it.
 template <class Use>
 void for_each_graph(Use use) {
@@ -103,7 +101,8 @@ TEST_CASE("a kernel can launch a graph", "[no-memcheck][no-racecheck][no-syncche
 }
 
 TEST_CASE("an update to another length is right, or CUDA refuses it", "[no-memcheck]") {
-  const workload lengths[] = {workload(1000), workload(2049), workload(5000), workload(65'537), workload(700'001)};
+  const workload lengths[] = {workload(1000), workload(2049), workload(5000), workload(long_enough / 4),
+                              workload(long_enough * 2)};
   const stream queue;
   for (std::size_t j = 0; j < lengths[0].jobs.size(); ++j) {
     INFO(lengths[0].jobs[j].name);
@@ -150,7 +149,7 @@ TEST_CASE("a graph's memory lasts as long as its instance, and no longer") {
 }
 
 TEST_CASE("a chain of calls is replayed as one graph on different counts") {
-  constexpr unsigned most = 3'000'000;
+  const auto most = static_cast<unsigned>(10 * long_enough);
   auto values = test::random_vector<unsigned>(most, 0, most / 8);
   std::ranges::sort(values);
   const test::buffer in{values};

@@ -7,10 +7,14 @@
 #include <vector>
 
 #include "support/buffer.hpp"
+#include "support/sizes.hpp"
 
 namespace process {
 
 using numbers = std::vector<unsigned>;
+
+// A length that gives each job several blocks.
+const std::size_t long_enough = test::size_for(9000, 30'003, 300'003);
 
 struct is_odd {
   __host__ __device__ bool operator()(unsigned x) const { return x % 2 == 1; }

@@ -42,7 +42,7 @@ TEST_CASE("registered memory is taken only at its address on the device") {
 }
 
 TEST_CASE("a failed allocation throws, and the next call works", "[no-memcheck]") {
-  const workload work(300'000);
+  const workload work(long_enough);
   const cohort::whole_gpu gpu;
   cudaError_t status = cudaSuccess;
   try {
@@ -108,7 +108,7 @@ TEST_CASE("an object stays with its device") {
   check(cudaGetDeviceCount(&devices));
   if (devices < 2) SKIP("there is one device");
   check(cudaSetDevice(1));
-  const workload work(300'000);
+  const workload work(long_enough);
   const cohort::whole_gpu gpu;
   check(cudaSetDevice(0));
   work.named("argsort").run(gpu);
@@ -122,7 +122,7 @@ TEST_CASE("an object outlives a reset of the device") {
   const cohort::whole_gpu gpu;
   for (int resets = 0; resets < 2; ++resets) {
     {
-      const workload work(300'000);
+      const workload work(long_enough);
       for (const job& each : work.jobs) {
         INFO(each.name);
         each.run(gpu);

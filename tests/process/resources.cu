@@ -10,12 +10,6 @@
 namespace process {
 namespace {
 
-#ifdef COHORT_SIMULATOR
-constexpr std::size_t long_enough = 9000;
-#else
-constexpr std::size_t long_enough = 300'000;
-#endif
-
 // Its memory holds garbage.
 struct counting_resource {
   void* allocate(cudaStream_t stream, std::size_t bytes, std::size_t /*alignment*/) {

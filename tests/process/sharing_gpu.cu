@@ -70,7 +70,7 @@ TEST_CASE("every job ends beside a kernel that holds all SMs but one", "[no-memc
 
 TEST_CASE("a call that returns nothing does not wait, nor does its object",
           "[no-memcheck][no-racecheck][no-synccheck]") {
-  const workload work(300'000);
+  const workload work(long_enough);
   const stream queue;
   check_every_job(work, queue.handle);
   {
@@ -144,7 +144,7 @@ TEST_CASE("floats come out the same on any number of SMs", "[no-memcheck][no-rac
 }
 
 TEST_CASE("threads share one object on their own default streams") {
-  const workload each_own[] = {workload(300'000), workload(200'000)};
+  const workload each_own[] = {workload(long_enough), workload(long_enough * 2 / 3)};
   const cohort::whole_gpu gpu{cudaStreamPerThread};
   std::atomic<unsigned> wrong = 0;
   const auto run_all = [&](const workload& work) {
@@ -162,7 +162,7 @@ TEST_CASE("threads share one object on their own default streams") {
 }
 
 TEST_CASE("an object may outlive its stream") {
-  const workload work(300'000);
+  const workload work(long_enough);
   cohort::whole_gpu gpu;
   {
     const stream queue;
