@@ -53,9 +53,13 @@ struct range_body {
 
 // The range ends with its allocation, and starts `offset` elements into it.
 template <class Maker, class Fold, unsigned Options = with_init, class Accumulator, class Reference>
-void check_range(Accumulator first, Reference reference) {
+void check_range(Accumulator first, Reference reference, unsigned interval = 2) {
   for (const auto& groups : test::rosters<Maker>()) {
-    for (const auto& [offset, count] : {std::pair{1U, 0U}, {0U, 1U}, {3U, 13U}, {0U, 512U}, {2U, 509U}, {7U, 5003U}}) {
+    // With `uneven` elements, the last thread of the first group has as few as the others' intervals can leave it.
+    const unsigned threads = groups[0].size;
+    const unsigned uneven = (threads - 1) * interval + (threads < interval ? interval - threads + 1 : 1);
+    for (const auto& [offset, count] :
+         {std::pair{1U, 0U}, {0U, 1U}, {3U, 13U}, {0U, 512U}, {2U, 509U}, {7U, 5003U}, {1U, uneven}}) {
       CAPTURE(groups, offset, count);
       std::vector data(offset, Fold::padding());
       std::generate_n(std::back_inserter(data), count, Fold::random);
@@ -72,6 +76,21 @@ void check_range(Accumulator first, Reference reference) {
     }
   }
 }
+
+// An affine map in the halves of a word, which can be loaded as vectors.
+struct composing_words {
+  using type = std::uint32_t;
+
+  __host__ __device__ static type reference(type a, type b) {
+    return (a >> 16) * (b >> 16) << 16 | ((a * (b >> 16) + b) & 0xffffU);
+  }
+  struct compose_words {
+    __device__ type operator()(type a, type b) const { return reference(a, b); }
+  };
+  __device__ static compose_words op(unsigned* /*saw_padding*/) { return {}; }
+  static type random() { return test::random_value<type>(0, ~0U) | 1U << 16; }
+  static type padding() { return 0; }
+};
 
 // The squares, with no memory behind them.
 struct squares {
@@ -150,6 +169,11 @@ TEST_CASE("reduce walks a range of any length and alignment") {
   check_range<makers::block, composing>(affine{3, 5}, composing::reference);
   check_range<makers::scattered_lanes, shifting, with_init | with_commutative>(affine{1, 5}, shifting::reference);
   check_range<makers::grid, adding<float>>(0.5F, std::plus{});
+}
+
+TEMPLATE_TEST_CASE("reduce keeps the order of long intervals, which a warp loads together", "", makers::scattered_lanes,
+                   makers::block, makers::grid) {
+  check_range<TestType, composing_words>(0x30005U, composing_words::reference, 128);
 }
 
 TEST_CASE("bytes are summed in the type of init") {
