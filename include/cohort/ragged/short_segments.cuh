@@ -20,8 +20,7 @@ COHORT_DEVICE partial<T> reduce_short_segments(const Lanes& lanes, const Input& 
   constexpr unsigned longest = 32;
   constexpr unsigned longest_batch = 18 * warp_size;
   constexpr unsigned in_flight = 4;
-  constexpr unsigned segments_ahead = 8 * warp_size;  // how far ahead offsets are prefetched
-  constexpr unsigned batches_ahead = 2;               // how far ahead elements are, in longest batches
+  constexpr unsigned segments_ahead = 8 * warp_size;  // offsets are prefetched this far ahead, and elements one batch
   const unsigned rank = lanes.thread_rank();
   const position limit = interval.end.position;
   const uint64_t first_segment = interval.begin.segment;
@@ -43,8 +42,8 @@ COHORT_DEVICE partial<T> reduce_short_segments(const Lanes& lanes, const Input& 
     next_end = end_of(s + lanes.size());
     if (rank == 0 && s + segments_ahead < interval.end.segment) offsets.prefetch(s + segments_ahead);
     const bool is_dense = !has_gaps<Offsets> || interval.begin.position - done <= longest_batch;
-    if (is_dense && limit - done > (batches_ahead + 1) * longest_batch)
-      detail::prefetch_elements(rank, in, uint64_t{done} + batches_ahead * longest_batch,
+    if (is_dense && limit - done > 2 * longest_batch)
+      detail::prefetch_elements(rank, in, uint64_t{done} + longest_batch,
                                 static_cast<unsigned>(interval.begin.position - done));
 
     const auto length = static_cast<unsigned>(span);

@@ -28,10 +28,12 @@ COHORT_DEVICE cuda::std::array<iterated_t<Iterator>, N> read_aligned(const Itera
 
 // Calls `visit(warp_tile, where, elements)` for each warp tile of the positions from `begin` up to `end`, and at least
 // once. The first warp tile ends early, so that the others are aligned. Those between the first and the last are whole,
-// and need no bounds tests. While one of them is visited, the next is being loaded and a later one prefetched.
+// and need no bounds tests. While one of them is visited, the next is being loaded.
 template <unsigned N, class Lanes, class Input, class Position, class Visit>
 COHORT_DEVICE void for_each_warp_tile(const Lanes& lanes, const Input& in, Position begin, Position end, Visit& visit) {
-  constexpr unsigned prefetched = 2;  // how many warp tiles ahead
+  // With one vector a lane, too few bytes are in flight, so a later warp tile is prefetched. With more that is slower.
+  constexpr bool prefetches = N * sizeof(iterated_t<source_t<Input>>) <= arch::vector_bytes;
+  constexpr unsigned ahead = 2;  // warp tiles
   constexpr bool full = true;
   const auto source = detail::source_in(in);
   const unsigned rank = lanes.thread_rank();
@@ -55,7 +57,7 @@ COHORT_DEVICE void for_each_warp_tile(const Lanes& lanes, const Input& in, Posit
     for (bool more = true; more; begin += width) {
       const auto elements = loaded;
       more = detail::lanes_agree(lanes, end - begin > 2 * width);
-      detail::prefetch_elements(0, own, prefetched * width, end - begin > (prefetched + 1) * width ? 1 : 0);
+      if (prefetches) detail::prefetch_elements(0, own, ahead * width, end - begin > (ahead + 1) * width ? 1 : 0);
       detail::overwrite(own, detail::advanced(own, width));
       if (more) detail::overwrite(loaded, detail::read_aligned<N>(own));
       visit(ragged_warp_tile<Position>{begin, width, false},
