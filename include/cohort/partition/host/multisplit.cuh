@@ -52,14 +52,12 @@ struct multisplit {
       words ranks{};
       unsigned only_label = mixed;
       if (has_rows) ranks = rank_in_warp<How>(own, labels, by_ballots, only_label);
-      if constexpr (How == rank_by::checked_atomics) {
-        // In a pass, a tile of a single label keeps its order.
-        if (Shape::lane() == 0) shared.only_labels[Shape::warp_rank()] = only_label;
-        if (!arch::sync_block_any(has_rows && only_label == mixed) && have_one_label(shared, count))
-          return keep_in_one_bin(shared.only_labels[0], count, origins);
-      } else {
-        Shape::sync();
-      }
+      if (How == rank_by::checked_atomics && Shape::lane() == 0) shared.only_labels[Shape::warp_rank()] = only_label;
+      Shape::sync();
+
+      // In a pass, a tile of a single label keeps its order. A warp whose own labels are mixed need not ask.
+      if (How == rank_by::checked_atomics && (only_label != mixed || !has_rows) && have_one_label(shared, count))
+        return keep_in_one_bin(shared.only_labels[0], count, origins);
 
       // 2. A scan by label, and then by warp, gives each warp its first slot in each bin.
       const bin_span bin = scan_counts(shared);
@@ -149,7 +147,8 @@ struct multisplit {
 
   COHORT_DEVICE static bool have_one_label(const storage& shared, unsigned count) {
     const unsigned warp = min_of(Shape::lane(), (count - 1) / Shape::warp_rows);
-    return !arch::warp_agrees(shared.only_labels[warp] != shared.only_labels[0]);
+    const unsigned label = shared.only_labels[warp];
+    return !arch::warp_agrees(label == mixed || label != shared.only_labels[0]);
   }
 
   COHORT_DEVICE static bin_span keep_in_one_bin(unsigned label, unsigned count, origin* origins) {

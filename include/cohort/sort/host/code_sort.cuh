@@ -36,6 +36,7 @@ struct code_sort_storage {
 
   Code least[Shape::warps];
   Code greatest[Shape::warps];
+  cuda::std::array<Code, 2> extremes;  // of the whole tile, kept here for the radix sort to spare registers
   unsigned rounds[Shape::warps];
   unsigned sums[Shape::warps];
   unsigned largest[Shape::warps];
@@ -94,6 +95,7 @@ class code_sort {
     greatest = Shape::finish_fold(shared_.greatest, maximum_op{});
     if constexpr (Segments::may_be_several) rounds = Shape::finish_fold(shared_.rounds, maximum_op{});
     if (arch::warp_agrees(least >= greatest) || is_sorted()) return Shape::keep_order(shared_.origins);
+    if (Shape::thread() == 0) shared_.extremes = {least, greatest};
 
     // 2. Give each row a place in its bucket, unless few rounds are needed anyway. Items past the end keep their own,
     // and take the greatest code.
@@ -126,7 +128,7 @@ class code_sort {
       Shape::sync();
       if (always_fits || arch::warp_agrees(dropped == 0) || is_in_order(shared_.origins)) return shared_.origins;
     }
-    return radix_sort(least, greatest);
+    return radix_sort(shared_.extremes[0], shared_.extremes[1]);
   }
 
  private:
@@ -167,11 +169,11 @@ class code_sort {
   // Whether a tile of one segment is sorted already. The extremes that the warps have posted rule out most tiles that
   // are not, and the block syncs only for the others.
   COHORT_DEVICE bool is_sorted() const {
-    const unsigned warp = Shape::lane() % (Shape::warps - 1);
+    const unsigned warp = min_of(arch::pinned(Shape::lane()), Shape::warps - 2);
     if (arch::warp_agrees(segments_.are_several || shared_.least[warp + 1] < shared_.greatest[warp])) return false;
     bool falls = false;
-    COHORT_UNROLL_BY(4)
-    for (unsigned slot = Shape::thread() + 1; slot < count_; slot += Shape::threads)
+    COHORT_NO_UNROLL
+    for (unsigned slot = arch::pinned(Shape::thread()) + 1; slot < count_; slot += Shape::threads)
       falls |= code_at_(slot) < code_at_(slot - 1);
     return !arch::sync_block_any(falls);
   }

@@ -109,7 +109,6 @@ template <class Order>
   requires(!Order::has_code)
 struct sample_sorter<Order> {
   using shape = typename tile_sort<Order, false>::shape;
-  static constexpr unsigned pairs = ceil_div(shape::items, 2);  // that a thread compares in each step
 
   struct storage {
     alignas(16) origin origins[shape::rows];
@@ -125,24 +124,15 @@ struct sample_sorter<Order> {
       COHORT_NO_UNROLL
       for (unsigned distance = length; distance > 0; distance /= 2) {
         const unsigned flip = distance == length ? 2 * length - 1 : distance;
-        const auto low = detail::generate<pairs>([&](unsigned k) {
-          const unsigned pair = k * shape::threads + shape::thread();
-          return 2 * pair - (pair & (distance - 1));
-        });
-        cuda::std::array<cuda::std::array<origin, 2>, pairs> ordered{};
-        COHORT_UNROLL
-        for (unsigned k = 0; k < pairs; ++k) {
-          if ((low[k] ^ flip) >= count) continue;
-          const origin earlier{min_of(origins[low[k]].bits, origins[low[k] ^ flip].bits)};
-          const origin later{max_of(origins[low[k]].bits, origins[low[k] ^ flip].bits)};
+        COHORT_NO_UNROLL
+        for (unsigned pair = shape::thread(); 2 * pair < count + distance; pair += shape::threads) {
+          const unsigned low = 2 * pair - (pair & (distance - 1));
+          if ((low ^ flip) >= count) continue;
+          const origin earlier{min_of(origins[low].bits, origins[low ^ flip].bits)};
+          const origin later{max_of(origins[low].bits, origins[low ^ flip].bits)};
           const bool overtakes = order.before(key_at(later.slot()), key_at(earlier.slot()));
-          ordered[k] = {detail::choose(overtakes, later, earlier), detail::choose(overtakes, earlier, later)};
-        }
-        COHORT_UNROLL
-        for (unsigned k = 0; k < pairs; ++k) {
-          if ((low[k] ^ flip) >= count) continue;
-          origins[low[k]] = ordered[k][0];
-          origins[low[k] ^ flip] = ordered[k][1];
+          origins[low] = detail::choose(overtakes, later, earlier);
+          origins[low ^ flip] = detail::choose(overtakes, earlier, later);
         }
         shape::sync();
       }
