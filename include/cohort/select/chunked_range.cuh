@@ -17,7 +17,7 @@ class chunked_range {
   static constexpr int widest_chunk = 16;
 
  public:
-  static constexpr unsigned width = vector > 1                           ? min_of(loads_a_chunk* vector, widest_chunk)
+  static constexpr unsigned width = vector > 1                           ? min_of(vector* loads_a_chunk, widest_chunk)
                                     : source_bytes <= arch::vector_bytes ? loads_a_chunk
                                                                          : 1;
 
@@ -62,8 +62,7 @@ class chunked_range {
   // turn_of(lane)`.
   COHORT_DEVICE ordered_t<key> best_of_together(unsigned first, unsigned lane) const {
     const unsigned begin = begin_of(first) + lane * vector;
-    const source from = detail::advanced(detail::source_in(first_), begin);
-    const auto loaded = detail::generate<pieces>([&](unsigned j) { return read_piece(from, j * warp_size * vector); });
+    const auto loaded = detail::generate<pieces>([&](unsigned j) { return read_piece(begin, j * warp_size * vector); });
     auto bests = detail::generate<pieces>([&](unsigned j) {
       return best_among(keys_from(loaded[j], [&](unsigned k) { return begin + j * warp_size * vector + k; }));
     });
@@ -122,11 +121,12 @@ class chunked_range {
     return best;
   }
 
-  COHORT_DEVICE static cuda::std::array<iterated_t<source>, vector> read_piece(const source& from, unsigned at) {
+  COHORT_DEVICE cuda::std::array<iterated_t<source>, vector> read_piece(unsigned begin, unsigned offset) const {
+    const source from = detail::source_in(first_);
     if constexpr (vector > 1) {
-      return detail::read_cell<cuda::std::array<iterated_t<source>, vector>>(from + at);
+      return detail::read_cell<cuda::std::array<iterated_t<source>, vector>>(from + begin + offset);
     } else {
-      return {detail::read_element(from, at)};
+      return {detail::read_element(from, uint64_t{begin} + offset)};
     }
   }
 
