@@ -1,5 +1,7 @@
 include(CMakePackageConfigHelpers)
-set(CMAKE_INSTALL_LIBDIR lib) # unused, and with no compiler GNUInstallDirs cannot choose it
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_INSTALL_LIBDIR lib CACHE INTERNAL "Unused, and with no compiler GNUInstallDirs cannot choose it")
+endif()
 include(GNUInstallDirs)
 
 set(package_dir "${CMAKE_INSTALL_DATADIR}/cmake/cohort")
