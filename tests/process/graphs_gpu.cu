@@ -102,8 +102,9 @@ TEST_CASE("a kernel can launch a graph", "[no-memcheck][no-racecheck][no-syncche
 
 TEST_CASE("an update to another length is right, or CUDA refuses it", "[no-memcheck]") {
   // Every job runs twice for each pair of lengths, so the sanitizers get shorter ones.
-  const std::size_t longest = test::size_for(long_enough, long_enough / 3, long_enough * 2);
-  const workload lengths[] = {workload(1000), workload(2049), workload(5000), workload(longest / 8), workload(longest)};
+  const workload lengths[] = {workload(1000), workload(2049), workload(5000),
+                              workload(test::size_for(1250, 1250, 65'537)),
+                              workload(test::size_for(10'001, 10'001, 700'001))};
   const stream queue;
   for (std::size_t j = 0; j < lengths[0].jobs.size(); ++j) {
     INFO(lengths[0].jobs[j].name);
