@@ -1,5 +1,6 @@
 // A captured call is an ordinary graph.
 #include <cohort/gpu.cuh>
+#include <span>
 #include <thread>
 
 #include "streams.cuh"
@@ -101,10 +102,10 @@ TEST_CASE("a kernel can launch a graph", "[no-memcheck][no-racecheck][no-syncche
 }
 
 TEST_CASE("an update to another length is right, or CUDA refuses it", "[no-memcheck]") {
-  // Every job runs twice for each pair of lengths, so the sanitizers get shorter ones.
-  const workload lengths[] = {workload(1000), workload(2049), workload(5000),
-                              workload(test::size_for(1250, 1250, 65'537)),
-                              workload(test::size_for(10'001, 10'001, 700'001))};
+  // Every job runs twice for each pair of lengths, so the sanitizers get fewer and shorter ones.
+  const workload all[] = {workload(1000), workload(2049), workload(test::size_for(10'001, 10'001, 700'001)),
+                          workload(5000), workload(65'537)};
+  const std::span<const workload> lengths(all, test::size_for(3, 3, 5));
   const stream queue;
   for (std::size_t j = 0; j < lengths[0].jobs.size(); ++j) {
     INFO(lengths[0].jobs[j].name);

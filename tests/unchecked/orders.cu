@@ -100,9 +100,11 @@ __global__ void select(const unsigned* keys, unsigned count, unsigned k, unsigne
   if (g.thread_rank() == 0) out[2 * k] = middle;
 }
 
+// An order that nearly always says yes puts most candidates in one bucket, where each pair is compared. That takes a
+// GPU milliseconds, and racecheck minutes.
 TEST_CASE("a selection gives distinct rows under an inconsistent order") {
   const auto order = random_order();
-  const test::buffer keys{counting(1500)};
+  const test::buffer keys{counting(test::size_for(1500, 800, 1500))};
   constexpr unsigned k = 33;
   for (const unsigned threads : {32, 96}) {
     const test::buffer<unsigned> out(2 * k + 1);
@@ -122,8 +124,8 @@ TEST_CASE("a selection gives distinct rows under an inconsistent order") {
   CHECK(cohort::nth(gpu, all_of(keys), 700, order) < keys.size());
 }
 
-TEST_CASE("so does a selection that takes samples, several passes and several blocks") {
-  const auto order = random_order();
+void check_long_selections(unsigned yes) {
+  const by<lottery> order{{test::random_bits(), yes}};
   const test::buffer keys{counting(20'000)};
   const test::buffer<unsigned> out(2000);
   const cohort::whole_gpu gpu;
@@ -133,6 +135,14 @@ TEST_CASE("so does a selection that takes samples, several passes and several bl
   test::launch({.block = 96}, select<block>, keys.data(), 6000, 40, out.data(), order);
   const rows found = out.to_host();
   CHECK(are_distinct_rows({found.begin(), found.begin() + 40}, keys.size()));
+}
+
+TEST_CASE("so does a selection that takes samples, several passes and several blocks") {
+  check_long_selections(GENERATE(0U, 1U, 8U));
+}
+
+TEST_CASE("so does such a selection under an order that nearly always says yes", "[no-racecheck]") {
+  check_long_selections(GENERATE(15U, 16U));
 }
 
 TEST_CASE("the standard comparisons give NaN its place") {
