@@ -49,11 +49,15 @@ class selection_launches {
     constexpr int short_if_simulated = 1024;
     constexpr int short_for_few_teams = 1 << 16;
     constexpr int short_for_many_teams = 1 << 18;
-    constexpr int most_sm_quotas = 2;  // a block takes up to so many times an SM's even fraction of all the elements
     const uint64_t short_for_a_team = device::is_simulated                           ? short_if_simulated
                                       : !has_offsets<Data> && segments_ <= few_teams ? short_for_few_teams
                                                                                      : short_for_many_teams;
-    later_.block_limit = ragged_data<Data>
+
+    // The teams start only when the single blocks have finished. So a block takes a longer segment than that only if
+    // there are enough segments to keep the SMs busy meanwhile.
+    constexpr int most_sms_a_segment = 3;
+    constexpr int most_sm_quotas = 2;  // a block takes up to so many times an SM's even fraction of all the elements
+    later_.block_limit = ragged_data<Data> && segments_ >= sms_ / most_sms_a_segment
                              ? std::clamp<uint64_t>(most_sm_quotas * elements_ / sms_, short_for_a_team, 1U << 31)
                              : short_for_a_team;
     if constexpr (ragged_data<Data> && !has_offsets<Data>) mean_ = data.length;
