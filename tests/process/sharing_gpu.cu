@@ -58,7 +58,9 @@ void check_every_job(const workload& work, cudaStream_t queue) {
   }
 }
 
-TEST_CASE("every job ends beside a kernel that holds all SMs but one", "[no-memcheck][no-racecheck][no-synccheck]") {
+// Under -G, one SM needs longer for the jobs than the others are held.
+TEST_CASE("every job ends beside a kernel that holds all SMs but one",
+          "[large][no-memcheck][no-racecheck][no-synccheck]") {
   const workload work(GENERATE(60'000, 1 << 22));
   const stream queue;
   const stream other;
